@@ -1,0 +1,1 @@
+"""Finds folds, bubbles and scanner faults, and what tissue is left usable."""

@@ -1,0 +1,1 @@
+"""Runs, trains and compares patch classifiers."""

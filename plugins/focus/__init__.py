@@ -1,0 +1,1 @@
+"""Finds tissue that is out of focus."""

@@ -1,0 +1,1 @@
+"""Finds marker ink and the region that it circles."""

@@ -1,0 +1,1 @@
+"""Makes slides look alike."""

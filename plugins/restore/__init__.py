@@ -1,0 +1,1 @@
+"""Removes marker ink."""

@@ -1,0 +1,9 @@
+"""Quality control, ink removal and stain normalization for whole-slide images.
+
+The public API is listed in `__init__.pyi`. Each name is imported on first use, so that the
+command line starts quickly.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,36 @@
+"""Every error that stainqc raises on purpose. Each message names its cause."""
+
+
+class StainQCError(Exception):
+    """The root of stainqc's errors."""
+
+
+class UsageError(StainQCError):
+    """A setting, option or input table is wrong."""
+
+
+class DamagedSlide(StainQCError):
+    """The file is a slide, but it is truncated, incomplete or corrupt."""
+
+
+class UnsupportedSlide(StainQCError):
+    """The file is not a brightfield slide that can be read, or it is past a limit."""
+
+
+class PluginError(StainQCError):
+    """A plugin cannot be loaded, or breaks the contract of a stage."""
+
+
+class BackendError(StainQCError):
+    """An inference back end cannot be used."""
+
+
+class NotApplicable(StainQCError):
+    """Raised by a stage that cannot work on this scan. The message says why."""
+
+
+class UnknownScale(NotApplicable):
+    """A physical size was asked of a scan whose scale is unknown."""
+
+    def __init__(self, message: str = "the scale is unknown") -> None:
+        super().__init__(message)

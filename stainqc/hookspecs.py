@@ -1,0 +1,24 @@
+"""Every hook that a plugin can implement."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from stainqc.pipeline.report import Report
+    from stainqc.pipeline.stage import Stage
+
+hookspec = pluggy.HookspecMarker("stainqc")
+hookimpl = pluggy.HookimplMarker("stainqc")
+
+
+@hookspec
+def stainqc_stages() -> "Iterable[type[Stage]]":  # type: ignore[empty-body]
+    """Stages to add. Without this hook, those that the plugin's module defines are added."""
+
+
+@hookspec
+def stainqc_slide_finished(report: "Report", folder: Path) -> None:
+    """Called once a slide's report is published, whatever its state."""

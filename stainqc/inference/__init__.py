@@ -1,0 +1,1 @@
+"""One Model interface over ONNX Runtime, TensorRT and torch."""

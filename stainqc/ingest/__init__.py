@@ -1,0 +1,1 @@
+"""Find slides, group multi-file ones and decide when one is whole."""

@@ -1,0 +1,5 @@
+"""Augmentation, the training loop and export to ONNX. It needs the `train` extra."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

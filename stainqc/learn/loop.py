@@ -1,0 +1,109 @@
+"""The training loop that every recipe shares: progress, checkpoints and resume."""
+
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import structlog
+import torch
+from rich.console import Console
+from rich.progress import Progress
+
+from stainqc.errors import UsageError
+
+log = structlog.get_logger()
+
+_CHECKPOINT_SECONDS = 60
+_LOG_SECONDS = 10
+
+
+class Stateful(Protocol):
+    def state_dict(self) -> Any: ...
+
+    def load_state_dict(self, state: Any, /) -> Any: ...
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+class Training:
+    """Iterate over it for the step numbers; it carries on from the checkpoint if there is one.
+
+    `parts` are the networks, optimizers and schedulers to save. Training ends after `steps`,
+    or after `minutes` of training in all if that comes first.
+    """
+
+    def __init__(
+        self,
+        checkpoint: Path,
+        parts: Mapping[str, Stateful],
+        steps: int,
+        minutes: float | None = None,
+    ) -> None:
+        self.checkpoint, self.parts, self.steps, self.minutes = checkpoint, parts, steps, minutes
+        self.step, self.seconds = 0, 0.0
+        self._figures: Mapping[str, torch.Tensor | float] = {}
+        if checkpoint.exists():
+            self._resume()
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1, by steps or by time, whichever is further. Schedules can follow it."""
+        by_time = self.seconds / (60 * self.minutes) if self.minutes else 0.0
+        return min(max(self.step / self.steps, by_time), 1.0)
+
+    def show(self, **figures: torch.Tensor | float) -> None:
+        """Figures for the progress line. Tensors are read only when shown, so a GPU never waits."""
+        self._figures = figures
+
+    def __iter__(self) -> Iterator[int]:
+        started = time.monotonic() - self.seconds
+        saved = shown = self.seconds
+        terminal = sys.stderr.isatty()
+        with Progress(console=Console(stderr=True), disable=not terminal) as bar:
+            task = bar.add_task(self.checkpoint.stem, total=1, completed=self.progress)
+            while self.progress < 1:
+                yield self.step
+                self.step += 1
+                self.seconds = time.monotonic() - started
+                if self.seconds - shown > (0.5 if terminal else _LOG_SECONDS):
+                    shown = self.seconds
+                    figures = self._read_figures()
+                    text = " ".join(f"{name} {value}" for name, value in figures.items())
+                    bar.update(task, completed=self.progress, description=text)
+                    if not terminal:
+                        log.info("training", model=self.checkpoint.stem, step=self.step, **figures)
+                if self.seconds - saved > _CHECKPOINT_SECONDS:
+                    saved = self.seconds
+                    self.save()
+        self.save()
+
+    def save(self) -> None:
+        state = {name: part.state_dict() for name, part in self.parts.items()}
+        self.checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        partial = self.checkpoint.with_suffix(".partial")
+        torch.save({"parts": state, "step": self.step, "seconds": self.seconds}, partial)
+        partial.replace(self.checkpoint)
+
+    def _resume(self) -> None:
+        try:
+            saved = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
+            for name, part in self.parts.items():
+                part.load_state_dict(saved["parts"][name])
+        except Exception as error:
+            raise UsageError(
+                f"{self.checkpoint} is not a checkpoint of this training. "
+                "Move it away to start afresh."
+            ) from error
+        self.step, self.seconds = saved["step"], saved["seconds"]
+        # A seeded recipe would otherwise draw its first batches again.
+        torch.manual_seed(torch.initial_seed() + self.step)
+
+    def _read_figures(self) -> dict[str, float]:
+        return {
+            name: round(value.item() if isinstance(value, torch.Tensor) else value, 5)
+            for name, value in self._figures.items()
+        }

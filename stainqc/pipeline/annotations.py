@@ -1,0 +1,62 @@
+"""Masks as valid polygons, and as the GeoJSON that QuPath imports."""
+
+import json
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+import shapely
+
+from stainqc.slide.mask import Mask
+
+from .palette import colour_of
+
+
+def outline(mask: Mask) -> shapely.MultiPolygon:
+    """The mask in full-resolution pixels, holes kept, within half a mask pixel."""
+    height, width = mask.shape
+    # OpenCV traces pixel centres, which would collapse thin lines; doubling gives them width.
+    doubled = cv2.resize(
+        mask.pixels.view(np.uint8), (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST
+    )
+    # One more pixel to the right and below puts those centres on the true edges.
+    padded = cv2.copyMakeBorder(doubled, 0, 1, 0, 1, cv2.BORDER_CONSTANT, value=0)
+    cornered = cv2.dilate(padded, np.ones((2, 2), np.uint8))
+    contours, links = cv2.findContours(cornered, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    scale = np.array([mask.slide.width / width, mask.slide.height / height]) / 2
+    holes: dict[int, list[np.ndarray]] = {}
+    for index, contour in enumerate(contours):
+        if (parent := links[0, index, 3]) >= 0:
+            holes.setdefault(parent, []).append(contour[:, 0])
+    pieces = [
+        shapely.Polygon(contour[:, 0], holes.get(index))
+        for index, contour in enumerate(contours)
+        if links[0, index, 3] < 0
+    ]
+    valid = shapely.make_valid(pieces, method="structure", keep_collapsed=False)
+    smooth = shapely.MultiPolygon(shapely.get_parts(shapely.simplify(valid, 0.9)).tolist())
+    placed = shapely.transform(smooth, lambda points: np.round(points * scale, 1))
+    if not placed.is_valid:
+        placed = shapely.make_valid(placed, method="structure", keep_collapsed=False)
+        placed = shapely.set_precision(placed, 0.1)
+    return shapely.MultiPolygon(shapely.get_parts(placed).tolist())
+
+
+def geojson(masks: Mapping[str, Mask], origin: tuple[int, int] = (0, 0)) -> str:
+    """One annotation a mask. QuPath, too, counts pixels from the scanned bounds."""
+    features = [
+        {
+            "type": "Feature",
+            "geometry": json.loads(shapely.to_geojson(outline(mask))),
+            "properties": {
+                "objectType": "annotation",
+                "name": name,
+                "classification": {"name": name, "color": colour_of(name)},
+            },
+        }
+        for name, mask in masks.items()
+        if mask
+    ]
+    frame = {"unit": "full-resolution pixel", "from": "scanned bounds", "origin_on_canvas": origin}
+    collection = {"type": "FeatureCollection", "frame": frame, "features": features}
+    return json.dumps(collection, separators=(",", ":"))

@@ -1,0 +1,94 @@
+"""Runs stages on a scan, with the timing, checking and error handling that all of them share."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import structlog
+
+from stainqc.errors import BackendError, NotApplicable, PluginError, StainQCError
+from stainqc.slide.mask import Mask
+
+from .plan import models_of
+from .report import StageRecord, printable
+from .scan import Scan
+from .stage import Findings, Stage
+
+log = structlog.get_logger()
+
+_FILE_NAME = re.compile(r"[\w-]+(\.[\w-]+)+", re.ASCII)
+_HOST_FILES = (
+    "report.json",
+    "overview.jpg",
+    "thumbnail.jpg",
+    "annotations.geojson",
+    "corrected.tiff",
+)
+
+
+def measure(scan: Scan, stages: Iterable[Stage]) -> dict[str, StageRecord]:
+    """Adds each stage's findings to the scan. A stage that fails stops only those that need it."""
+    return {stage.name: _measure_one(scan, stage) for stage in stages}
+
+
+def _measure_one(scan: Scan, stage: Stage) -> StageRecord:
+    record = StageRecord(
+        version=stage.version,
+        model=models_of(stage),
+        outcome="ok",
+        required=stage.required,
+        settings=stage.settings.model_dump(mode="json"),
+    )
+    scan.opened_models.clear()
+    started = time.perf_counter()
+    try:
+        for need in stage.needs:
+            if need not in scan.masks and need not in scan.findings:
+                raise NotApplicable(f"it needs {need}, which could not be measured")
+        findings = _checked(stage, stage.measure(scan))
+    except NotApplicable as error:
+        record.outcome, record.cause = "skipped", str(error)
+    except (MemoryError, BackendError):
+        raise  # the machine's fault, not the slide's: the whole attempt is made again
+    except Exception as error:
+        expected = isinstance(error, StainQCError)
+        log.error("stage failed", stage=stage.name, exc_info=not expected)
+        cause = str(error) if expected else f"{type(error).__name__}: {error}"
+        record.outcome, record.cause = "failed", printable(cause)
+    else:
+        scan.add(stage, findings)
+        record.regions = {name: list(regions) for name, regions in findings.regions.items()}
+        record.parameters = dict(findings.parameters)
+    record.seconds = round(time.perf_counter() - started, 4)
+    record.backend = scan.opened_models[0].backend if scan.opened_models else None
+    return record
+
+
+def _checked(stage: Stage, findings: Findings) -> Findings:
+    """The findings as they will be after storing, so that later runs see the same values."""
+    if not isinstance(findings, Findings):
+        raise PluginError(f"measure returned {type(findings).__name__}, not Findings")
+    if set(findings.masks) != set(stage.gives):
+        raise PluginError(f"it declares the masks {stage.gives} but gave {tuple(findings.masks)}")
+    for name, mask in findings.masks.items():
+        if not isinstance(mask, Mask):
+            raise PluginError(f"the mask {name} must be made with scan.mask(...)")
+    for name in findings.files:
+        if not _FILE_NAME.fullmatch(name) or name in _HOST_FILES:
+            raise PluginError(f"{name!r} cannot be the name of a file in the slide's folder")
+    measurements = {name: float(value) for name, value in findings.measurements.items()}
+    for name, value in measurements.items():
+        if not math.isfinite(value):
+            raise PluginError(f"the measurement {name} is {value}")
+    text = json.dumps(dict(findings.parameters), allow_nan=False, default=_plain)
+    return replace(findings, measurements=measurements, parameters=json.loads(text))
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise PluginError(f"a parameter of type {type(value).__name__} cannot be stored as JSON")

@@ -1,0 +1,64 @@
+"""The thumbnail with its findings drawn on."""
+
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+
+from stainqc.geometry import Box, Pixels
+from stainqc.slide.mask import Mask
+from stainqc.slide.resize import resize
+
+from .palette import colour_of
+from .stage import Flag, Verdict
+
+_LONG_SIDE = 1280
+# These cover most of a slide: a fill would hide the tissue, and `usable` repeats the others.
+_OUTLINE_ONLY, _NOT_DRAWN = ("tissue", "circled"), ("usable",)
+_FILL_OPACITY = 0.3
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_FRAMES = {Verdict.REVIEW: (230, 140, 0), Verdict.RESCAN: (210, 0, 0)}
+
+
+def thumbnail(overview: Pixels) -> Pixels:
+    scale = min(_LONG_SIDE / max(overview.shape[:2]), 1)
+    height, width = (max(round(side * scale), 1) for side in overview.shape[:2])
+    return resize(overview, (height, width))
+
+
+def draw_findings(
+    plain: Pixels, slide: Box, masks: Mapping[str, Mask], flags: Sequence[Flag]
+) -> Pixels:
+    """Masks in their colours with a key, and a frame numbered as each reason is."""
+    picture = plain.copy()
+    drawn = {name: mask for name, mask in masks.items() if mask and name not in _NOT_DRAWN}
+    for name, mask in drawn.items():
+        inside = mask.resized(picture.shape).pixels
+        if name not in _OUTLINE_ONLY:
+            tint = np.multiply(colour_of(name), _FILL_OPACITY)
+            picture[inside] = picture[inside] * (1 - _FILL_OPACITY) + tint
+        contours, _ = cv2.findContours(
+            inside.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+        )
+        cv2.drawContours(picture, contours, -1, colour_of(name), 1, cv2.LINE_AA)
+    scale = picture.shape[1] / slide.width
+    for number, flag in enumerate(flags, 1):
+        if flag.region and (colour := _FRAMES.get(flag.verdict)):
+            box = flag.region.box
+            left, top, right, bottom = (
+                round(edge * scale) for edge in (box.x, box.y, box.right, box.bottom)
+            )
+            cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, 2)
+            _label(picture, str(number), left, top, colour)
+    x = 0
+    for name in drawn:
+        x = _label(picture, name, x, picture.shape[0] - 20, colour_of(name))
+    return picture
+
+
+def _label(picture: Pixels, text: str, x: int, y: int, colour: tuple[int, int, int]) -> int:
+    """Returns where the label ends."""
+    (width, _), _ = cv2.getTextSize(text, _FONT, 0.5, 1)
+    cv2.rectangle(picture, (x, y), (x + width + 10, y + 20), colour, cv2.FILLED)
+    cv2.putText(picture, text, (x + 5, y + 15), _FONT, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
+    return x + width + 11

@@ -1,0 +1,104 @@
+"""Which stages run, with which settings, in which order."""
+
+import functools
+import graphlib
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from stainqc.errors import PluginError, UsageError
+from stainqc.settings import Settings, unknown_name, validated
+
+from .plugins import load_plugins
+from .stage import Stage
+
+
+@dataclass(frozen=True)
+class Plan:
+    stages: tuple[Stage, ...]
+    left_out: tuple[str, ...]
+    """Required checks that this plan does not run."""
+    load_errors: Mapping[str, str]
+    mpp: float | None
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Plan":
+        """Raises UsageError for an unknown stage or setting, before any slide is touched."""
+        plugins = load_plugins(settings.plugins)
+        for name in (*settings.stage, *(settings.stages or ())):
+            if name not in plugins.stages:
+                broken = "".join(
+                    f" The plugin {plugin} did not load: {error}"
+                    for plugin, error in plugins.errors.items()
+                )
+                raise UsageError(unknown_name("stage", name, plugins.stages) + broken)
+        stages = {
+            name: stage(validated(stage.Settings, settings.stage.get(name, {}), f"stage.{name}"))
+            for name, stage in plugins.stages.items()
+        }
+        enabled = {name: stage for name, stage in stages.items() if stage.enabled}
+        if off := set(settings.stages or ()) - set(enabled):
+            raise UsageError(f"The {min(off)} stage is off until [stage.{min(off)}] is set up.")
+        chosen = _ordered(enabled, settings.stages or enabled, lenient=bool(plugins.errors))
+        left_out = [
+            name for name, stage in enabled.items() if stage.required and stage not in chosen
+        ]
+        return cls(chosen, tuple(left_out), plugins.errors, settings.mpp)
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """Equal for two plans that give the same results: stages, settings and models."""
+        recipe = [
+            (stage.name, stage.version, stage.settings.model_dump(mode="json"), models_of(stage))
+            for stage in self.stages
+        ]
+        text = json.dumps([recipe, self.left_out, sorted(self.load_errors), self.mpp])
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    @property
+    def sidecars(self) -> tuple[str, ...]:
+        return tuple(ending for stage in self.stages for ending in stage.sidecars)
+
+
+def models_of(stage: Stage) -> str | None:
+    """The stage's model files, each as `name@digest`."""
+    try:
+        names = [f"{path.name}@{_digest(path, path.stat().st_mtime_ns)}" for path in stage.models()]
+    except OSError as error:
+        raise UsageError(
+            f"The {stage.name} stage cannot read {error.filename}: {error.strerror}."
+        ) from error
+    return ", ".join(names) or None
+
+
+@functools.cache
+def _digest(path: Path, modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+def _ordered(
+    stages: Mapping[str, Stage], wanted: Iterable[str], *, lenient: bool
+) -> tuple[Stage, ...]:
+    """`lenient` lets a need go unmet, when its plugin may be one that did not load."""
+    providers = {mask: name for name, stage in stages.items() for mask in stage.gives}
+    providers |= {name: name for name in stages}
+    needs: dict[str, list[str]] = {}
+    pending = list(wanted)
+    while pending:
+        if (name := pending.pop()) in needs:
+            continue
+        if not lenient and (unmet := set(stages[name].needs) - set(providers)):
+            raise PluginError(f"The {name} stage needs {min(unmet)}, which no stage gives.")
+        needs[name] = [providers[need] for need in stages[name].needs if need in providers]
+        pending += needs[name]
+    graph = {
+        name: [*needs[name], *(other for other in stages[name].after if other in needs)]
+        for name in sorted(needs)
+    }
+    try:
+        return tuple(stages[name] for name in graphlib.TopologicalSorter(graph).static_order())
+    except graphlib.CycleError as error:
+        raise PluginError(f"Stages need each other: {' → '.join(error.args[1])}.") from error

@@ -1,0 +1,114 @@
+"""Loads plugins one by one, so that a broken one is named and spoils no other."""
+
+import functools
+import importlib.util
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+
+import pluggy
+
+from stainqc import hookspecs
+from stainqc.errors import PluginError, UsageError
+
+from .stage import Stage
+
+# Names become file names, column names and metric labels.
+_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
+
+
+@dataclass
+class Plugins:
+    manager: pluggy.PluginManager = field(default_factory=lambda: pluggy.PluginManager("stainqc"))
+    stages: dict[str, type[Stage]] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+    """Why a plugin did not load, by its name. While there is one, no slide passes."""
+
+    def load(self, name: str, importer: Callable[[], object]) -> None:
+        try:
+            plugin = importer()
+            _check_hooks(self.manager, plugin)
+            stages = _stages_of(plugin)
+            for stage in stages:
+                _check_stage(stage, self.stages)
+            self.manager.register(plugin, name)
+        except (Exception, SystemExit) as error:
+            self.errors[name] = f"{type(error).__name__}: {error}"
+        else:
+            self.stages.update({stage.name: stage for stage in stages})
+
+
+@functools.cache
+def load_plugins(folder: Path | None = None) -> Plugins:
+    """Installed plugins, then each `.py` file in `folder`."""
+    plugins = Plugins()
+    plugins.manager.add_hookspecs(hookspecs)
+    for entry in entry_points(group="stainqc"):
+        plugins.load(entry.name, entry.load)
+    if folder is not None:
+        if not folder.is_dir():
+            raise UsageError(f"The plugins folder {folder} does not exist.")
+        for path in sorted(folder.glob("[!._]*.py")):
+            plugins.load(path.name, functools.partial(_import_file, path))
+    return plugins
+
+
+def _import_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"stainqc_local_{path.stem}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _stages_of(plugin: object) -> list[type[Stage]]:
+    if hook := getattr(plugin, "stainqc_stages", None):
+        return list(hook())
+    return [
+        member
+        for member in vars(plugin).values()
+        if inspect.isclass(member)
+        and issubclass(member, Stage)
+        and member.__module__ == getattr(plugin, "__name__", None)
+        and not member.__name__.startswith("_")
+    ]
+
+
+def _check_hooks(manager: pluggy.PluginManager, plugin: object) -> None:
+    """Catches what pluggy lets through in silence: a hook that would never get its arguments."""
+    for name, hook in inspect.getmembers(plugin, inspect.isroutine):
+        marked = manager.parse_hookimpl_opts(plugin, name) is not None
+        if not marked and not name.startswith("stainqc_"):
+            continue
+        if not hasattr(hookspecs, name):
+            raise PluginError(f"there is no hook called {name}")
+        if not marked:
+            raise PluginError(f"{name} lacks the @hookimpl decorator")
+        for parameter in inspect.signature(hook).parameters.values():
+            plain = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+            if not plain or parameter.default is not parameter.empty:
+                raise PluginError(
+                    f"{name} would get nothing for `{parameter}`: hooks take plain named arguments"
+                )
+
+
+def _check_stage(stage: type[Stage], known: dict[str, type[Stage]]) -> None:
+    label = stage.__name__
+    for listed in ("needs", "gives", "after", "sidecars"):
+        if isinstance(getattr(stage, listed), str):
+            raise PluginError(f"{label}.{listed} must be a tuple of names, not one string")
+    for name in (getattr(stage, "name", ""), *stage.gives):
+        if not _NAME.fullmatch(name):
+            raise PluginError(f"{label} needs names of lower-case letters, digits and _: {name!r}")
+    if stage.measure is Stage.measure:
+        raise PluginError(f"{label} has no measure method")
+    for other in known.values():
+        if other.name == stage.name:
+            raise PluginError(f"there is already a stage called {stage.name}")
+        if taken := set(other.gives) & set(stage.gives):
+            raise PluginError(f"the {other.name} stage already gives the mask {min(taken)}")

@@ -1,0 +1,139 @@
+"""The second job: all of a judged slide's corrections in one pass over its tiles."""
+
+import functools
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from stainqc.errors import StainQCError
+from stainqc.geometry import Box
+from stainqc.settings import Settings, validated
+from stainqc.slide.direct import DirectTiles
+from stainqc.slide.jpeg import JpegStyle
+from stainqc.slide.plain import PlainImage
+from stainqc.slide.pyramid import Original, Pyramid
+from stainqc.slide.slide import Slide, open_slide
+from stainqc.slide.source import Level
+from stainqc.slide.vendor import VendorSlide
+
+from .correction import Correction, read_corrected
+from .judge import file_flags
+from .plan import models_of
+from .plugins import load_plugins
+from .report import CORRECTED_FILE, Corrected, Report
+from .scan import Scan
+from .stored import load_findings
+from .verdict import HOST, with_flags
+
+# A lossless image loses next to nothing this way, and such images are small.
+_NEAR_LOSSLESS = JpegStyle(quality=100, rgb=True, subsampling=(1, 1))
+# JPEG moves a patch's mean colour by a level or two; a wrong colour space, by dozens.
+_READ_BACK_TOLERANCE = 8
+
+
+def render_slide(
+    path: Path, judged: Path, folder: Path, settings: Settings, threads: int = 1
+) -> Report:
+    """Writes the corrected slide and the updated report into `folder`, from those in `judged`."""
+    started = time.perf_counter()
+    report = Report.load(judged)
+    target = folder / CORRECTED_FILE
+    with open_slide(path, report.slide.mpp) as slide:
+        corrections = stored_scan(slide, judged, settings).corrections
+        if corrections:
+            pyramid = _pyramid(slide, corrections)
+            _check_written(target, pyramid, pyramid.write(target, threads))
+        if slide.unreadable:
+            # Judging samples the tiles, so this pass may be the first to meet a corrupt one.
+            target.unlink(missing_ok=True)
+            others = [flag for flag in report.flags if flag.stage != HOST]
+            report = with_flags(report, [*file_flags(slide), *others])
+            report.corrected = Corrected(state="failed", cause="Some tiles cannot be decoded.")
+        elif corrections:
+            report.corrected = Corrected(
+                state="written",
+                corrections=[correction.description for correction in corrections],
+                seconds=round(time.perf_counter() - started, 4),
+                size_bytes=target.stat().st_size,
+            )
+        else:
+            report.corrected = Corrected(state="unchanged")
+    report.save(folder)
+    return report
+
+
+def stored_scan(slide: Slide, judged: Path, settings: Settings) -> Scan:
+    """The scan as it was when its last stage had run, rebuilt from the slide's folder."""
+    report = Report.load(judged)
+    known = load_plugins(settings.plugins).stages
+    scan = Scan(slide, settings.backend)
+    for name, record in report.stages.items():
+        if record.outcome != "ok":
+            continue
+        if name not in known:
+            raise StaleFindings(f"The {name} stage is no longer installed.")
+        stage = known[name](validated(known[name].Settings, record.settings, f"stage.{name}"))
+        if stage.corrects() and (stage.version, models_of(stage)) != (record.version, record.model):
+            raise StaleFindings(f"The {name} stage has changed since the slide was judged.")
+        scan.add(stage, load_findings(judged, report, stage))
+    return scan
+
+
+class StaleFindings(StainQCError):
+    """The slide must be judged again before it can be corrected."""
+
+
+def _pyramid(slide: Slide, corrections: Sequence[Correction]) -> Pyramid:
+    source = slide.source
+    pyramid = Pyramid(
+        box=slide.box,
+        paint=functools.partial(read_corrected, slide, corrections),
+        mpp_xy=slide.mpp_xy,
+        description=_description(slide, corrections),
+    )
+    if isinstance(source, PlainImage):
+        return replace(pyramid, style=source.jpeg_style or _NEAR_LOSSLESS)
+    if not isinstance(source, DirectTiles):
+        return pyramid
+    style = source.jpeg_style(source.facts.levels[0])
+    if style is None:
+        return pyramid
+
+    def touched(box: Box) -> bool:
+        return any(correction.touches(box) for correction in corrections)
+
+    # The source's own grid and quantization lose least, and keep the file near its size.
+    original = None if slide.to_srgb else Original(source, touched)
+    return replace(pyramid, style=style, tile_size=source.facts.tile_size, original=original)
+
+
+def _description(slide: Slide, corrections: Sequence[Correction]) -> str:
+    bounds = slide.source.facts.bounds
+    return json.dumps(
+        {
+            "derived": "Made by stainqc for research and analysis. It is not the original scan.",
+            "corrections": [correction.description for correction in corrections],
+            "colour_space": "sRGB",
+            "origin_on_canvas": (bounds.x, bounds.y),
+        }
+    )
+
+
+def _check_written(path: Path, pyramid: Pyramid, levels: Sequence[Level]) -> None:
+    """Reads the file back through OpenSlide, as its users will."""
+    written = VendorSlide(path)
+    try:
+        if list(written.facts.levels) != list(levels):
+            raise StainQCError("OpenSlide does not find the corrected slide's levels.")
+        for level in reversed(levels):
+            centre = Box(level.width // 2, level.height // 2, 0, 0).grown(32) & level.box
+            pixels = written.read(level, centre)
+        difference = pixels.mean((0, 1)) - pyramid.paint(centre).mean((0, 1))
+        if written.unreadable or np.abs(difference).max() > _READ_BACK_TOLERANCE:
+            raise StainQCError("The corrected slide does not read back as it was written.")
+    finally:
+        written.close()

@@ -1,0 +1,124 @@
+"""report.json: everything known about one slide."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from stainqc.errors import StainQCError
+from stainqc.slide.mask import Region
+
+from .stage import Findings, Flag, Verdict
+
+FORMAT = 1
+REPORT_FILE = "report.json"
+CORRECTED_FILE = "corrected.tiff"
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    DAMAGED = "damaged"
+    UNSUPPORTED = "unsupported"
+    FAILED = "failed"
+
+
+class SlideFacts(BaseModel):
+    name: str
+    path: str
+    source: str | None = None
+    """The inbox or given folder that it came from."""
+    size_bytes: int | None = None
+    format: str | None = None
+    width: int | None = None
+    height: int | None = None
+    origin: tuple[int, int] = (0, 0)
+    """Where the scanned bounds start on the file's canvas. All coordinates are from there."""
+    levels: int | None = None
+    magnification: float | None = None
+    mpp: float | None = None
+    mpp_xy: tuple[float, float] | None = None
+    mpp_assumed: bool = False
+    """The scale came from the settings, not from the file."""
+
+    @classmethod
+    def named(cls, path: Path) -> Self:
+        return cls(name=printable(path.name), path=printable(str(path)))
+
+
+class StageRecord(BaseModel):
+    version: str
+    model: str | None = None
+    backend: str | None = None
+    outcome: Literal["ok", "skipped", "failed"]
+    cause: str | None = None
+    """Why it was skipped or failed."""
+    required: bool
+    seconds: float = 0.0
+    settings: dict[str, Any] = {}
+    regions: dict[str, list[Region]] = {}
+    parameters: dict[str, Any] = {}
+
+
+class Corrected(BaseModel):
+    """Where the corrected slide stands."""
+
+    state: Literal["pending", "written", "unchanged", "skipped", "failed", "pruned"]
+    cause: str | None = None
+    corrections: list[str] = []
+    seconds: float | None = None
+    size_bytes: int | None = None
+
+
+class Report(BaseModel):
+    format: int = FORMAT
+    slide: SlideFacts
+    state: State
+    verdict: Verdict | None = None
+    """None unless the state is `done`."""
+    reasons: list[str] = []
+    flags: list[Flag] = []
+    """The reasons again, each with its verdict, stage and region."""
+    measurements: dict[str, float] = {}
+    stages: dict[str, StageRecord] = {}
+    masks: list[str] = []
+    files: list[str] = []
+    """Further files that stages added to the folder."""
+    corrected: Corrected = Corrected(state="skipped")
+    fingerprint: str | None = None
+    seconds: float = 0.0
+    finished_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+    @classmethod
+    def unjudged(cls, path: Path, state: State, reason: str) -> Self:
+        """The report of a slide that ended without a verdict."""
+        return cls(slide=SlideFacts.named(path), state=state, reasons=[printable(reason)])
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        report = cls.model_validate_json((folder / REPORT_FILE).read_bytes())
+        if report.format > FORMAT:
+            raise StainQCError(f"{folder} was written by a newer stainqc (format {report.format}).")
+        return report
+
+    def save(self, folder: Path) -> None:
+        (folder / REPORT_FILE).write_text(self.model_dump_json(indent=2) + "\n", "utf-8")
+
+    def findings(self, stage: str) -> Findings:
+        """A stage's findings, less its masks and arrays."""
+        prefix = f"{stage}."
+        measurements = {
+            name.removeprefix(prefix): value
+            for name, value in self.measurements.items()
+            if name.startswith(prefix)
+        }
+        return Findings(measurements, self.stages[stage].regions, self.stages[stage].parameters)
+
+
+def printable(text: str) -> str:
+    """Writes a file name's bytes that are not UTF-8 as escapes, which JSON and SQL can hold."""
+    return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")

@@ -1,0 +1,102 @@
+"""What a stage is given: the slide, and what earlier stages found on it."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from stainqc.geometry import Box, Pixels
+from stainqc.inference.backends import open_model
+from stainqc.inference.model import Model
+from stainqc.slide.mask import Mask
+from stainqc.slide.resize import resize
+from stainqc.slide.slide import Slide
+
+from .correction import Correction, read_corrected
+from .stage import Findings, Stage
+
+OVERVIEW_MPP = 16.0
+# Small fields are shown finer than asked, and huge canvases coarser.
+_OVERVIEW_MIN_SIDE = 512
+_OVERVIEW_MAX_PIXELS = 24_000_000
+
+
+class Scan:
+    def __init__(self, slide: Slide, backend: str = "auto") -> None:
+        self.slide = slide
+        self.masks: dict[str, Mask] = {}
+        self.findings: dict[str, Findings] = {}
+        """By stage name."""
+        self.backend = backend
+        self.opened_models: list[Model] = []
+        self._overviews: dict[float, Pixels] = {}
+        self._builders: list[Callable[[], Correction | None]] = []
+        self._corrections: list[Correction] = []
+
+    @property
+    def mpp(self) -> float:
+        """Micrometres a pixel. Raises UnknownScale, which skips the stage, if that is unknown."""
+        return self.slide.require_mpp()
+
+    def overview(self, mpp: float = OVERVIEW_MPP) -> Pixels:
+        """The whole scan at about this scale, never enlarged. It is shared, so it is read-only."""
+        box = self.slide.box
+        downsample = max(
+            min(mpp / self.slide.nominal_mpp, max(box.shape) / _OVERVIEW_MIN_SIDE),
+            math.sqrt(box.width * box.height / _OVERVIEW_MAX_PIXELS),
+            1.0,
+        )
+        if downsample not in self._overviews:
+            if finer := [known for known in self._overviews if known < downsample]:
+                pixels = resize(self._overviews[max(finer)], _shape(box, downsample))
+            else:
+                pixels = self.slide.read(box, downsample)
+            pixels.flags.writeable = False
+            self._overviews[downsample] = pixels
+        return self._overviews[downsample]
+
+    def read(self, box: Box, downsample: float = 1.0, *, corrected: bool = False) -> Pixels:
+        """Original pixels, or pixels after the corrections of the stages that ran so far."""
+        if corrected and any(correction.touches(box) for correction in self.corrections):
+            return resize(
+                read_corrected(self.slide, self.corrections, box), _shape(box, downsample)
+            )
+        return self.slide.read(box, downsample)
+
+    def mask(self, values: np.ndarray) -> Mask:
+        """A mask over the whole scan, from booleans, 8-bit levels or shares of 1, at any size."""
+        return self.slide.mask(values)
+
+    def model(self, path: Path) -> Model:
+        """An ONNX file on the configured back end. Each process loads it once."""
+        model = open_model(path, self.backend)
+        self.opened_models.append(model)
+        return model
+
+    def sidecar(self, ending: str) -> Path | None:
+        """The file beside the slide with this ending, such as `a.svs.ink.xml` or `a.ink.xml`."""
+        return find_sidecar(self.slide.path, ending)
+
+    @property
+    def corrections(self) -> list[Correction]:
+        while self._builders:
+            if correction := self._builders[0]():
+                self._corrections.append(correction)
+            del self._builders[0]
+        return self._corrections
+
+    def add(self, stage: Stage, findings: Findings) -> None:
+        """Makes a stage's findings visible to later stages. The host calls this."""
+        self.findings[stage.name] = findings
+        self.masks.update(findings.masks)
+        self._builders.append(lambda: stage.correction(self, findings))
+
+
+def find_sidecar(slide: Path, ending: str) -> Path | None:
+    candidates = (slide.with_name(slide.name + ending), slide.with_name(slide.stem + ending))
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def _shape(box: Box, downsample: float) -> tuple[int, int]:
+    return max(round(box.height / downsample), 1), max(round(box.width / downsample), 1)

@@ -1,0 +1,124 @@
+"""What a plugin implements: a stage, its settings, and what it gives back."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from stainqc.slide.mask import Mask, Region
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from .correction import Correction
+    from .scan import Scan
+
+
+class Verdict(StrEnum):
+    """From best to worst."""
+
+    PASS = "pass"
+    REVIEW = "review"
+    RESCAN = "rescan"
+
+
+@dataclass(frozen=True)
+class Flag:
+    """One reason: a sentence that says what, where, how much and what to do."""
+
+    verdict: Verdict
+    reason: str
+    region: Region | None = None
+    stage: str = ""
+    """Filled in by the host."""
+
+
+def note(reason: str, region: Region | None = None) -> Flag:
+    """Worth knowing, but no cause to hold the slide."""
+    return Flag(Verdict.PASS, reason, region)
+
+
+def review(reason: str, region: Region | None = None) -> Flag:
+    return Flag(Verdict.REVIEW, reason, region)
+
+
+def rescan(reason: str, region: Region | None = None) -> Flag:
+    return Flag(Verdict.RESCAN, reason, region)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a stage measured. The host stores all of it; `judge` sees the first three."""
+
+    measurements: Mapping[str, float] = field(default_factory=dict)
+    """Finite numbers in physical units, or shares of 1."""
+    regions: Mapping[str, Sequence[Region]] = field(default_factory=dict)
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    """Small JSON values, such as the colours found or a fitted transform."""
+    masks: Mapping[str, Mask] = field(default_factory=dict)
+    arrays: Mapping[str, "np.ndarray"] = field(default_factory=dict)
+    """Numeric arrays that the stage's correction is rebuilt from."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """Further files for the slide's folder, by name, such as a heat map."""
+
+    def region(self, name: str) -> Region | None:
+        """The first region of this name, which by custom is the largest."""
+        return next(iter(self.regions.get(name, ())), None)
+
+
+class StageSettings(BaseModel):
+    """The `[stage.NAME]` table of the settings file."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class Stage:
+    """One step of the pipeline. It never touches the database or the disk."""
+
+    name: ClassVar[str]
+    version: ClassVar[str] = "1"
+    """Change it when results would change, so that `run` does the slides again."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """Masks, or stages whose findings it reads. They are made first."""
+    gives: ClassVar[tuple[str, ...]] = ()
+    """The masks that `measure` returns, every time."""
+    after: ClassVar[tuple[str, ...]] = ()
+    """Stages that go first if they run at all."""
+    required: ClassVar[bool] = True
+    """Whether it is a check without which no slide passes."""
+    sidecars: ClassVar[tuple[str, ...]] = ()
+    """Endings of files beside a slide that it reads. A change to one has the slide redone."""
+
+    Settings: ClassVar[type[StageSettings]] = StageSettings
+    settings: Any
+
+    def __init__(self, settings: StageSettings | None = None) -> None:
+        self.settings = self.Settings() if settings is None else settings
+
+    @property
+    def enabled(self) -> bool:
+        """False for a stage that has nothing to do until it is configured."""
+        return True
+
+    def models(self) -> Sequence[Path]:
+        """The model and template files that its results depend on."""
+        return ()
+
+    def measure(self, scan: "Scan") -> Findings:
+        """Reads the slide. Raises NotApplicable if it cannot work on this scan."""
+        raise NotImplementedError
+
+    def judge(self, findings: Findings) -> Iterator[Flag]:
+        """Turns findings into flags. It reads no pixels, so stored slides can be judged again."""
+        return iter(())
+
+    def correction(self, scan: "Scan", findings: Findings) -> "Correction | None":
+        """Rebuilds the stage's change to the pixels from stored findings, if it makes one."""
+        return None
+
+    @classmethod
+    def corrects(cls) -> bool:
+        return cls.correction is not Stage.correction

@@ -1,0 +1,1 @@
+"""Read pixels by physical scale, and write pyramids."""

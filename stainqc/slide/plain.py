@@ -1,0 +1,63 @@
+"""Plain PNG, JPEG and untiled TIFF images."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from stainqc.errors import DamagedSlide, UnsupportedSlide
+from stainqc.geometry import Box, Pixels
+
+from .jpeg import JpegStyle
+from .limits import MAX_PLAIN_PIXELS, check_size
+from .source import WHITE, Facts, Level
+
+# Pillow's own guard is replaced by check_size, whose message names the limit.
+Image.MAX_IMAGE_PIXELS = None
+
+
+class PlainImage:
+    def __init__(self, path: Path) -> None:
+        try:
+            with Image.open(path, formats=("PNG", "JPEG", "TIFF")) as image:
+                check_size(*image.size, MAX_PLAIN_PIXELS)
+                self._pixels = _flatten(image)
+                level = Level(0, *image.size)
+                self.facts = Facts(
+                    format=str(image.format).lower(),
+                    levels=(level,),
+                    bounds=level.box,
+                    icc_profile=image.info.get("icc_profile") if "RGB" in image.mode else None,
+                )
+                self.jpeg_style = JpegStyle.of(image) if image.format == "JPEG" else None
+        except UnidentifiedImageError:
+            raise UnsupportedSlide(
+                "The file is neither a slide format that OpenSlide reads nor a PNG, JPEG or "
+                "TIFF image."
+            ) from None
+        except (OSError, SyntaxError, ValueError) as error:
+            raise DamagedSlide(f"The image cannot be decoded: {error}.") from error
+        self.unreadable: set[Box] = set()
+
+    def read(self, level: Level, box: Box) -> Pixels:
+        pixels = np.full((*box.shape, 3), 255, np.uint8)
+        if inside := box & level.box:
+            pixels[inside.within(box)] = self._pixels[inside.within(level.box)]
+        return pixels
+
+    def unscanned(self) -> Pixels:
+        return np.zeros((1, 1), np.uint8)
+
+    def close(self) -> None:
+        pass
+
+
+def _flatten(image: Image.Image) -> Pixels:
+    if image.mode[0] in "IF":
+        raise UnsupportedSlide(
+            "The image has one channel of more than 8 bits, as fluorescence has. "
+            "Only brightfield colour scans can be checked."
+        )
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, WHITE), image.convert("RGBA"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

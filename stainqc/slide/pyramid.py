@@ -1,0 +1,171 @@
+"""Builds every level of a pyramid in one pass over its full-resolution pixels.
+
+Each tile is made from the 4 × 4 tiles beneath it, depth first, so only a few are ever in memory.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from stainqc.geometry import Box, Pixels
+
+from .direct import DirectTiles
+from .jpeg import JpegStyle
+from .resize import resize
+from .source import Level
+from .tiff_writer import Page, TiffWriter
+
+STEP = 4
+# Levels are added until one fits in a viewer's thumbnail.
+_SMALLEST_SIDE = 1024
+# A thread takes one tile of this level at a time, with everything beneath it.
+_TASK_LEVEL = 2
+
+
+@dataclass(frozen=True)
+class Original:
+    """A file whose tiles are copied wherever `touched` says that nothing changed."""
+
+    tiles: DirectTiles
+    touched: Callable[[Box], bool]
+
+    def page(self, wanted: Level) -> Page | None:
+        """The stored level of this size, give or take rounding, if its tiles can be copied."""
+        for level in self.tiles.facts.levels:
+            if abs(level.width - wanted.width) <= 1 and abs(level.height - wanted.height) <= 1:
+                style = self.tiles.jpeg_style(level)
+                return Page(level, style) if style else None
+        return None
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    box: Box
+    paint: Callable[[Box], Pixels]
+    """Full-resolution pixels. Several threads may call it at once."""
+    style: JpegStyle = field(default_factory=JpegStyle)
+    tile_size: int = 256
+    mpp_xy: tuple[float, float] | None = None
+    description: str = ""
+    original: Original | None = None
+
+    def write(self, path: Path, threads: int = 1) -> list[Level]:
+        levels = [Level(0, self.box.width, self.box.height)]
+        while max(levels[-1].box.shape) > _SMALLEST_SIDE and min(levels[-1].box.shape) >= STEP:
+            levels.append(Level(len(levels), levels[-1].width // STEP, levels[-1].height // STEP))
+        stored = [self.original.page(level) if self.original else None for level in levels]
+        pages = [
+            Page(Level(level.index, page.level.width, page.level.height), page.style)
+            if page
+            else Page(level, self.style)
+            for level, page in zip(levels, stored, strict=True)
+        ]
+        with TiffWriter(path, pages, self.tile_size, self.mpp_xy, self.description) as writer:
+            _Builder(self, writer, [page and page.level for page in stored]).run(threads)
+        return [page.level for page in pages]
+
+
+class _Builder:
+    def __init__(self, pyramid: Pyramid, writer: TiffWriter, stored: list[Level | None]) -> None:
+        self._pyramid, self._writer, self._size = pyramid, writer, pyramid.tile_size
+        self._original = pyramid.original if stored[0] else None
+        self._stored = {index: level for index, level in enumerate(stored) if level and stored[0]}
+        self._built: dict[tuple[int, Box], Pixels | None] = {}
+
+    def run(self, threads: int) -> None:
+        tasks = self._tiles(_TASK_LEVEL, self._pyramid.box)
+        pool = ThreadPoolExecutor(threads)
+        try:
+            shrunk = pool.map(functools.partial(self._shrunk, _TASK_LEVEL), tasks)
+            self._built = dict(zip(((_TASK_LEVEL, tile) for tile in tasks), shrunk, strict=True))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        top = max(len(self._writer.pages) - 1, _TASK_LEVEL)
+        for tile in self._tiles(top, self._pyramid.box):
+            self._shrunk(top, tile)
+
+    def _shrunk(self, level: int, tile: Box) -> Pixels | None:
+        """Writes a tile and all beneath it. None means that the level above needs no change."""
+        if (level, tile) in self._built:
+            return self._built.pop((level, tile))
+        pixels = self._from_base(tile) if level == 1 else self._from_beneath(level, tile)
+        self._put(level, tile, pixels)
+        if pixels is None:
+            if level + 1 in self._stored or level + 1 >= len(self._writer.pages):
+                return None
+            pixels = self._backdrop(level, tile)
+        return _shrink(pixels)
+
+    def _from_beneath(self, level: int, tile: Box) -> Pixels | None:
+        pixels = None
+        for child in self._tiles(level - 1, _scaled(tile, STEP**level)):
+            if (shrunk := self._shrunk(level - 1, child)) is not None:
+                pixels = self._backdrop(level, tile) if pixels is None else pixels
+                pixels[_scaled(child, 1 / STEP).within(tile)] = shrunk
+        return pixels
+
+    def _from_base(self, tile: Box) -> Pixels | None:
+        children = self._tiles(0, _scaled(tile, STEP))
+        touched = [
+            child for child in children if not self._original or self._original.touched(child)
+        ]
+        for child in children:
+            if child not in touched:
+                self._put(0, child, None)
+        wanted = touched if 1 in self._stored else children
+        if not wanted:
+            return None
+        block = functools.reduce(operator.or_, wanted)
+        inside = block & self._pyramid.box
+        painted = _padded(self._pyramid.paint(inside), block)
+        for child in touched:
+            self._put(0, child, painted[child.within(block)])
+        pixels = self._backdrop(1, tile)
+        pixels[_scaled(block, 1 / STEP).within(tile)] = _shrink(painted)
+        return pixels
+
+    def _tiles(self, level: int, under: Box) -> list[Box]:
+        """The tiles of a level that lie over a full-resolution box."""
+        span = STEP**level
+        cells = (under & self._pyramid.box).tiles(self._size * span)
+        return [_scaled(cell, 1 / span) for cell in cells]
+
+    def _backdrop(self, level: int, tile: Box) -> Pixels:
+        if self._original and (stored := self._stored.get(level)):
+            return self._original.tiles.read(stored, tile)
+        return np.full((*tile.shape, 3), 255, np.uint8)
+
+    def _put(self, level: int, tile: Box, pixels: Pixels | None) -> None:
+        if level >= len(self._writer.pages):
+            return
+        page = self._writer.pages[level]
+        if not (inside := tile & page.level.box):
+            return
+        if pixels is None:
+            assert self._original
+            stream = self._original.tiles.stream(self._stored[level], tile)
+        else:
+            stream = page.style.encode(_padded(pixels[inside.within(tile)], tile))
+        self._writer.put(level, tile, stream)
+
+
+def _scaled(box: Box, factor: float) -> Box:
+    return Box(*(round(edge * factor) for edge in (box.x, box.y, box.width, box.height)))
+
+
+def _shrink(pixels: Pixels) -> Pixels:
+    return resize(pixels, (pixels.shape[0] // STEP, pixels.shape[1] // STEP))
+
+
+def _padded(pixels: Pixels, box: Box) -> Pixels:
+    """Repeats the last row and column, so that JPEG blocks at the image's edge do not ring."""
+    below, right = box.height - pixels.shape[0], box.width - pixels.shape[1]
+    if not below and not right:
+        return pixels
+    return cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_REPLICATE)

@@ -1,0 +1,59 @@
+"""What the readers of all formats have in common."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from stainqc.geometry import Box, Pixels
+
+WHITE = (255, 255, 255)
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    """One resolution of the whole canvas."""
+
+    index: int
+    width: int
+    height: int
+
+    @property
+    def box(self) -> Box:
+        return Box(0, 0, self.width, self.height)
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """All the metadata that is ever taken from a file. The rest may name a patient."""
+
+    format: str
+    levels: tuple[Level, ...]
+    bounds: Box
+    mpp_xy: tuple[float, float] | None = None
+    magnification: float | None = None
+    icc_profile: bytes | None = None
+    background: tuple[int, int, int] = WHITE
+    tile_size: int = 256
+
+
+class Source(Protocol):
+    """Stored pixels, before colour management. Threads may share one."""
+
+    facts: Facts
+
+    unreadable: set[Box]
+    """The tiles that failed to decode so far, in full-resolution canvas pixels."""
+
+    def read(self, level: Level, box: Box) -> Pixels:
+        """A new array for `box`, in the level's pixels. Absent parts are background."""
+
+    def unscanned(self) -> Pixels:
+        """A coarse picture of the whole canvas, 255 where the file holds no pixels."""
+
+    def close(self) -> None: ...
+
+
+def on_canvas(box: Box, level: Level, base: Level) -> Box:
+    """`box`, given in a level's pixels, at full resolution."""
+    across, down = base.width / level.width, base.height / level.height
+    scaled = (box.x * across, box.y * down, box.right * across, box.bottom * down)
+    return Box.between(*map(round, scaled)) & base.box

@@ -1,0 +1,94 @@
+"""Whether a file is all there, checked without decoding it.
+
+A copy can have its final size from the start, and such a file opens without error.
+"""
+
+import os
+import struct
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION
+
+from stainqc.errors import DamagedSlide, UnsupportedSlide
+
+from .limits import check_size, check_tiles
+from .vendor import FLUORESCENCE
+
+_TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_JPEG_START, _CODESTREAM_START, _END = b"\xff\xd8", b"\xff\x4f", b"\xff\xd9"
+_JPEG_2000 = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB)
+# Some writers pad a tile after its end marker.
+_PADDING_BYTES = 32
+_NDPI_FLUORESCENCE_TAG = 65434
+
+
+def check_structure(path: Path) -> None:
+    """Raises DamagedSlide if the file is cut short or has gaps, UnsupportedSlide past a limit."""
+    with path.open("rb") as file:
+        head = file.read(16)
+        if len(head) < 16:
+            raise DamagedSlide(f"The file is truncated: it has only {len(head)} bytes.")
+        if not any(head) and not any(file.read(4096)):
+            raise DamagedSlide("The file is incomplete: its start was never written.")
+        if head.startswith(_TIFF_MAGIC):
+            _check_tiff(path, file.fileno())
+
+
+def _check_tiff(path: Path, descriptor: int) -> None:
+    try:
+        with tifffile.TiffFile(path) as tiff:
+            pages = [page.aspage() for page in tiff.pages]
+            tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+            link = tiff.filehandle.read(tiff.tiff.offsetsize)
+            # tifffile stops quietly at a directory that it cannot read.
+            if not pages or any(link) or not all(page.tags for page in pages):
+                raise DamagedSlide("The file is truncated: an image directory is missing.")
+            if tiff.is_ndpi and pages[0].tags.valueof(_NDPI_FLUORESCENCE_TAG):
+                raise UnsupportedSlide(FLUORESCENCE)
+            for page in pages:
+                _check_page(page, descriptor)
+    except (tifffile.TiffFileError, struct.error, ValueError, TypeError, LookupError) as error:
+        raise DamagedSlide(
+            "The file is truncated or corrupt: its image directories cannot be read."
+        ) from error
+
+
+def _check_page(page: tifffile.TiffPage, descriptor: int) -> None:
+    check_size(page.imagewidth, page.imagelength)
+    offsets, sizes = np.asarray(page.dataoffsets), np.asarray(page.databytecounts)
+    tiled = "TileWidth" in page.tags
+    if tiled:
+        expected = int(np.prod(page.chunked))
+        check_tiles(page.tilewidth, page.tilelength, expected)
+        if not len(offsets) == len(sizes) == expected:
+            raise DamagedSlide("The file is truncated: its list of tiles is cut short.")
+        if page.index == 0 and not sizes.any():
+            raise DamagedSlide("The file is incomplete: none of its tiles has been written.")
+    stored = sizes > 0
+    offsets, sizes = offsets[stored], sizes[stored]
+    if beyond := int((offsets + sizes > os.fstat(descriptor).st_size).sum()):
+        raise DamagedSlide(
+            f"The file is truncated: {beyond:,} of {len(sizes):,} blocks of an image lie past "
+            "its end."
+        )
+    if tiled and page.compression != COMPRESSION.NONE:
+        spans = set(zip(offsets.tolist(), sizes.tolist(), strict=True))
+        broken = sum(
+            not _is_delimited(descriptor, *span, page.compression) for span in sorted(spans)
+        )
+        if broken:
+            raise DamagedSlide(
+                f"The file is incomplete or corrupt: {broken:,} of {len(sizes):,} tiles of an "
+                "image are blank or cut short."
+            )
+
+
+def _is_delimited(descriptor: int, offset: int, size: int, compression: int) -> bool:
+    start = os.pread(descriptor, min(size, 8), offset)
+    if compression != COMPRESSION.JPEG and compression not in _JPEG_2000:
+        return any(start)
+    tail = min(size, _PADDING_BYTES)
+    end = os.pread(descriptor, tail, offset + size - tail)
+    return start.startswith((_JPEG_START, _CODESTREAM_START)) and _END in end

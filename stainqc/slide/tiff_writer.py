@@ -1,0 +1,95 @@
+"""A tiled JPEG BigTIFF whose tiles may arrive in any order, from any thread."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import tifffile
+
+from stainqc.geometry import Box
+
+from .jpeg import JpegStyle
+from .source import Level
+
+_MICRONS_PER_CM = 10_000
+
+
+@dataclass(frozen=True)
+class Page:
+    level: Level
+    style: JpegStyle
+
+
+class TiffWriter:
+    """Writes the directories first, appends tiles, and fills in their offsets on leaving."""
+
+    def __init__(
+        self,
+        path: Path,
+        pages: Sequence[Page],
+        tile_size: int,
+        mpp_xy: tuple[float, float] | None,
+        description: str,
+    ) -> None:
+        self.path, self.pages, self.tile_size = path, pages, tile_size
+        self._spans = [
+            np.zeros((2, -(-level.height // tile_size), -(-level.width // tile_size)), np.uint64)
+            for level in (page.level for page in pages)
+        ]
+        with tifffile.TiffWriter(path, bigtiff=True) as tiff:
+            for page in pages:
+                self._write_directory(tiff, page, mpp_xy, description)
+        self._file = path.open("ab", buffering=2**20)
+        self._appending = threading.Lock()
+
+    def put(self, level: int, tile: Box, stream: bytes) -> None:
+        """An empty stream leaves the tile absent."""
+        row, column = tile.y // self.tile_size, tile.x // self.tile_size
+        with self._appending:
+            if stream:
+                self._spans[level][:, row, column] = self._file.tell(), len(stream)
+                self._file.write(stream)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._file.close()
+        if error is None:
+            with tifffile.TiffFile(self.path, mode="r+b") as tiff:
+                for page, spans in zip(list(tiff.pages), self._spans, strict=True):
+                    for name, values in zip(("TileOffsets", "TileByteCounts"), spans, strict=True):
+                        page.aspage().tags[name].overwrite(values.ravel().tolist(), dtype="Q")
+
+    def _write_directory(
+        self,
+        tiff: tifffile.TiffWriter,
+        page: Page,
+        mpp_xy: tuple[float, float] | None,
+        description: str,
+    ) -> None:
+        level, base = page.level, self.pages[0].level
+        resolution = mpp_xy and (
+            _MICRONS_PER_CM / mpp_xy[0] * level.width / base.width,
+            _MICRONS_PER_CM / mpp_xy[1] * level.height / base.height,
+        )
+        # tifffile refuses a page without data, so one byte stands in for the first tile.
+        tiff.write(
+            (b"" if index else b"\0" for index in range(self._spans[level.index][0].size)),
+            shape=(level.height, level.width, 3),
+            dtype=np.uint8,
+            tile=(self.tile_size, self.tile_size),
+            compression="jpeg",
+            compressionargs={"outcolorspace": page.style.colourspace},
+            photometric="rgb",
+            subsampling=page.style.subsampling,
+            subfiletype=tifffile.FILETYPE.REDUCEDIMAGE if level.index else 0,
+            resolution=resolution,
+            resolutionunit="CENTIMETER" if resolution else "NONE",
+            description=None if level.index else description,
+            software="stainqc",
+            metadata=None,
+        )

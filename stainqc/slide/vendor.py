@@ -1,0 +1,155 @@
+"""Every format that OpenSlide opens."""
+
+import math
+import os
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+import openslide
+from openslide import lowlevel
+from PIL import ImageColor
+
+from stainqc.errors import DamagedSlide, UnsupportedSlide
+from stainqc.geometry import Box, Pixels
+
+from .limits import check_size, check_tiles
+from .source import WHITE, Facts, Level, on_canvas
+
+# Scanners' and microscopes' files give centimetres; inches are a document's default.
+_DOCUMENT_UNIT = "inch"
+_UNSCANNED_MAX_PIXELS = 16_000_000
+
+
+class VendorSlide:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._handle = self._open()
+        self._reopening = threading.Lock()
+        self.unreadable: set[Box] = set()
+        self.facts = _facts(self._handle)
+
+    @staticmethod
+    def recognises(path: Path) -> bool:
+        return openslide.OpenSlide.detect_format(os.fsencode(path)) is not None
+
+    def read(self, level: Level, box: Box) -> Pixels:
+        premultiplied = self._read_argb(level, box)
+        pixels = cv2.cvtColor(premultiplied, cv2.COLOR_BGRA2RGB)
+        alpha = premultiplied[..., 3]
+        if alpha.min() < 255:
+            uncovered = (255 - alpha)[..., None].astype(np.uint16)
+            pixels += (uncovered * np.uint16(self.facts.background) // 255).astype(np.uint8)
+        return pixels
+
+    def unscanned(self) -> Pixels:
+        level = self.facts.levels[-1]
+        if level.width * level.height > _UNSCANNED_MAX_PIXELS:
+            return np.zeros((1, 1), np.uint8)
+        return 255 - self._read_argb(level, level.box)[..., 3]
+
+    def close(self) -> None:
+        self._handle.close()
+
+    def _open(self) -> openslide.OpenSlide:
+        try:
+            return openslide.OpenSlide(os.fsencode(self._path))
+        except openslide.OpenSlideError as error:
+            cause = str(error).replace(f"{self._path.parent}{os.sep}", "")
+            kind = UnsupportedSlide if "upported" in cause else DamagedSlide
+            raise kind(f"The slide is unreadable. OpenSlide says: {cause}.") from error
+
+    def _read_argb(self, level: Level, box: Box) -> Pixels:
+        """OpenSlide's own buffer, which spares the round trip through Pillow."""
+        buffer = np.zeros((*box.shape, 4), np.uint8)
+        handle = self._handle
+        downsample = handle.level_downsamples[level.index]
+        try:
+            lowlevel._read_region(
+                handle._osr,
+                buffer.ctypes.data_as(lowlevel._read_region.argtypes[1]),  # type: ignore[attr-defined]
+                round(box.x * downsample),
+                round(box.y * downsample),
+                level.index,
+                box.width,
+                box.height,
+            )
+        except openslide.OpenSlideError:
+            # One bad tile spoils the handle for good, so take a new one and find that tile.
+            with self._reopening:
+                if self._handle is handle:
+                    self._handle = self._open()
+                else:
+                    return self._read_argb(level, box)
+            tiles = list(box.tiles(self.facts.tile_size))
+            if len(tiles) == 1:
+                self.unreadable.add(on_canvas(tiles[0], level, self.facts.levels[0]))
+                return np.zeros_like(buffer)
+            for tile in tiles:
+                buffer[(tile & box).within(box)] = self._read_argb(level, tile & box)
+        return buffer
+
+
+def _facts(handle: openslide.OpenSlide) -> Facts:
+    properties = handle.properties
+    _refuse_fluorescence(properties)
+    levels = tuple(Level(index, *size) for index, size in enumerate(handle.level_dimensions))
+    edges = [_number(properties, f"openslide.bounds-{key}") for key in Box.__slots__]
+    bounds = Box(*(round(edge or 0) for edge in edges)) & levels[0].box or levels[0].box
+    check_size(bounds.width, bounds.height)
+    tile_size = int(properties.get("openslide.level[0].tile-width", 256))
+    if properties.get("openslide.vendor") != "hamamatsu":  # its "tiles" are long thin strips
+        check_tiles(tile_size, int(properties.get("openslide.level[0].tile-height", 256)), 0)
+    colour = properties.get("openslide.background-color")
+    red, green, blue, *_ = ImageColor.getrgb(f"#{colour}") if colour else WHITE
+    return Facts(
+        format=properties["openslide.vendor"],
+        levels=levels,
+        bounds=bounds,
+        mpp_xy=_scale(properties),
+        magnification=_number(properties, "openslide.objective-power")
+        or _number(properties, "aperio.AppMag"),
+        icc_profile=_profile(handle),
+        background=(red, green, blue),
+        tile_size=min(max(tile_size, 64), 1024),
+    )
+
+
+def _profile(handle: openslide.OpenSlide) -> bytes | None:
+    # `color_profile` would raise on a malformed one, with no word of the cause.
+    return lowlevel.read_icc_profile(handle._osr)
+
+
+def _scale(properties: Mapping[str, str]) -> tuple[float, float] | None:
+    across = _number(properties, "openslide.mpp-x")
+    down = _number(properties, "openslide.mpp-y")
+    if not across or not down:
+        return None
+    if (
+        properties["openslide.vendor"] == "generic-tiff"
+        and properties.get("tiff.ResolutionUnit") == _DOCUMENT_UNIT
+        and round(25400 / across, 3) in (600, 720, 1200, 2400)
+    ):
+        return None
+    return across, down
+
+
+def _number(properties: Mapping[str, str], key: str) -> float | None:
+    try:
+        number = float(properties[key])
+    except (KeyError, ValueError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _refuse_fluorescence(properties: Mapping[str, str]) -> None:
+    illumination = properties.get("mirax.GENERAL.SLIDE_TYPE", "") + "".join(
+        value for key, value in properties.items() if "IlluminationTypeCodeSequence" in key
+    )
+    if "fluorescence" in illumination.lower():
+        raise UnsupportedSlide(FLUORESCENCE)
+
+
+FLUORESCENCE = "This is a fluorescence scan. Only brightfield slides can be checked."
