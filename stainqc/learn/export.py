@@ -21,7 +21,7 @@ def export_onnx(
     any_size: bool = True,
     metadata: Mapping[str, str] | None = None,
 ) -> None:
-    """`inputs` are examples, by name. The batch is free, and with `any_size` so are pictures' sides."""
+    """`inputs` are examples, by name. The batch is free; with `any_size`, so are the sides."""
     axes = {name: {0: "batch"} for name in (*inputs, *outputs)}
     for name, example in inputs.items():
         if any_size and example.ndim == 4:

@@ -1,0 +1,61 @@
+"""The standard slide and the codec pass, which every speed figure is stated against."""
+
+import os
+import resource
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import imagecodecs
+import tifffile
+
+from stainqc.testing import Scene, Section, Stroke, make_slide, ring
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "stainqc" / "benchmarks"
+
+# 45% tissue and 10% ink.
+STANDARD = Scene(
+    width=40_960,
+    height=30_720,
+    mpp=0.5,
+    tissue=(Section(width=0.757, height=0.757),),
+    ink=(
+        Stroke(ring(0.46, 0.52, 0.25), "blue", width_um=800),
+        Stroke(((0.62, 0.07), (0.82, 0.2), (0.9, 0.5)), "green", width_um=800),
+    ),
+)
+
+
+def standard_slide() -> Path:
+    return cached_slide("standard", STANDARD)
+
+
+def cached_slide(name: str, scene: Scene) -> Path:
+    path = CACHE / f"{name}.tiff"
+    if not path.exists():
+        make_slide(path.with_suffix(".partial"), scene).path.replace(path)
+    return path
+
+
+def codec_pass(path: Path, every: int = 1) -> float:
+    """CPU seconds to decode and re-encode every full-resolution tile. `every` samples them."""
+    with tifffile.TiffFile(path) as tiff:
+        page = tiff.pages.first
+        spans = page.dataoffsets[::every], page.databytecounts[::every]
+        tiles = [tile for tile, _ in tiff.filehandle.read_segments(*spans)]
+    started = time.process_time()
+    for tile in tiles:
+        imagecodecs.jpeg8_encode(imagecodecs.jpeg8_decode(tile, tables=page.jpegtables), level=80)
+    return (time.process_time() - started) * len(page.dataoffsets) / len(tiles)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """The CPU time that `work` takes in this process and in the children that it waits for."""
+
+    def used() -> float:
+        usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+        return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+    before = used()
+    work()
+    return used() - before
