@@ -1,3 +1,4 @@
 from .export import export_onnx as export_onnx
 from .loop import Training as Training
 from .loop import best_device as best_device
+from .unet import UNet as UNet
