@@ -1,0 +1,1 @@
+"""The augmentations of Tellez et al., on batches of any device."""

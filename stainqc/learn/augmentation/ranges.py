@@ -1,0 +1,51 @@
+"""How far each augmentation goes, and the paper's seven choices."""
+
+from dataclasses import dataclass, replace
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class AugmentationRanges:
+    """Each picture draws its own value, uniformly, from each range. The defaults change nothing."""
+
+    turns: bool = False
+    """Quarter turns and mirroring."""
+    scale: Interval = (1.0, 1.0)
+    elastic_alpha: Interval = (0.0, 0.0)
+    elastic_sigma: Interval = (9.0, 11.0)
+    noise_sigma: Interval = (0.0, 0.0)
+    """As a share of white."""
+    blur_sigma: Interval = (0.0, 0.0)
+    """In pixels."""
+    brightness: Interval = (1.0, 1.0)
+    contrast: Interval = (1.0, 1.0)
+    hue: float = 0.0
+    """The largest shift either way, in whole turns of the colour wheel."""
+    saturation: float = 0.0
+    """The largest shift either way: −1 gives grey."""
+    value: float = 0.0
+    """The largest shift either way: −1 gives black and 1 full brightness."""
+    hed: float = 0.0
+    """The largest gain and offset either way, for each of haematoxylin, eosin and DAB."""
+
+
+_BASIC = AugmentationRanges(turns=True)
+_MORPHOLOGY = replace(
+    _BASIC,
+    scale=(0.8, 1.2),
+    elastic_alpha=(80.0, 120.0),
+    noise_sigma=(0.0, 0.1),
+    blur_sigma=(0.0, 0.1),
+)
+_BC = replace(_MORPHOLOGY, brightness=(0.65, 1.35), contrast=(0.5, 1.5))
+
+AUGMENTATIONS: dict[str, AugmentationRanges] = {
+    "basic": _BASIC,
+    "morphology": _MORPHOLOGY,
+    "bc": _BC,
+    "hsv-light": replace(_BC, hue=0.1, saturation=0.1),
+    "hsv-strong": replace(_BC, hue=1.0, saturation=1.0),
+    "hed-light": replace(_BC, hed=0.05),
+    "hed-strong": replace(_BC, hed=0.2),
+}
