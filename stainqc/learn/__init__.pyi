@@ -1,3 +1,5 @@
+from .augmentation.ranges import AUGMENTATIONS as AUGMENTATIONS
+from .augmentation.ranges import AugmentationRanges as AugmentationRanges
 from .augmentation.transform import Augmentation as Augmentation
 from .augmentation.transform import augment as augment
 from .export import export_onnx as export_onnx
