@@ -11,6 +11,7 @@ from .geometry import Pixels as Pixels
 from .hookspecs import hookimpl as hookimpl
 from .inference.backends import open_model as open_model
 from .inference.model import Model as Model
+from .learn.augmentation.transform import augment as augment
 from .pipeline.annotations import geojson as geojson
 from .pipeline.annotations import outline as outline
 from .pipeline.correction import Correction as Correction
