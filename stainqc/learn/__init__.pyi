@@ -5,4 +5,6 @@ from .augmentation.transform import augment as augment
 from .export import export_onnx as export_onnx
 from .loop import Training as Training
 from .loop import best_device as best_device
+from .overview_maps import likelihoods as likelihoods
+from .overview_maps import working_picture as working_picture
 from .unet import UNet as UNet
