@@ -1,0 +1,55 @@
+"""Names the pens on a slide."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from stainqc import Pixels
+
+# Where each name's hues end, in degrees.
+_HUES = (("red", 18), ("brown", 50), ("yellow", 70), ("green", 190), ("blue", 262), ("purple", 320))
+# Black ink absorbs its least absorbed channel at least this well, against its most absorbed.
+_NEUTRAL = 0.62
+# Through black ink the faint tint of the dye and of the tissue beneath is all that differs.
+_DARKEST_COLOUR = 45
+# Less than this share of the ink is a fringe or a crossing, not another pen.
+_LEAST_SHARE = 0.08
+_SAMPLE = 20_000
+
+
+def pen_colours(
+    picture: Pixels, ink: NDArray[np.bool_], tissue: NDArray[np.bool_]
+) -> dict[str, float]:
+    """Each pen's share of the ink, largest first."""
+    if not ink.any():
+        return {}
+    core = cv2.erode(ink.view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
+    places = _sampled(core if core.any() else ink)
+    smooth = cv2.blur(picture, (5, 5)).reshape(-1, 3)
+    beneath = np.where(
+        tissue.flat[places][:, None],
+        _typical(smooth, tissue & ~ink, otherwise=(215, 165, 205)),
+        _typical(smooth, ~tissue & ~ink, otherwise=(243, 243, 243)),
+    )
+    seen = smooth[places]
+    passed = np.minimum((seen + 4.0) / (beneath + 4.0), 1).astype(np.float32)
+    density = -np.log(passed)
+    black = (density.min(1) > _NEUTRAL * density.max(1)) | (seen.max(1) < _DARKEST_COLOUR)
+    hues = cv2.cvtColor(passed[None], cv2.COLOR_RGB2HSV)[0, :, 0]
+    sectors = np.searchsorted([end for _, end in _HUES], hues) % len(_HUES)
+    counts = np.bincount(np.where(black, len(_HUES), sectors), minlength=len(_HUES) + 1)
+    counts[counts < _LEAST_SHARE * counts.sum()] = 0
+    names = [*(name for name, _ in _HUES), "black"]
+    order = np.argsort(-counts, kind="stable")
+    return {names[i]: round(float(counts[i] / counts.sum()), 3) for i in order if counts[i]}
+
+
+def _sampled(where: NDArray[np.bool_]) -> NDArray[np.intp]:
+    places = np.flatnonzero(where)
+    return places[:: len(places) // _SAMPLE + 1]
+
+
+def _typical(
+    colours: np.ndarray, where: NDArray[np.bool_], otherwise: tuple[int, ...]
+) -> np.ndarray:
+    return np.median(colours[_sampled(where)], 0) if where.any() else np.array(otherwise)

@@ -1,0 +1,94 @@
+"""The tissue stage."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field, FilePath
+
+from stainqc import Findings, Flag, Scan, Stage, StageSettings, note, rescan, review
+from stainqc.learn import working_picture
+
+from .outline import along_the_edge, close_gaps, sides_reached, without_debris
+
+SHIPPED_MODEL = Path(__file__).with_name("tissue.onnx")
+
+# Without a scale, sizes are those of an overview at this one.
+_USUAL_MPP = 16.0
+# In a field a fraction of a millimetre wide, a piece this large is the subject, not debris.
+_SUBJECT_SHARE = 0.01
+# Without a scale, less than this share of the scan is no tissue.
+_LEAST_SHARE = 0.0002
+
+
+class Tissue(Stage):
+    """Finds the tissue, under ink too. Flags an empty scan, and tissue that runs off its edge."""
+
+    name = "tissue"
+    gives = ("tissue",)
+
+    class Settings(StageSettings):
+        model: FilePath | None = None
+        """A model made by `stainqc train tissue`, in place of the one that ships."""
+        gap_mm: float = Field(0.1, ge=0)
+        """Lumens and gaps narrower than this count as tissue."""
+        debris_mm2: float = Field(0.004, ge=0)
+        """Smaller pieces are left out, and their area is reported."""
+        min_area_mm2: float = Field(0.02, ge=0)
+        """A scan with less tissue than this needs a rescan."""
+        max_cut_off_mm: float = Field(0.75, ge=0)
+        """More tissue than this along the edge of the scanned area goes to review."""
+        field_mm: float = Field(2.0, ge=0)
+        """A scan no longer than this is a field of view, whose tissue may run off the edge."""
+
+    def models(self) -> Sequence[Path]:
+        return ()
+
+    def measure(self, scan: Scan) -> Findings:
+        picture, mpp = working_picture(scan)
+        pixel_mm = (mpp if scan.slide.mpp else _USUAL_MPP) / 1000
+        red, green, blue = np.moveaxis(picture.astype(np.int16), 2, 0)
+        stained = ((red + blue) // 2 - green > 8) | (picture.min(2) < 200)
+        stained &= (red > green - 12) | ((green < 0.3 * blue) & (blue < 170))
+        stained &= ~scan.slide.unscanned().resized(picture.shape).pixels
+        closed = close_gaps(stained, self.settings.gap_mm / pixel_mm)
+        least = min(self.settings.debris_mm2 / pixel_mm**2, _SUBJECT_SHARE * closed.size)
+        kept = without_debris(closed, least)
+        tissue, edge = scan.mask(kept), along_the_edge(kept & stained)
+        measurements = {"share": tissue.share, "sides_reached": sides_reached(kept)}
+        if scan.slide.mpp:
+            measurements |= {
+                "area_mm2": tissue.area_mm2,
+                "discarded_mm2": scan.mask(closed & ~kept).area_mm2,
+                "cut_off_mm": np.count_nonzero(edge) * pixel_mm,
+                "scan_length_mm": max(kept.shape) * pixel_mm,
+            }
+        regions = {"tissue": tissue.regions(), "cut_off": scan.mask(edge & kept).regions(4)}
+        return Findings(measurements, regions, masks={"tissue": tissue})
+
+    def judge(self, findings: Findings) -> Iterator[Flag]:
+        found, limits = findings.measurements, self.settings
+        is_field = found.get("scan_length_mm", np.inf) <= limits.field_mm
+        if found["share"] == 0 or ("area_mm2" not in found and found["share"] < _LEAST_SHARE):
+            yield rescan(
+                "No tissue was found. Check that the slide has a section and that the scanned "
+                "area covers it, then rescan."
+            )
+        elif found.get("area_mm2", np.inf) < limits.min_area_mm2 and not (
+            is_field and found["share"] >= _SUBJECT_SHARE
+        ):
+            yield rescan(
+                f"Almost no tissue was found: {found['area_mm2']:.3f} mm². Check that the scanned "
+                "area covers the section, then rescan.",
+                findings.region("tissue"),
+            )
+        elif is_field or (cut := found.get("cut_off_mm", 0)) <= limits.max_cut_off_mm:
+            return
+        elif found["sides_reached"] == 4:
+            yield note("Tissue fills the scanned area, so it is taken for a crop of a section.")
+        elif place := findings.region("cut_off"):
+            yield review(
+                f"Tissue is cut off along {cut:.1f} mm of the edge of the scanned area, "
+                f"{place.place}. Rescan with a larger area if the section goes on.",
+                place,
+            )
