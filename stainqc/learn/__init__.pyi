@@ -7,4 +7,7 @@ from .loop import Training as Training
 from .loop import best_device as best_device
 from .overview_maps import likelihoods as likelihoods
 from .overview_maps import working_picture as working_picture
+from .pen_optics import lay_ink as lay_ink
+from .pen_optics import mix_channels as mix_channels
+from .pen_optics import random_pens as random_pens
 from .unet import UNet as UNet
