@@ -1,0 +1,82 @@
+"""What ink encloses, from its shape alone: closed lines, lines with gaps, and rings of dots."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Flags = NDArray[np.bool_]
+
+# A gap may be this share of the width behind it. Four dots in a square leave gaps of 0.71.
+_WIDEST_GAP = 0.82
+_GAP_STEP = 1.12
+# The scan's edge may be this share of the outline. It is 0.39 of a ring that it cuts in half,
+# and over 0.5 of whatever a straight line cuts off.
+_MOST_EDGE = 0.42
+# A pocket between loose ink and the scan's edge is weaker evidence than a line that meets it.
+_MOST_EDGE_WITH_GAPS = 0.25
+# In pixels. Smaller holes are flaws in a stroke, and smaller marks are dust.
+_LEAST_RADIUS = 2.5
+_LEAST_MARK_AREA = 4
+
+
+def enclosure(ink: Flags) -> Flags:
+    """The enclosed pixels, without the ink itself."""
+    _, marks, stats, _ = cv2.connectedComponentsWithStats(ink.view(np.uint8))
+    loose = stats[:, cv2.CC_STAT_AREA] >= _LEAST_MARK_AREA
+    loose[0] = False
+    enclosed = _closed_off(_distance_to(loose[marks]), 0, np.zeros_like(ink))
+    # A line that has closed is spent: two neighbouring rings do not enclose the space between.
+    beside = cv2.dilate(enclosed.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    for mark in np.unique(marks[beside & ink]):
+        left, top, width, height, area = stats[mark]
+        within = enclosed[top : top + height, left : left + width]
+        loose[mark] &= np.count_nonzero(within) < area / 4
+    if loose.any():
+        distance = _distance_to(loose[marks])
+        for gap in _half_gaps(min(ink.shape) / 2):
+            enclosed |= _closed_off(distance, gap, enclosed)
+    return enclosed & ~ink
+
+
+def _half_gaps(widest: float) -> Iterator[float]:
+    gap = 1.0
+    while gap < widest:
+        yield gap
+        gap = max(gap * _GAP_STEP, gap + 0.5)
+
+
+def _distance_to(pixels: Flags) -> NDArray[np.float32]:
+    distance = cv2.distanceTransform((~pixels).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    return np.asarray(distance, np.float32)
+
+
+def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags) -> Flags:
+    """The new spaces that a disc of radius `gap` cannot leave."""
+    free = distance > gap
+    count, spaces, stats, _ = cv2.connectedComponentsWithStats(free.view(np.uint8), connectivity=4)
+    rim = np.concatenate([spaces[0], spaces[-1], spaces[:, 0], spaces[:, -1]])
+    on_edge = np.bincount(rim, minlength=count)
+    inside = np.zeros(count, bool)
+    for index, (left, top, width, height, _) in enumerate(stats[1:], 1):
+        # No convex outline is longer than its box's, so this saves tracing the open glass.
+        most_edge = _MOST_EDGE_WITH_GAPS if gap else _MOST_EDGE
+        if on_edge[index] > most_edge * 2 * (width + height):
+            continue
+        window = slice(top, top + height), slice(left, left + width)
+        space = spaces[window] == index
+        if known[window][space].all():
+            continue
+        if distance[window][space].max() < max(gap / _WIDEST_GAP, _LEAST_RADIUS):
+            continue
+        hull = cv2.convexHull(cv2.findNonZero(space.view(np.uint8)))
+        inside[index] = on_edge[index] <= most_edge * cv2.arcLength(hull, closed=True)
+    if not inside.any():
+        return np.zeros_like(free)
+    cores = inside[spaces]
+    if not gap:
+        return cores
+    # Halfway between the two sides is the straight line across each gap.
+    to_core = _distance_to(cores)
+    return (to_core < _distance_to(free & ~cores)) & (to_core <= 2 * gap + 1)
