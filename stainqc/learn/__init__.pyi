@@ -10,4 +10,5 @@ from .overview_maps import working_picture as working_picture
 from .pen_optics import lay_ink as lay_ink
 from .pen_optics import mix_channels as mix_channels
 from .pen_optics import random_pens as random_pens
+from .segmenter.command import training_command as training_command
 from .unet import UNet as UNet
