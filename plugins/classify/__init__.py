@@ -1,1 +1,1 @@
-"""Runs, trains and compares patch classifiers."""
+"""Patch classifiers: running one over a slide, training one, and the study that compares recipes."""

@@ -1,0 +1,86 @@
+"""The classify stage."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from stainqc import Findings, Flag, Scan, Stage, UsageError, note, rescan, review
+
+from .classifier import Classifier, class_name
+from .heat_map import heat_map
+from .predictions import Predictions
+from .settings import ClassifySettings
+
+
+class Classify(Stage):
+    """Runs a lab's own patch classifier over the usable tissue."""
+
+    name = "classify"
+    needs = ("usable",)
+    gives = ("positive",)
+    after = ("restore", "normalize")
+
+    Settings = ClassifySettings
+    settings: ClassifySettings
+
+    @property
+    def enabled(self) -> bool:
+        return self.settings.model is not None
+
+    def models(self) -> Sequence[Path]:
+        return [self.settings.model] if self.settings.model else []
+
+    def measure(self, scan: Scan) -> Findings:
+        settings = self.settings
+        classifier = Classifier(scan.model(*self.models()), settings)
+        named = [settings.positive, *settings.rescan_above, *settings.review_above]
+        watched = [class_name(name) for name in named if name] or classifier.classes[-1:]
+        if unknown := set(watched) - set(classifier.classes):
+            raise UsageError(_no_such_class(min(unknown), classifier.classes))
+        found, positive = Predictions(scan, classifier, settings), watched[0]
+        corrections = scan.corrections if classifier.corrected else []
+        return Findings(
+            measurements=found.measurements(positive),
+            regions=found.regions(watched),
+            parameters={
+                "classes": classifier.classes,
+                "positive": positive,
+                "pixels": "corrected" if classifier.corrected else "original",
+                "corrections": [correction.description for correction in corrections],
+                "output": "logits" if classifier.gives_logits else "probabilities",
+            },
+            masks={"positive": found.mask(positive)},
+            files={
+                "heatmap.png": heat_map(
+                    scan.overview(), found.heat(positive), found.usable, positive
+                ),
+                "patches.csv": found.table(),
+            },
+        )
+
+    def judge(self, findings: Findings) -> Iterator[Flag]:
+        limits = [(rescan, *limit) for limit in self.settings.rescan_above.items()]
+        limits += [(review, *limit) for limit in self.settings.review_above.items()]
+        if not findings.measurements["patches"]:
+            yield (review if limits else note)("No patch had enough usable tissue to classify.")
+            return
+        if findings.parameters["pixels"] == "corrected" and not findings.parameters["corrections"]:
+            yield note("The classifier saw original pixels, because no stage corrected them.")
+        for flag, label, limit in limits:
+            name = class_name(label)
+            share, region = findings.measurements.get(f"share_{name}"), findings.region(name)
+            if share is None:
+                yield review(
+                    f"Not checked: {_no_such_class(name, findings.parameters['classes'])}."
+                )
+            elif share > limit:
+                where = f", {region.place}" if region else ""
+                advice = "Scan the slide again" if flag is rescan else "Look at the heat map"
+                yield flag(
+                    f"{share:.1%} of the usable tissue is classified as {label}{where}; "
+                    f"the limit is {limit:.1%}. {advice}.",
+                    region,
+                )
+
+
+def _no_such_class(name: str, classes: Sequence[str]) -> str:
+    return f"the model has no class called {name}, only {', '.join(classes)}"
