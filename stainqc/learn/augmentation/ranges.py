@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from stainqc.errors import UsageError
+from stainqc.settings import unknown_name
+
 Interval = tuple[float, float]
 
 
@@ -49,3 +52,11 @@ AUGMENTATIONS: dict[str, AugmentationRanges] = {
     "hed-light": replace(_BC, hed=0.05),
     "hed-strong": replace(_BC, hed=0.2),
 }
+
+
+def augmentation_name(spelt: str) -> str:
+    """The key in `AUGMENTATIONS`, for a spelling such as `HED_light`."""
+    name = spelt.lower().replace("_", "-")
+    if name not in AUGMENTATIONS:
+        raise UsageError(unknown_name("augmentation", spelt, AUGMENTATIONS))
+    return name

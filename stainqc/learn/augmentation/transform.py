@@ -8,11 +8,10 @@ from PIL import Image
 from torch import Tensor
 
 from stainqc.errors import UsageError
-from stainqc.settings import unknown_name
 
 from . import colour, shape
 from .draws import Draws, Seeds
-from .ranges import AUGMENTATIONS, AugmentationRanges
+from .ranges import AUGMENTATIONS, AugmentationRanges, augmentation_name
 
 Pictures = TypeVar("Pictures", Tensor, np.ndarray, Image.Image)
 
@@ -31,10 +30,7 @@ class Augmentation(torch.nn.Module):
     def __init__(self, ranges: str | AugmentationRanges, seed: int | None = None) -> None:
         super().__init__()
         if isinstance(ranges, str):
-            name = ranges.lower().replace("_", "-")
-            if name not in AUGMENTATIONS:
-                raise UsageError(unknown_name("augmentation", ranges, AUGMENTATIONS))
-            ranges = AUGMENTATIONS[name]
+            ranges = AUGMENTATIONS[augmentation_name(ranges)]
         self.ranges, self.seeds = ranges, Seeds(seed)
 
     def forward(self, pictures: Pictures) -> Pictures:
