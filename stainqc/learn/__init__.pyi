@@ -1,5 +1,6 @@
 from .augmentation.ranges import AUGMENTATIONS as AUGMENTATIONS
 from .augmentation.ranges import AugmentationRanges as AugmentationRanges
+from .augmentation.ranges import augmentation_name as augmentation_name
 from .augmentation.transform import Augmentation as Augmentation
 from .augmentation.transform import augment as augment
 from .export import export_onnx as export_onnx
