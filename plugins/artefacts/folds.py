@@ -1,0 +1,64 @@
+"""Folds: long strips where the section lies double, so the same dyes are twice as dense."""
+
+import cv2
+import numpy as np
+
+from .view import Bitmap, Piece, View, closed, opened, pieces
+
+_SMOOTHING_UM = 20.0
+# Two layers would give 2, but scanners compress dark tones.
+_EDGE_RATIO, _MIN_RATIO = 1.45, 1.65
+# In lacy tissue any vessel wall doubles its airy surroundings; a fold outdoes solid tissue too.
+_SOLID_PERCENTILE, _OVER_SOLID = 75, 1.3
+_MIN_LENGTH_UM = 400.0
+_MIN_ELONGATION = 4.0
+# Epithelium is as dense and as long, but it winds, lines a surface, and has its own hue.
+_MIN_STRAIGHTNESS = 0.4
+_MIN_TISSUE_AROUND = 0.7
+_MAX_HUE_DEGREES = 11.0
+_BESIDE_UM = (30.0, 110.0)
+
+
+def find_folds(view: View, elsewhere: Bitmap) -> Bitmap:
+    """`elsewhere` is what other faults explain."""
+    folds = np.zeros(view.shape, bool)
+    clear = view.tissue & ~view.near_ink & ~elsewhere
+    if not clear.any():
+        return folds
+    summed = np.ones((1, 3), np.float32)
+    density = cv2.GaussianBlur(
+        cv2.transform(view.density, summed), (0, 0), _SMOOTHING_UM / view.mpp
+    )
+    solid = np.percentile(density[clear][::7], _SOLID_PERCENTILE)
+    around = cv2.transform(view.surroundings, summed)
+    dense = clear & (density > _EDGE_RATIO * around) & (density > _OVER_SOLID * solid)
+    dense = opened(closed(dense, 1), 1 if view.mpp < 20 else 0)
+    for piece in pieces(dense, view.length(_MIN_LENGTH_UM), view.length(_BESIDE_UM[1]) + 2):
+        if _is_a_strip(piece) and _doubles_its_sides(piece, view):
+            folds[piece.window] |= piece.inside
+    return view.grown(folds, _SMOOTHING_UM) & view.tissue
+
+
+def _is_a_strip(piece: Piece) -> bool:
+    _, sides, _ = cv2.minAreaRect(cv2.findNonZero(piece.inside.view(np.uint8)))
+    length, area = max(sides) + 1, np.count_nonzero(piece.inside)
+    width = 2 * cv2.distanceTransform(piece.inside.view(np.uint8), cv2.DIST_L2, 3).max() - 1
+    return bool(
+        length >= _MIN_ELONGATION * max(area / length, 0.7 * width)
+        and length * width >= _MIN_STRAIGHTNESS * 2 * area
+    )
+
+
+def _doubles_its_sides(piece: Piece, view: View) -> bool:
+    nearest, farthest = map(view.length, _BESIDE_UM)
+    beside = piece.rim(nearest, max(farthest, nearest + 1)) & ~view.near_ink[piece.window]
+    if not beside.any() or piece.of(view.tissue, beside).mean() < _MIN_TISSUE_AROUND:
+        return False
+    own = np.median(piece.of(view.density), axis=0)
+    sides = piece.of(view.density, beside & view.tissue[piece.window])
+    # The denser side counts: the dark border of a dense area is no fold.
+    single = np.percentile(sides, 65, axis=0)
+    cosine = own @ single / max(np.linalg.norm(own) * np.linalg.norm(single), 1e-6)
+    return bool(
+        own.sum() >= _MIN_RATIO * single.sum() and cosine >= np.cos(np.radians(_MAX_HUE_DEGREES))
+    )

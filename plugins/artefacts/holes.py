@@ -1,0 +1,62 @@
+"""Tiles that are missing under tissue, as opposed to the glass that a scanner rightly skips."""
+
+import cv2
+import numpy as np
+
+from .view import Bitmap, View, dilated, opened, pieces
+
+# Summed over the colours: paler than any stain that could be cut off.
+_STAINED = 0.12
+# A scanner leaves a margin of glass around tissue, so a skipped area hardly touches any.
+_MIN_CONTACT = 0.3
+# Some converters fill lost tiles with one colour. No lumen is so flat and so square.
+_FLAT_LEVELS = 2
+_MIN_BLANK_PIXELS = 5
+_MIN_SQUARENESS = 0.95
+_MIN_BLANK_CONTACT = 0.75
+
+
+def find_holes(view: View) -> Bitmap:
+    stained = cv2.transform(view.density, np.ones((1, 3), np.float32)) > _STAINED
+    holes = _blanks(view, stained & view.tissue)
+    if not view.unscanned.any():
+        return holes
+    # The overview comes from a coarser level, which may still show what the tiles held.
+    holes |= opened(view.unscanned & stained & ~view.near_ink, 1)
+    tissue = view.tissue & stained & ~view.unscanned
+    touching = dilated(tissue, 2)
+    between = _between(view.unscanned, touching) | _between(view.unscanned.T, touching.T).T
+    holes |= opened(np.ascontiguousarray(between), 1)
+    for piece in pieces(view.unscanned, 0, margin=2):
+        rim = piece.rim(1, 2)
+        if rim.any() and piece.of(tissue, rim).mean() >= _MIN_CONTACT:
+            # The glass around a tightly scanned section touches it too, but is far larger.
+            if np.count_nonzero(piece.inside) < np.count_nonzero(tissue) / 4:
+                holes[piece.window] |= piece.inside
+    return holes
+
+
+def _between(gaps: Bitmap, touching: Bitmap) -> Bitmap:
+    """The runs of `gaps` along rows that touch tissue at both ends."""
+    steps = np.diff(gaps.astype(np.int8), axis=1, prepend=0, append=0)
+    (rows, starts), (_, stops) = np.nonzero(steps > 0), np.nonzero(steps < 0)
+    cut = touching[rows, starts] & touching[rows, stops - 1]
+    marks = np.zeros(steps.shape, np.int8)
+    marks[rows[cut], starts[cut]], marks[rows[cut], stops[cut]] = 1, -1
+    return marks.cumsum(1, np.int8)[:, :-1] > 0
+
+
+def _blanks(view: View, tissue: Bitmap) -> Bitmap:
+    square = np.ones((3, 3), np.uint8)
+    flat = cv2.morphologyEx(view.grey, cv2.MORPH_GRADIENT, square) <= _FLAT_LEVELS
+    blanks = np.zeros(view.shape, np.uint8)
+    for piece in pieces(flat & ~view.unscanned, 1.4 * _MIN_BLANK_PIXELS, margin=4):
+        _, _, width, height = cv2.boundingRect(piece.inside.view(np.uint8))
+        if (
+            min(width, height) >= _MIN_BLANK_PIXELS
+            and np.count_nonzero(piece.inside) >= _MIN_SQUARENESS * width * height
+            and (rim := piece.rim(2, 4)).any()
+            and piece.of(tissue, rim).mean() >= _MIN_BLANK_CONTACT
+        ):
+            blanks[piece.window] |= piece.inside
+    return cv2.dilate(blanks, square).view(bool)

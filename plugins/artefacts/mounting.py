@@ -1,0 +1,109 @@
+"""Faults above the section, which are all grey: bubbles, coverslip edges and dirt."""
+
+import cv2
+import numpy as np
+
+from .view import Bitmap, Piece, View, closed, dilated, opened, pieces
+
+# Optical densities over the surroundings. Tissue's own texture hides fainter lines.
+_LINE_ON_GLASS, _LINE_ON_TISSUE = 0.04, 0.1
+_DIRT = 0.3
+# Nothing stained is this dark in its brightest colour, however wide it is.
+_BLACK = 60
+_MIN_DIRT_UM = 25.0
+
+_RIM_GAP_UM = 40.0
+# Smaller rings are glands, fat cells or droplets.
+_MIN_BUBBLE_UM = 280.0
+# Surface tension keeps a bubble's outline smooth.
+_MIN_ROUNDNESS = 0.72
+_MIN_ARC = 0.55
+_MAX_ARC_SCATTER = 0.07
+
+_MIN_EDGE_UM, _LONG_EDGE_UM = 1500.0, 5000.0
+_EDGE_GAP_UM = 150.0
+_MAX_EDGE_WIDTH_UM = 700.0
+
+
+def grey_lines(view: View) -> Bitmap:
+    return np.asarray(view.shade > np.where(view.tissue, _LINE_ON_TISSUE, _LINE_ON_GLASS))
+
+
+def find_bubbles(view: View, lines: Bitmap) -> Bitmap:
+    """What a grey rim encloses, be it whole or an arc of a circle."""
+    bubbles = np.zeros(view.shape, np.uint8)
+    smallest = max(view.length(_MIN_BUBBLE_UM), 8)
+    for piece in pieces(closed(lines, view.length(_RIM_GAP_UM)), smallest):
+        origin = (int(piece.window[1].start), int(piece.window[0].start))
+        if outlines := _round_holes(piece, smallest):
+            inner = np.zeros(piece.inside.shape, np.uint8)
+            cv2.drawContours(inner, outlines, -1, 1, cv2.FILLED)
+            rim = piece.inside & view.grown(inner.view(bool), _MIN_BUBBLE_UM / 2)
+            bubbles[piece.window] |= inner | rim
+        elif circle := _circle_of(piece, smallest):
+            x, y, radius = circle
+            cv2.circle(bubbles, (x + origin[0], y + origin[1]), radius, 1, cv2.FILLED)
+    return bubbles.view(bool)
+
+
+def find_edges(view: View, lines: Bitmap) -> Bitmap:
+    """Grey lines that run straight for a good part of the scan."""
+    shortest = np.clip(0.45 * min(view.shape), *map(view.length, (_MIN_EDGE_UM, _LONG_EDGE_UM)))
+    thin = np.zeros(view.shape, np.uint8)
+    for piece in pieces(view.grown(lines, _EDGE_GAP_UM / 2), shortest):
+        # Hough's transform would find lines in any wide smear or cloud of specks.
+        wide = opened(piece.inside, view.length(_MAX_EDGE_WIDTH_UM / 2 + _EDGE_GAP_UM))
+        thin[piece.window] |= piece.inside & ~wide & lines[piece.window]
+    if not thin.any():
+        return thin.view(bool)
+    segments = cv2.HoughLinesP(
+        dilated(thin.view(bool), 1).view(np.uint8),
+        rho=1,
+        theta=np.pi / 360,
+        threshold=int(shortest / 2),
+        minLineLength=shortest,
+        maxLineGap=view.length(_EDGE_GAP_UM),
+    )
+    along = np.zeros(view.shape, np.uint8)
+    if segments is not None:
+        ends = list(segments.reshape(-1, 2, 2))
+        cv2.polylines(along, ends, False, 1, view.length(_MAX_EDGE_WIDTH_UM))
+    return closed((along & thin).view(bool), view.length(_EDGE_GAP_UM / 2))
+
+
+def find_dirt(view: View) -> Bitmap:
+    """Dust, fibres and other dark spots."""
+    black = cv2.inRange(view.pixels, (0, 0, 0), (_BLACK,) * 3) > 0  # type: ignore[call-overload]
+    dark = (view.shade > _DIRT) | (black & ~view.near_ink)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(dark.view(np.uint8))
+    return dark & (stats[:, cv2.CC_STAT_AREA] >= (_MIN_DIRT_UM / view.mpp) ** 2).take(labels)
+
+
+def _round_holes(piece: Piece, smallest: int) -> list[np.ndarray]:
+    outlines, family = cv2.findContours(
+        piece.inside.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
+    )
+    holes = []
+    for outline, (*_, parent) in zip(outlines, family[0], strict=True):
+        area = cv2.contourArea(outline)
+        if parent >= 0 and area >= np.pi * (0.4 * smallest) ** 2:
+            hull = cv2.convexHull(outline)
+            if 4 * np.pi * area / cv2.arcLength(hull, True) ** 2 >= _MIN_ROUNDNESS:
+                holes.append(hull)
+    return holes
+
+
+def _circle_of(piece: Piece, smallest: int) -> tuple[int, int, int] | None:
+    """The centre and outer radius of the circle that the piece is a good part of, if any."""
+    y, x = np.nonzero(piece.inside)
+    terms = np.column_stack([2 * x, 2 * y, np.ones_like(x)])
+    centre_x, centre_y, _ = np.linalg.lstsq(terms, x**2 + y**2)[0]
+    radii = np.hypot(x - centre_x, y - centre_y)
+    sectors, _ = np.histogram(np.arctan2(y - centre_y, x - centre_x), 36, (-np.pi, np.pi))
+    if (
+        2 * radii.mean() < smallest
+        or radii.std() > _MAX_ARC_SCATTER * radii.mean()
+        or np.mean(sectors > 0) < _MIN_ARC
+    ):
+        return None
+    return round(centre_x), round(centre_y), round(np.percentile(radii, 95))

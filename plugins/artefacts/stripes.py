@@ -1,0 +1,82 @@
+"""Stitching stripes: bands of brightness that run the whole way along the scanner's lanes."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from .view import Bitmap, View
+
+# Wider than a scanner's lane, so that each stretch holds a seam.
+_STRETCH_UM = 2500.0
+_MIN_STRETCHES = 4
+_MIN_STRETCH_UM = 400.0
+_ROWS = 200
+_MIN_ROWS = 6
+_TISSUE_FRINGE_UM = 60.0
+# Glass at this level is clipped, and shows no stripes.
+_CLIPPED = 254
+# A stripe is the same in both halves of its length and in all colours; tissue patterns are not.
+_MIN_AGREEMENT = 0.8
+_MIN_GREYNESS = 0.7
+
+
+@dataclass(frozen=True)
+class Stripes:
+    contrast: float
+    """From the darkest to the brightest of a typical stripe, as a share of the brightness."""
+    deviation: np.ndarray
+    """Each column's or row's share of brightness more or less than usual; it broadcasts."""
+    vertical: bool
+
+
+def find_stripes(view: View, elsewhere: Bitmap) -> Stripes:
+    """The stronger direction. `elsewhere` is what other faults explain."""
+    clear = ~(elsewhere | view.near_ink | view.unscanned)
+    glass = clear & ~view.grown(view.tissue, _TISSUE_FRINGE_UM) & (view.grey < _CLIPPED)
+    tissue = clear & ~view.grown(~view.tissue, _TISSUE_FRINGE_UM)
+    found = []
+    for vertical in (True, False):
+        density, *grounds = (
+            array if vertical else array.swapaxes(0, 1) for array in (view.density, glass, tissue)
+        )
+        step = max(len(density) // _ROWS, 1)
+        contrast, profile = _across(density[::step], [ground[::step] for ground in grounds], view)
+        deviation = 10**-profile - 1
+        found.append(Stripes(contrast, deviation if vertical else deviation[:, None], vertical))
+    return max(found, key=lambda stripes: stripes.contrast)
+
+
+def _across(density: np.ndarray, grounds: list[Bitmap], view: View) -> tuple[float, np.ndarray]:
+    """The contrast and density profile across columns, from the first ground that spans them."""
+    width = density.shape[1]
+    stretch = min(view.length(_STRETCH_UM), width // _MIN_STRETCHES)
+    nothing = 0.0, np.zeros(width)
+    ground = next((g for g in grounds if np.mean(g.sum(0) >= 2 * _MIN_ROWS) > 0.6), None)
+    if ground is None or stretch < max(view.length(_MIN_STRETCH_UM), 8):
+        return nothing
+    first = ground & (ground.cumsum(0) <= ground.sum(0) / 2)
+    halves = np.stack([_profile(density, half, stretch) for half in (first, ground & ~first)])
+    one, other = halves.mean(2)
+    spread = halves.mean(0).std(0)
+    if (
+        2 * one @ other <= _MIN_AGREEMENT * (one @ one + other @ other)
+        or spread.min() < _MIN_GREYNESS * spread.max()
+    ):
+        return nothing
+    profile = (one + other) / 2
+    ranges = np.ptp(profile[: width // stretch * stretch].reshape(-1, stretch), axis=1)
+    # The lower quartile, because stripes repeat: one or two lines are something else.
+    return float(1 - 10 ** -np.percentile(ranges, 25, method="higher")), profile
+
+
+def _profile(density: np.ndarray, ground: Bitmap, stretch: int) -> np.ndarray:
+    """Each column's median colour, less the slow shading of the whole slide."""
+    counts = ground.sum(0)
+    known = np.flatnonzero(counts >= _MIN_ROWS)
+    ordered = np.sort(np.where(ground[..., None], density, np.inf), axis=0)
+    medians = ordered[counts[known] // 2, known]
+    columns = np.arange(len(counts))
+    profile = np.column_stack([np.interp(columns, known, channel) for channel in medians.T])
+    profile -= cv2.blur(profile, (1, 2 * stretch + 1))
+    return profile - np.median(profile, axis=0)
