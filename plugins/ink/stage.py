@@ -1,6 +1,6 @@
 """The ink stage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -10,7 +10,9 @@ from pydantic import Field, FilePath
 from stainqc import Findings, Flag, Scan, Stage, StageSettings, note, review
 from stainqc.learn import working_picture
 
+from .circled import MODELS, circled_region
 from .colours import pen_colours
+from .mask_files import SIDECARS, editable_files, edited_masks
 
 SHIPPED_MODEL = Path(__file__).with_name("ink.onnx")
 
@@ -21,6 +23,7 @@ class Ink(Stage):
     name = "ink"
     needs = ("tissue",)
     gives = ("ink", "opaque", "suspect", "circled")
+    sidecars = SIDECARS
 
     class Settings(StageSettings):
         model: FilePath | None = None
@@ -29,6 +32,9 @@ class Ink(Stage):
         """A slide goes to review if opaque ink hides more than this share of its tissue."""
         max_suspect_share: float = Field(0.001, ge=0, le=1)
         """A slide goes to review if doubtful marks lie on more than this share of its tissue."""
+
+    def models(self) -> Sequence[Path]:
+        return MODELS
 
     def measure(self, scan: Scan) -> Findings:
         picture, _ = working_picture(scan)
@@ -39,13 +45,10 @@ class Ink(Stage):
         found |= (red > 2.2 * green) & (red > 2.2 * blue)
         levels = cv2.morphologyEx(found.view(np.uint8), cv2.MORPH_OPEN, np.ones((9, 9), np.uint8))
         found = cv2.dilate(levels, np.ones((3, 3), np.uint8)).view(bool)
-        nothing = scan.mask(np.zeros_like(found))
-        masks = {
-            "ink": scan.mask(found),
-            "opaque": scan.mask(found & (smooth.max(2) < 24)),
-            "suspect": nothing,
-            "circled": nothing,
-        }
+        masks = edited_masks(scan) or {"ink": scan.mask(found)}
+        masks.setdefault("opaque", masks["ink"] & scan.mask(smooth.max(2) < 24))
+        masks.setdefault("suspect", scan.mask(np.zeros_like(found)))
+        masks.setdefault("circled", circled_region(scan, masks["ink"], tissue))
         measurements = {"share": masks["ink"].share}
         for name, mask in masks.items():
             prefix = "" if name == "ink" else f"{name}_"
@@ -55,7 +58,13 @@ class Ink(Stage):
         regions = {name: (masks[name] & tissue).regions() for name in ("opaque", "suspect")}
         regions["ink"] = masks["ink"].regions()
         ink, under = (mask.resized(picture.shape).pixels for mask in (masks["ink"], tissue))
-        return Findings(measurements, regions, {"colours": pen_colours(picture, ink, under)}, masks)
+        return Findings(
+            measurements,
+            regions,
+            {"colours": pen_colours(picture, ink, under)},
+            masks,
+            files=editable_files(scan, masks),
+        )
 
     def judge(self, findings: Findings) -> Iterator[Flag]:
         found = findings.measurements

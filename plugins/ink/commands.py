@@ -1,0 +1,5 @@
+"""`stainqc train ink`."""
+
+from stainqc.learn import training_command
+
+train = training_command("ink", ("ink", "opaque"))

@@ -1,0 +1,128 @@
+"""Labels for the pixels whose class is plain from colour and shape. The rest stay unlabelled.
+
+No network takes part, so these labels can also score one.
+"""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from stainqc.geometry import Pixels
+
+NO, UNSURE, YES = 0, 128, 255
+
+Bitmap = NDArray[np.bool_]
+Labels = NDArray[np.uint8]
+
+# Pen is at least this many pixels across, where dye, pigment and coverslip edges are thinner.
+_STROKE_WIDTH = 5
+# A smaller piece may be a dot or a speck of dirt.
+_STROKE_PIXELS = 250
+# Ink fades out, and JPEG rings, this many pixels beyond its plain edge.
+_FRINGE = 7
+
+
+def glass_colour(picture: Pixels) -> NDArray[np.float32]:
+    """The commonest bright colour, or white glass where tissue fills the picture."""
+    sample = picture[::3, ::3].reshape(-1, 3)
+    darkest = sample.min(1)
+    counts = np.convolve(np.bincount(darkest, minlength=256), np.ones(3), "same")
+    level = 215 + int(counts[215:].argmax())
+    bright = sample[np.abs(darkest.astype(int) - level) <= 2]
+    if counts[level] < 0.04 * len(sample):
+        return np.full(3, 243, np.float32)
+    return np.median(bright, 0).astype(np.float32)
+
+
+def optical_density(picture: Pixels, glass: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.log((glass + 1) / (picture + np.float32(1)))
+
+
+def plain_ink(picture: Pixels) -> Labels:
+    """YES on solid strokes in colours that no stain has; NO far from anything like them."""
+    density = optical_density(cv2.medianBlur(picture, 3), glass_colour(picture))
+    red, green, blue = cv2.split(density)
+    least, most = np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
+    # Haematoxylin and eosin both absorb green most, and blood is paler than red pen.
+    black = (least > 0.7) & (least > 0.6 * most) | (least > 1.3)
+    cool = (red > 0.35) & (red > 1.1 * green) & (most - least > 0.15)
+    cool |= (red > 1.1) & (red > 0.9 * green)
+    warm = (blue > 1.1) & (blue > 0.68 * green) & (green > 1.45)
+    edges = _along_the_frame(least > 0.1)
+    solid = _opened((black | cool | warm) & ~edges, _STROKE_WIDTH)
+    strokes = _large(solid, _STROKE_PIXELS)
+    inky = (red > 0.1) & (red > 0.85 * green) | (least > 0.12) & (least > 0.58 * most)
+    inky |= (blue > 0.6) & (blue > 0.68 * green) & (red < 0.3 * green)
+    inky = _opened(inky & ~edges, 3)
+    # Inky colour on a section, away from any stroke, is pigment or dye. On glass it may be pen.
+    on_glass = cv2.blur((most < 0.04).astype(np.float32), (25, 25)) > 0.4
+    faint = _pieces_meeting(inky, _grown(strokes, _FRINGE) | solid | _opened(inky & on_glass, 3))
+    return _labels(strokes, _grown(strokes, _FRINGE) | _grown(faint | solid, 4))
+
+
+def plain_tissue(picture: Pixels, ink: Labels) -> Labels:
+    """YES where stain is evident and NO on bare glass. Under ink, as on both sides of it."""
+    density = optical_density(picture, glass_colour(picture))
+    red, green, blue = cv2.split(cv2.GaussianBlur(density, (0, 0), 0.8))
+    most = np.maximum(np.maximum(red, green), blue)
+    tint = most - np.minimum(np.minimum(red, green), blue)
+    # The edge of a section is where the stain falls to part of its strength close by.
+    nearby = cv2.dilate(most, np.ones((5, 5), np.uint8))
+    stained = (most > 0.06) & (tint > 0.022) & (tint > 0.1 * most) & (most > 0.3 * nearby)
+    # Faint yellow and grey are mountant and shading.
+    stained &= (most > 0.25) | (green > 1.3 * blue)
+    stained = _large(_closed(stained & (ink == NO), 5), 40)
+    faint = (most > 0.025) & (most > 0.3 * nearby)
+    lace = _closed(stained | _large(faint, 30) & (tint > 0.01), 9)
+    labels = _labels(
+        stained, lace | faint & _grown(stained, 6) | (most > 0.1) & (most > 0.3 * nearby)
+    )
+    labels[_along_the_frame(most > 0.1) & ~stained] = NO
+    labels[ink != NO] = UNSURE
+    return np.where(ink == NO, labels, _like_their_surroundings(labels))
+
+
+def _like_their_surroundings(labels: Labels) -> Labels:
+    """YES or NO where all the labels close by agree."""
+    yes, no = (cv2.blur((labels == label).astype(np.float32), (51, 51)) for label in (YES, NO))
+    return _labels((yes > 0.3) & (no < 0.005), (no < 0.3) | (yes > 0.001))
+
+
+def _labels(sure: Bitmap, doubtful: Bitmap) -> Labels:
+    return np.where(sure, np.uint8(YES), doubtful * np.uint8(UNSURE))
+
+
+def _disc(width: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
+
+
+def _opened(where: Bitmap, width: int) -> Bitmap:
+    return cv2.morphologyEx(where.view(np.uint8), cv2.MORPH_OPEN, _disc(width)) > 0
+
+
+def _closed(where: Bitmap, width: int) -> Bitmap:
+    return cv2.morphologyEx(where.view(np.uint8), cv2.MORPH_CLOSE, _disc(width)) > 0
+
+
+def _grown(where: Bitmap, pixels: int) -> Bitmap:
+    return cv2.dilate(where.view(np.uint8), _disc(2 * pixels + 1)) > 0
+
+
+def _large(where: Bitmap, pixels: int) -> Bitmap:
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(where.view(np.uint8))
+    return (stats[:, cv2.CC_STAT_AREA] >= pixels)[pieces] & where
+
+
+def _pieces_meeting(where: Bitmap, seeds: Bitmap) -> Bitmap:
+    count, pieces = cv2.connectedComponents(where.view(np.uint8))
+    return (np.bincount(pieces[seeds], minlength=count) > 0)[pieces] & where
+
+
+def _along_the_frame(dark: Bitmap) -> Bitmap:
+    """The edge of a coverslip: a long, level line near the top or bottom of the scan."""
+    line = np.ones((1, 151), np.uint8)
+    level = cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_OPEN, line)
+    broad = cv2.morphologyEx(level, cv2.MORPH_OPEN, np.ones((15, 1), np.uint8))
+    margin = len(dark) // 25 + 1
+    level[margin:-margin] = 0
+    return _grown(level > broad, 2)

@@ -1,0 +1,1 @@
+"""The recipe for the network that finds tissue and ink."""

@@ -1,0 +1,132 @@
+"""Composes training pictures: real crops, look-alikes, ink, then a scanner."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..chance import Chance
+from ..pen_optics import lay_ink
+from ..strokes import random_strokes
+from . import camera, lookalikes, sections
+from .corpus import Corpus
+
+MAPS = ("tissue", "ink", "opaque")
+
+# Ink is there where it takes this much optical density from some channel: about 14% of the light.
+_VISIBLE = 0.15
+# Ink is opaque where it leaves less than this share of the tissue's contrast in every channel.
+_OPAQUE = 0.07
+
+
+@dataclass(frozen=True)
+class Batch:
+    pictures: Tensor
+    truth: Tensor
+    """A channel for each of MAPS, from 0 to 1."""
+    known: Tensor
+    """How much each value of `truth` counts."""
+
+
+def compose(chance: Chance, corpus: Corpus) -> Batch:
+    density, real_ink, ink_known, tissue, tissue_known = _unmarked(chance, corpus)
+    glass = camera.illumination(chance)
+    clean = (-density - lookalikes.glass_marks(chance)).exp()
+    light, ink_density, contrast = _inked(
+        (clean * glass).clamp(0.002, 1), _thickness(chance, corpus)
+    )
+    drawn = ((ink_density - _VISIBLE) / 0.1 + 0.5).clamp(0, 1)
+    opaque = (contrast < _OPAQUE).float()
+    # On glass, ink that would hide tissue looks no different from ink that would not.
+    opaque_known = torch.lerp(torch.ones_like(tissue), tissue, drawn) * (
+        (contrast - _OPAQUE).abs() > 0.025
+    )
+    bright = (clean.amax(1, keepdim=True) > 0.25).float()
+    opaque_known = opaque_known * torch.lerp(
+        bright, torch.ones_like(bright), ink_known * (1 - real_ink)
+    )
+    truth = torch.cat([tissue, real_ink.maximum(drawn), opaque], 1)
+    # Under a field of opaque ink nothing tells tissue from glass.
+    tissue_known = tissue_known * (1 - opaque * (opaque.mean((2, 3), keepdim=True) > 0.5))
+    known = torch.cat([tissue_known, ink_known.maximum(drawn), opaque_known], 1)
+
+    blank, fill = _unscanned(chance)
+    pictures = camera.recorded(chance, torch.lerp(light, fill, blank))
+    return Batch(pictures, truth * (1 - blank), known.maximum(blank))
+
+
+def _unmarked(chance: Chance, corpus: Corpus) -> tuple[Tensor, ...]:
+    """Optical density before any generated ink, with the labels of `Corpus.crops`."""
+    light, ink, ink_known, tissue, tissue_known = corpus.crops(chance)
+    ink, tissue = ink / ink_known.clamp_min(0.01), tissue / tissue_known.clamp_min(0.01)
+    has_ink = (ink.mean((2, 3), keepdim=True) > 0.001).float()
+    density, changed = sections.restained(chance, -light.clamp_min(0.004).log(), has_ink)
+    sure_tissue = tissue * tissue_known * ink_known * (1 - ink)
+    plenty = (sure_tissue.mean((2, 3), keepdim=True) > 0.3).float()
+
+    # Tissue cut to a known outline gives exact labels where real ones have a margin of doubt.
+    cut = chance.sometimes(0.4) * plenty
+    depth = sections.outlines(chance)
+    outline = (depth + 0.5).clamp(0, 1)
+    fat = chance.sometimes(0.15) * (chance.noise(60, 200) + chance.between(-0.5, 1.5)).mul(6).clamp(
+        0, 1
+    )
+    texture = sections.flattened(chance, density, sure_tissue)
+    texture = texture * torch.lerp(torch.ones_like(fat), sections.lace(chance), fat)
+    density = torch.lerp(density, texture * outline, cut)
+    depth = torch.lerp(sections.depth_in(chance, tissue.maximum(1 - tissue_known)), depth, cut)
+    tissue, sure_tissue = torch.lerp(tissue, outline, cut), torch.lerp(sure_tissue, outline, cut)
+    ink = ink * (1 - cut)
+    ink_known, tissue_known = ink_known.maximum(cut), tissue_known.maximum(cut)
+
+    density = lookalikes.with_deposits(chance, density, sure_tissue)
+    density = torch.lerp(density, lookalikes.with_folds(chance, density), sure_tissue)
+    density = density + lookalikes.margin_dye(chance, depth, sure_tissue)
+    return density, ink, ink_known * (1 - changed * ink), tissue, tissue_known
+
+
+def _thickness(chance: Chance, corpus: Corpus) -> Tensor:
+    """Two layers: any width from a fine-liner on a thumbnail to a stroke wider than the field."""
+    width = torch.lerp(chance.scale(5, 70), chance.scale(60, 700), chance.sometimes(0.35))
+    first = torch.lerp(
+        random_strokes(chance, width), corpus.strokes(chance), chance.sometimes(0.15)
+    )
+    second = random_strokes(chance, (width * chance.scale(0.5, 1.5)).clamp(5, 200))
+    layers = torch.cat([first, second * chance.sometimes(0.3)], 1) * chance.sometimes(0.62)
+    # Over a whole field, thin ink cannot be told from tinted glass.
+    thinnest = 0.3 + 0.35 * (width / 250).clamp_max(1)
+    amount = torch.lerp(
+        chance.scale(0.33, 2.6, 2), chance.scale(2.5, 9, 2), chance.sometimes(0.13, 2)
+    )
+    return layers * amount.maximum(thinnest)
+
+
+def _inked(clean: Tensor, thickness: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The inked pictures, the ink's density on glass, and the share of contrast that it leaves."""
+    count, _, side, _ = clean.shape
+    # A white and a grey card go under the same ink, side by side at half size.
+    small = functional.avg_pool2d(thickness, 2).repeat(1, 1, 1, 2)
+    cards = clean.new_full((count, 3, side // 2, side), 0.95)
+    cards[..., side // 2 :] = 0.55
+    seen = lay_ink(torch.cat([clean, cards], 2), torch.cat([thickness, small], 2), blended=0.18)
+    white, grey = seen[:, :, side:].chunk(2, 3)
+    density = (0.95 / white.clamp_min(0.3)).log().amax(1, keepdim=True)
+    contrast = (white - grey).amax(1, keepdim=True) / 0.4
+    maps = functional.interpolate(torch.cat([density, contrast], 1), (side, side), mode="bilinear")
+    return seen[:, :, :side], maps[:, :1], maps[:, 1:]
+
+
+def _unscanned(chance: Chance) -> tuple[Tensor, Tensor]:
+    """Where a picture is replaced, and by what: white or black tiles, or noise throughout."""
+    along, across = chance.axes(torch.zeros_like(chance.between(0, 1)))
+    step = chance.scale(16, 200)
+    plane = (
+        chance.between(-1, 1) * (along / step).floor()
+        + chance.between(-1, 1) * (across / step).floor()
+    )
+    tiles = (plane * step > chance.between(-100, 90)) * chance.sometimes(0.06)
+    static = chance.sometimes(0.012)
+    shape = chance.count, 3, chance.side, chance.side
+    noise = 0.5 + (torch.rand(shape, device=chance.device) - 0.5) * chance.scale(0.03, 1)
+    return tiles.maximum(static), torch.lerp(chance.sometimes(0.6).expand(shape), noise, static)

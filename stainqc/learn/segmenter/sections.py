@@ -1,0 +1,79 @@
+"""Turns crops of real tissue into other stains and outlines. Values are optical densities."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from ..chance import Chance, blurred
+
+_HAEMATOXYLINS = ((0.65, 0.73, 0.27), (0.72, 0.66, 0.3), (0.6, 0.55, 0.22), (0.55, 0.8, 0.35))
+# What stands in for eosin: nothing but haematoxylin (thrice), DAB, PAS, orange, blue and green.
+_COUNTERSTAINS = (
+    (0.2, 0.19, 0.11),
+    (0.3, 0.26, 0.12),
+    (0.12, 0.13, 0.13),
+    (0.4, 0.65, 0.9),
+    (0.25, 0.4, 0.55),
+    (0.25, 0.95, 0.3),
+    (0.08, 0.75, 0.65),
+    (0.12, 0.9, 0.4),
+    (0.7, 0.45, 0.15),
+    (0.55, 0.25, 0.3),
+)
+
+
+def restained(chance: Chance, density: Tensor, has_ink: Tensor) -> tuple[Tensor, Tensor]:
+    """Also returns 1 for the crops changed so far that real ink on them is no longer like ink."""
+    red, green, _ = density.split(1, 1)
+    nuclear = ((red - 0.2 * green) / 0.5).clamp_min(0)
+    counter = ((green - 0.73 * nuclear) / 0.87).clamp_min(0)
+    other = nuclear * chance.one_of(_HAEMATOXYLINS) * chance.scale(0.4, 1.4)
+    other = other + (counter + 0.25 * nuclear) * chance.one_of(_COUNTERSTAINS) * chance.scale(
+        0.6, 1.8
+    )
+    changed = chance.sometimes(0.3) * (1 - has_ink)
+    grey = density.mean(1, keepdim=True)
+    same = torch.lerp(grey, density, chance.scale(0.75, 1.6)) * chance.scale(0.85, 1.18, 3)
+    strength = torch.lerp(
+        chance.scale(0.22, 2.3), chance.scale(0.7, 1.5), has_ink.maximum(chance.sometimes(0.4))
+    )
+    return torch.lerp(same, other, changed) * strength, changed
+
+
+def flattened(chance: Chance, density: Tensor, tissue: Tensor) -> Tensor:
+    """Tissue from edge to edge, and as even as hyaline stroma or a drawn section is."""
+    weight = tissue + 1e-4
+    mean = (density * weight).sum((2, 3), keepdim=True) / weight.sum((2, 3), keepdim=True)
+    filled = torch.lerp(mean, density, tissue)
+    grain = chance.noise(1, 1.5, 3, 8) * chance.scale(0.01, 0.2)
+    return torch.lerp(mean, filled, chance.between(0, 1.2).clamp_max(1)) * grain.exp()
+
+
+def outlines(chance: Chance) -> Tensor:
+    """Roughly how many pixels each place is inside sections or fragments; negative on glass."""
+    field = chance.noise(22, 50, 110, 250) + chance.between(-1.1, 0.7)
+    dy, dx = torch.gradient(field, dim=(2, 3))
+    slope = torch.hypot(dx, dy)
+    blobs = field / torch.lerp(slope, slope.mean((2, 3), keepdim=True), 0.3)
+    along, across = chance.axes(chance.between(0, math.pi) * chance.sometimes(0.6))
+    radii = chance.scale(25, 260) * chance.scale(0.6, 1.6, 2)
+    along = (along - chance.between(-1, 1) * radii[:, :1]).abs()
+    across = (across - chance.between(-0.3, 0.3) * chance.side).abs()
+    ellipse = (1 - torch.hypot(along / radii[:, :1], across / radii[:, 1:])) * radii.amin(1, True)
+    box = torch.minimum(radii[:, :1] - along, radii[:, 1:] - across)
+    depth = torch.lerp(
+        blobs, torch.lerp(ellipse, box, chance.sometimes(0.3)), chance.sometimes(0.4)
+    )
+    return depth + chance.noise(5, 12, 30) * chance.between(-1, 2).clamp_min(0)
+
+
+def lace(chance: Chance) -> Tensor:
+    """The thin walls of fat, from 0 to 1."""
+    walls = chance.noise(3, 4.5, 7, 12).abs()
+    return (1 - walls / chance.between(0.15, 0.5)).clamp_min(0)
+
+
+def depth_in(chance: Chance, tissue: Tensor) -> Tensor:
+    """Roughly how many pixels each place is inside real tissue, up to about 8."""
+    return (blurred(tissue, chance.between(5, 5.1), 12) - 0.5) * 16
