@@ -3,6 +3,7 @@ from .augmentation.ranges import AugmentationRanges as AugmentationRanges
 from .augmentation.ranges import augmentation_name as augmentation_name
 from .augmentation.transform import Augmentation as Augmentation
 from .augmentation.transform import augment as augment
+from .chance import Chance as Chance
 from .export import export_onnx as export_onnx
 from .loop import Training as Training
 from .loop import best_device as best_device
