@@ -13,4 +13,6 @@ from .pen_optics import lay_ink as lay_ink
 from .pen_optics import mix_channels as mix_channels
 from .pen_optics import random_pens as random_pens
 from .segmenter.command import training_command as training_command
+from .strokes import lift_strokes as lift_strokes
+from .strokes import random_strokes as random_strokes
 from .unet import UNet as UNet
