@@ -12,6 +12,8 @@ from .overview_maps import working_picture as working_picture
 from .pen_optics import lay_ink as lay_ink
 from .pen_optics import mix_channels as mix_channels
 from .pen_optics import random_pens as random_pens
+from .plain_labels import plain_ink as plain_ink
+from .plain_labels import plain_tissue as plain_tissue
 from .segmenter.command import training_command as training_command
 from .strokes import lift_strokes as lift_strokes
 from .strokes import random_strokes as random_strokes
