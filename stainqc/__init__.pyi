@@ -8,6 +8,7 @@ from .errors import UnsupportedSlide as UnsupportedSlide
 from .errors import UsageError as UsageError
 from .geometry import Box as Box
 from .geometry import Pixels as Pixels
+from .geometry import Region as Region
 from .hookspecs import hookimpl as hookimpl
 from .inference.backends import open_model as open_model
 from .inference.model import Model as Model
@@ -16,6 +17,7 @@ from .pipeline.annotations import geojson as geojson
 from .pipeline.annotations import outline as outline
 from .pipeline.correction import Correction as Correction
 from .pipeline.examine import examine as examine
+from .pipeline.plugins import normalizers as normalizers
 from .pipeline.report import Report as Report
 from .pipeline.report import State as State
 from .pipeline.scan import Scan as Scan
@@ -27,10 +29,10 @@ from .pipeline.stage import Verdict as Verdict
 from .pipeline.stage import note as note
 from .pipeline.stage import rescan as rescan
 from .pipeline.stage import review as review
+from .sampling import sample_tissue as sample_tissue
 from .settings import Settings as Settings
 from .settings import load_settings as load_settings
 from .slide.mask import Mask as Mask
-from .slide.mask import Region as Region
 from .slide.resize import resize as resize
 from .slide.slide import Slide as Slide
 from .slide.slide import open_slide as open_slide
