@@ -13,6 +13,11 @@ from .hookspecs import hookimpl as hookimpl
 from .inference.backends import open_model as open_model
 from .inference.model import Model as Model
 from .learn.augmentation.transform import augment as augment
+from .normalization import Normalization as Normalization
+from .normalization import fit_normalization as fit_normalization
+from .normalization import make_normalizer as make_normalizer
+from .normalization import normalize as normalize
+from .normalization import normalizer_named as normalizer_named
 from .pipeline.annotations import geojson as geojson
 from .pipeline.annotations import outline as outline
 from .pipeline.correction import Correction as Correction
