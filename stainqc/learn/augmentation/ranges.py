@@ -32,6 +32,16 @@ class AugmentationRanges:
     hed: float = 0.0
     """The largest gain and offset either way, for each of haematoxylin, eosin and DAB."""
 
+    def __post_init__(self) -> None:
+        for name, reach in vars(self).items():
+            if isinstance(reach, tuple | list):
+                if len(reach) != 2 or not 0 <= reach[0] <= reach[1]:
+                    raise UsageError(f"{name} must be (low, high) from 0 upwards, not {reach}.")
+            elif not 0 <= reach <= 1:
+                raise UsageError(f"{name} must lie in 0..1, not {reach}.")
+        if not self.scale[0]:
+            raise UsageError("scale must stay above 0.")
+
 
 _BASIC = AugmentationRanges(turns=True)
 _MORPHOLOGY = replace(

@@ -40,6 +40,9 @@ class Augmentation(torch.nn.Module):
             _check_layout(pictures.shape, -1, "An array must be [N ×] H × W × 3")
             tensor = torch.from_numpy(np.moveaxis(pictures, -1, -3).copy())
             return np.ascontiguousarray(self.forward(tensor).movedim(-3, -1).numpy())
+        if not isinstance(pictures, Tensor):
+            kind = type(pictures).__name__
+            raise UsageError(f"Pictures must be a tensor, an array or a PIL image, not {kind}.")
         _check_layout(pictures.shape, -3, "A tensor must be [N ×] 3 × H × W")
         if not pictures.numel():
             return pictures.clone()
