@@ -1,0 +1,90 @@
+"""The `stain` stage."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from stainqc import Findings, Flag, Region, Scan, Stage, StageSettings, note, review, sample_tissue
+
+from .evenness import palest_side
+from .hue import hue_and_saturation
+from .strength import dye_colours, dye_strengths
+
+# At coarser scales nuclei blend into their surroundings, and fat looks like weak stain.
+_COARSEST_JUDGED_MPP = 4.0
+
+
+class Stain(Stage):
+    """Tells H&E from other stains, and flags H&E that is weak, heavy or uneven."""
+
+    name = "stain"
+    needs = ("tissue", "ink")
+
+    class Settings(StageSettings):
+        expect_he: bool = False
+        """Sends any other stain to review. By default it passes with a note."""
+        weak_haematoxylin: float = Field(0.28, ge=0)
+        """The optical density under which haematoxylin is weak."""
+        weak_eosin: float = Field(0.04, ge=0)
+        """The optical density under which eosin is weak."""
+        heavy_haematoxylin: float = Field(1.9, gt=0)
+        """The optical density over which haematoxylin is heavy."""
+        heavy_eosin: float = Field(1.1, gt=0)
+        """The optical density over which eosin is heavy."""
+        max_unevenness: float = Field(0.45, ge=0, le=1)
+        """The share of the stain's strength that one side of the tissue may lack."""
+
+    def measure(self, scan: Scan) -> Findings:
+        sample = sample_tissue(scan)
+        if sample.is_empty:
+            return Findings(parameters={"unstained": bool(sample.fields)})
+        measurements = hue_and_saturation(sample.all_colours[sample.stained])
+        if other := sample.why_not_he():
+            return Findings(measurements | {"is_he": 0}, parameters={"not_he": other})
+        measurements |= {"is_he": 1, "separation_degrees": sample.dyes.separation_degrees}
+        regions = {}
+        if palest := palest_side(sample):
+            measurements["unevenness"] = palest[0]
+            regions["palest"] = [Region.of(palest[1], scan.slide.box)]
+        resolved = sample.mpp is not None and sample.mpp <= _COARSEST_JUDGED_MPP
+        parameters = dye_colours(sample) | {"nuclei_resolved": resolved}
+        return Findings(measurements | dye_strengths(sample), regions, parameters)
+
+    def judge(self, findings: Findings) -> Iterator[Flag]:
+        if findings.parameters.get("unstained"):
+            yield review("The tissue shows next to no stain. Check that the slide was stained.")
+        elif other := findings.parameters.get("not_he"):
+            flag = review if self.settings.expect_he else note
+            yield flag(f"The stain is not H&E: {other}. Its strength is not judged.")
+        elif findings.parameters.get("nuclei_resolved"):
+            yield from self._strength_flags(findings)
+        elif findings.measurements:
+            yield note(
+                "The stain's strength is not judged: that needs a known scale "
+                f"of {_COARSEST_JUDGED_MPP:g} µm a pixel or finer."
+            )
+
+    def _strength_flags(self, findings: Findings) -> Iterator[Flag]:
+        settings = self.settings
+        for dye, weak, heavy in (
+            ("haematoxylin", settings.weak_haematoxylin, settings.heavy_haematoxylin),
+            ("eosin", settings.weak_eosin, settings.heavy_eosin),
+        ):
+            strength = findings.measurements[dye]
+            if strength < weak:
+                yield review(
+                    f"The {dye} is weak: optical density {strength:.2f}, under {weak:g}. "
+                    "Check the bath, and restain if detail is lost."
+                )
+            elif strength > heavy:
+                yield review(
+                    f"The {dye} is heavy: optical density {strength:.2f}, over {heavy:g}. "
+                    "Check the staining time and the section's thickness."
+                )
+        unevenness, side = findings.measurements.get("unevenness", 0), findings.region("palest")
+        if side and unevenness > settings.max_unevenness:
+            yield review(
+                f"The stain is uneven: {unevenness:.0%} weaker in one part, {side.place}. "
+                "Check the level of the baths and the dewaxing.",
+                side,
+            )

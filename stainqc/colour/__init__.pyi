@@ -1,0 +1,16 @@
+from .density import GLASS as GLASS
+from .density import Colours as Colours
+from .density import find_glass as find_glass
+from .density import optical_density as optical_density
+from .density import transmitted as transmitted
+from .dyes import Dyes as Dyes
+from .normalizer import DEFAULT_METHOD as DEFAULT_METHOD
+from .normalizer import MAX_GAIN as MAX_GAIN
+from .normalizer import ColourMap as ColourMap
+from .normalizer import ContextNormalizer as ContextNormalizer
+from .normalizer import Normalizer as Normalizer
+from .palette import Palette as Palette
+from .sample import Field as Field
+from .sample import Sample as Sample
+from .table import ColourTable as ColourTable
+from .template import Template as Template

@@ -1,0 +1,53 @@
+"""Optical density, in which dyes add up, and the glass that it is measured against."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Colours: TypeAlias = NDArray[np.float32]
+"""N × 3 in sRGB, from 0 to 255."""
+
+GLASS = np.full(3, 246, np.float32)
+"""The glass of every template. It is short of white, so that its noise is not clipped."""
+
+# Glass is never darker than this, even on a scanner with a tired lamp.
+DIMMEST_GLASS = 180
+# Levels that sensor noise and JPEG spread the glass over.
+_GLASS_NOISE = 8
+# A bright colour with more of a tint is pale tissue, unless a wide flat area has it.
+_GLASS_TINT = 14
+_WIDE_SHARE = 0.15
+
+
+def optical_density(colours: ArrayLike, glass: ArrayLike = GLASS) -> NDArray[np.float32]:
+    """log10 of the light that glass passes over the light that the colour does, by channel."""
+    light = np.maximum(np.asarray(colours, np.float32), 1)
+    return np.log10(np.asarray(glass, np.float32) / light)
+
+
+def transmitted(density: np.ndarray, glass: ArrayLike = GLASS) -> Colours:
+    """The colours of these optical densities."""
+    return np.asarray(glass, np.float32) * np.exp(np.float32(-np.log(10)) * density, dtype="f4")
+
+
+def grey(values: np.ndarray) -> NDArray[np.float32]:
+    """The mean of the three channels. numpy's own mean is slow along so short an axis."""
+    return values @ np.full(3, 1 / 3, np.float32)
+
+
+def denser_half(density: np.ndarray) -> np.ndarray:
+    """Noise decides a faint pixel's hue, but a fixed floor would leave nothing of a pale scan."""
+    strength = grey(density)
+    return density.compress(strength >= np.median(strength), 0)
+
+
+def find_glass(colours: np.ndarray) -> NDArray[np.float32]:
+    """The colour of the glass among N × 3 colours, or a likely one if they show no glass."""
+    brightness = grey(colours)
+    if not brightness.size or (top := np.percentile(brightness, 99.5)) < DIMMEST_GLASS:
+        return GLASS
+    bright = colours[brightness >= top - _GLASS_NOISE]
+    glass = np.median(bright[:: len(bright) // 2048 + 1], axis=0).astype(np.float32)
+    tint = np.ptp(glass) / (2 if len(bright) > _WIDE_SHARE * len(colours) else 1)
+    return glass if tint <= _GLASS_TINT else np.maximum(GLASS, glass.max())

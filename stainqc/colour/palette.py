@@ -1,0 +1,86 @@
+"""The colours of one slide's stained tissue, with no trace of where each was."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .density import denser_half, grey, optical_density
+from .dyes import Dyes
+
+# Fewer pixels than this give no stable percentile.
+MIN_PIXELS = 200
+# Density at which JPEG noise on glass ends: about eight levels.
+_NOISE_DENSITY = 0.015
+# A share of the slide's own median, so that pale and dark scans keep the same pixels.
+_FAINT_SHARE = 0.3
+# Both dyes absorb green most. Much more blue is brown or yellow; much more red, blue or green.
+_BROWN_RATIO = 1.12
+_BLUE_RATIO = 1.25
+# In H&E, pigment and bile are a smaller share of the dense pixels, and so is margin dye.
+_MAX_BROWN_SHARE = 0.1
+_MAX_BLUE_SHARE = 0.4
+# Eosin absorbs green this much more than red and blue; haematoxylin with or without DAB does not.
+_PINK_RATIO = 1.28
+# Some scanners show eosin as salmon, which passes little blue but far more red than DAB does.
+_SALMON_RATIO = 1.9
+_MIN_EOSIN_SHARE = 0.1
+
+
+class Palette:
+    """Built from any N × 3 colours of ink-free tissue. It keeps those that H&E can give."""
+
+    def __init__(self, colours: np.ndarray, glass: np.ndarray, mpp: float | None = None) -> None:
+        self.glass = np.asarray(glass, np.float32)
+        self.mpp = mpp
+        density = optical_density(colours, self.glass)
+        self.stained = _stained(grey(density))
+        """Which of the given colours are not glass."""
+        self._all_density = density
+        self.kept = np.flatnonzero(self.stained & ~_is_brown(density) & ~_is_blue(density))
+        """Which of the given colours the arrays below hold."""
+        self.colours: NDArray[np.uint8] = colours.take(self.kept, 0)
+        self.density: NDArray[np.float32] = density.take(self.kept, 0)
+
+    @cached_property
+    def dyes(self) -> Dyes:
+        return Dyes.estimate(self.density)
+
+    @cached_property
+    def nuclear(self) -> NDArray[np.bool_]:
+        """Which colours are of nuclei."""
+        raise NotImplementedError("Only a sample or a template knows where its nuclei are.")
+
+    @property
+    def is_empty(self) -> bool:
+        return np.count_nonzero(self.stained) < MIN_PIXELS
+
+    def why_not_he(self) -> str | None:
+        """What shows that this is another stain, or None for H&E. It must not be empty."""
+        dense = denser_half(self._all_density.compress(self.stained, 0))
+        if (brown := _is_brown(dense).mean()) > _MAX_BROWN_SHARE:
+            return f"{brown:.0%} of its strong colour is brown or yellow"
+        if (blue := _is_blue(dense).mean()) > _MAX_BLUE_SHARE:
+            return f"{blue:.0%} of its strong colour is blue or green"
+        return "it shows no eosin" if _is_eosin(dense).mean() < _MIN_EOSIN_SHARE else None
+
+
+def _is_eosin(density: np.ndarray) -> NDArray[np.bool_]:
+    red, green, blue = density.T
+    pink = green > _PINK_RATIO * np.maximum(red, blue)
+    return pink | ((green > _SALMON_RATIO * red) & ~_is_brown(density))
+
+
+def _is_brown(density: np.ndarray) -> NDArray[np.bool_]:
+    return density[:, 2] > _BROWN_RATIO * density[:, 1] + _NOISE_DENSITY
+
+
+def _is_blue(density: np.ndarray) -> NDArray[np.bool_]:
+    return density[:, 0] > _BLUE_RATIO * density[:, 1] + _NOISE_DENSITY
+
+
+def _stained(strength: np.ndarray) -> NDArray[np.bool_]:
+    visible = strength > _NOISE_DENSITY
+    if not visible.any():
+        return visible
+    return visible & (strength > _FAINT_SHARE * np.median(strength[visible]))

@@ -1,0 +1,50 @@
+"""When a sample cannot carry a fit."""
+
+import cv2
+import numpy as np
+
+from .density import grey
+from .palette import MIN_PIXELS, Palette
+from .sample import Sample, spread
+
+# Under this spread of density there is noise but no structure.
+_FLAT_DENSITY = 0.006
+# Closer dyes cannot be unmixed: their amounts would be mostly noise.
+_MIN_SEPARATION_DEGREES = 6.0
+# JPEG keeps colour coarser than brightness, which splits one dye into two up to 15° apart.
+# Means of whole blocks undo that, and two real dyes still differ in them.
+_BLOCK = 8
+_MIN_BLOCK_SEPARATION_DEGREES = 5.5
+# At coarser scales a block holds many cells, and even tissue has one colour in all of them.
+_COARSEST_BLOCK_MPP = 1.5
+# Red over green density at the blue end of the blocks. Eosin alone stays under this.
+_MIN_HAEMATOXYLIN_RATIO = 0.32
+_BLOCK_FIELDS = 32
+
+
+def why_unfit(sample: Sample) -> str | None:
+    """Why the sample should not be normalized, or None if it can be."""
+    if not sample.is_empty and (other := sample.why_not_he()):
+        return f"the stain is not H&E ({other})"
+    if len(sample.colours) < MIN_PIXELS:
+        return "there is too little stained tissue"
+    if np.std(grey(sample.density)) < _FLAT_DENSITY:
+        return "the tissue is one flat colour"
+    if sample.dyes.separation_degrees < _MIN_SEPARATION_DEGREES or _blocks_show_one_dye(sample):
+        return "only one dye can be told apart"
+    return None
+
+
+def _blocks_show_one_dye(sample: Sample) -> bool:
+    centres = np.s_[_BLOCK // 2 :: _BLOCK, _BLOCK // 2 :: _BLOCK]
+    means = [
+        cv2.blur(field.pixels, (_BLOCK, _BLOCK))[centres][field.usable[centres]]
+        for field in spread(sample.fields, _BLOCK_FIELDS)
+    ]
+    blocks = Palette(np.concatenate(means), sample.glass)
+    if len(blocks.colours) < MIN_PIXELS:
+        return False
+    red, green, _ = blocks.dyes.haematoxylin
+    fine = sample.mpp is not None and sample.mpp <= _COARSEST_BLOCK_MPP
+    close = fine and blocks.dyes.separation_degrees < _MIN_BLOCK_SEPARATION_DEGREES
+    return close or red < _MIN_HAEMATOXYLIN_RATIO * green
