@@ -1,0 +1,1 @@
+"""The one process that owns the GPU, and the way other processes reach it."""

@@ -1,0 +1,72 @@
+"""For each network and range of sizes, the fastest engine that passes its self-check."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import onnx
+import structlog
+
+from stainqc.errors import BackendError
+
+from ..accelerator import Accelerator, Engine, OutOfGpuMemory, Row
+from ..half import in_half_precision
+from ..onnx_runtime import OnnxRuntimeModel
+from ..profile import Profile
+from ..self_check import SelfCheck
+from .wire import ModelFile
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Trusted:
+    engine: Engine
+    backend: str
+    half: bool
+    rows: int
+    """The largest batch that it takes."""
+
+
+class Engines:
+    def __init__(self, accelerators: Sequence[Accelerator]) -> None:
+        self.accelerators = accelerators
+        self._known: dict[tuple[ModelFile, Profile], Trusted | str] = {}
+        self._reference = functools.cache(lambda file: OnnxRuntimeModel(file.path))
+
+    def find(self, file: ModelFile, row: Row, before_loading: Callable[[], None]) -> Trusted:
+        """Builds and checks the engine on first use. A refusal is remembered too.
+
+        Self-checks use the accelerator's buffers, so `before_loading` must collect what is there.
+        """
+        declared, shapes = self._reference(file).inputs, [array.shape for array in row]
+        for profile in Profile.around(declared, shapes), Profile.exactly(declared, shapes):
+            if (file, profile) not in self._known:
+                before_loading()
+                self._known[file, profile] = self._choose(file, profile, row)
+            found = self._known[file, profile]
+            if isinstance(found, Trusted):
+                return found
+        raise BackendError(found)
+
+    def _choose(self, file: ModelFile, profile: Profile, row: Row) -> Trusted | str:
+        model = onnx.load(file.path)
+        check = SelfCheck(self._reference(file), row, rows=min(profile.rows, 2))
+        causes = {}
+        for accelerator in self.accelerators:
+            for half in True, False:
+                facts = {"model": file.path.name, "backend": accelerator.backend, "half": half}
+                try:
+                    engine = accelerator.load(in_half_precision(model) if half else model, profile)
+                    check.require(engine)
+                except OutOfGpuMemory:
+                    raise
+                except Exception as error:
+                    # A broken context is not this network's fault, and must not be remembered.
+                    accelerator.synchronize()
+                    log.warning("engine refused", **facts, cause=str(error))
+                    causes[accelerator.backend] = f"{accelerator.backend}: {error}"
+                else:
+                    log.info("engine ready", **facts, largest=profile.largest[0])
+                    return Trusted(engine, accelerator.backend, half, profile.rows)
+        return " ".join(causes.values())

@@ -1,0 +1,50 @@
+"""No engine is trusted until it agrees with the CPU on a fixed input."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stainqc.errors import BackendError
+
+from .accelerator import Engine, Row
+from .model import Model
+
+TOLERANCE_GREY_LEVELS = 2
+
+
+def fixed_row(like: Row, seed: int) -> list[np.ndarray]:
+    """Broad waves under noise, from 0 to 1 (to 255 in 8 bits), in the shapes and types given."""
+    random = np.random.default_rng(seed)
+    row = []
+    for array in like:
+        axes = np.indices(array.shape, np.float32, sparse=True)
+        phase = sum(axis * random.uniform(0.02, 0.1) for axis in axes)
+        values = 0.55 + 0.25 * np.sin(phase) + random.uniform(-0.2, 0.2, array.shape)
+        row.append(np.asarray(values * (255 if array.dtype == np.uint8 else 1), array.dtype))
+    return row
+
+
+def grey_levels_apart(expected: np.ndarray, actual: np.ndarray) -> float:
+    """The largest difference, in 255ths of the output's size, or in units for whole numbers."""
+    if expected.shape != actual.shape or expected.dtype != actual.dtype:
+        return np.inf
+    worst = np.abs(expected.astype(np.float32) - actual).max()
+    if expected.dtype.kind == "f":
+        worst *= 255 / max(np.abs(expected).max(), 1)
+    return float(np.nan_to_num(worst, nan=np.inf))
+
+
+class SelfCheck:
+    """The CPU takes the rows one by one, so a network that mixes the rows of a batch fails."""
+
+    def __init__(self, reference: Model, like: Row, rows: int) -> None:
+        self._rows: Sequence[Row] = [fixed_row(like, seed) for seed in range(rows)]
+        singly = [reference.run(*(array[None] for array in row)) for row in self._rows]
+        if any(output.shape[:1] != (1,) for output in singly[0]):
+            raise BackendError("The first axis of each output must be the batch.")
+        self._expected = [np.concatenate(outputs) for outputs in zip(*singly, strict=True)]
+
+    def require(self, engine: Engine) -> None:
+        apart = max(map(grey_levels_apart, self._expected, engine.start(self._rows)()))
+        if apart > TOLERANCE_GREY_LEVELS:
+            raise BackendError(f"Its self-check is {apart:.3g} grey levels from the CPU's result.")

@@ -1,0 +1,1 @@
+"""TensorRT through PyCUDA. Only the process that owns the GPU runs engines."""

@@ -1,0 +1,1 @@
+"""ONNX files run by torch, on CUDA or the CPU."""

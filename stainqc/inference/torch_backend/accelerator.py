@@ -1,0 +1,101 @@
+"""The GPU as torch holds it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import onnx
+import torch
+
+from stainqc.errors import BackendError
+
+from ..accelerator import OutOfGpuMemory, Pending, Row
+from ..profile import Profile
+from .graph import Graph
+
+
+class TorchAccelerator:
+    backend = "torch"
+
+    def __init__(self, device: str = "cuda") -> None:
+        self._device = torch.device(device)
+        self._streams: Streams | None = None
+        self.device = "CPU"
+        if self._device.type == "cuda":
+            if not torch.cuda.is_available():
+                raise BackendError(f"Version {torch.__version__} finds no CUDA device.")
+            self.device = torch.cuda.get_device_name(self._device)
+            self._streams = Streams()
+
+    def load(self, model: onnx.ModelProto, profile: Profile) -> "TorchEngine":
+        with _memory_errors():
+            engine = TorchEngine(Graph(model, self._device), self._streams)
+        self.synchronize()
+        return engine
+
+    def synchronize(self) -> None:
+        if self._streams:
+            torch.cuda.synchronize()
+
+    def release_memory(self) -> None:
+        torch.cuda.empty_cache()
+
+    def close(self) -> None:
+        """torch releases its context by itself."""
+
+
+class TorchEngine:
+    def __init__(self, graph: Graph, streams: "Streams | None") -> None:
+        self._graph, self._streams = graph, streams
+
+    @torch.inference_mode()
+    def start(self, rows: Sequence[Row]) -> Pending:
+        columns = list(zip(*rows, strict=True))
+        with _memory_errors():
+            if self._streams:
+                return self._streams.download(self._graph(*self._streams.upload(columns)))
+            outputs = self._graph(*(torch.from_numpy(np.stack(arrays)) for arrays in columns))
+            return lambda: [output.numpy() for output in outputs]
+
+
+class Streams:
+    """Copies have streams of their own, and so run beside another batch's inference."""
+
+    def __init__(self) -> None:
+        self._upload, self._download = torch.cuda.Stream(), torch.cuda.Stream()
+
+    def upload(self, columns: Sequence[Sequence[np.ndarray]]) -> list[torch.Tensor]:
+        compute, tensors = torch.cuda.current_stream(), []
+        for arrays in columns:
+            dtype = torch.from_numpy(np.empty(0, arrays[0].dtype)).dtype
+            pinned = torch.empty((len(arrays), *arrays[0].shape), dtype=dtype, pin_memory=True)
+            np.stack(arrays, out=pinned.numpy())
+            with torch.cuda.stream(self._upload):
+                tensors.append(pinned.cuda(non_blocking=True))
+            tensors[-1].record_stream(compute)
+        compute.wait_stream(self._upload)
+        return tensors
+
+    def download(self, outputs: Sequence[torch.Tensor]) -> Pending:
+        outputs = [output.contiguous() for output in outputs]
+        self._download.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self._download):
+            # A copy that does not block lands in pinned memory.
+            pinned = [output.to("cpu", non_blocking=True) for output in outputs]
+        for output in outputs:
+            output.record_stream(self._download)
+        done = self._download.record_event()
+
+        def finished() -> list[np.ndarray]:
+            done.synchronize()
+            return [tensor.numpy() for tensor in pinned]
+
+        return finished
+
+
+@contextmanager
+def _memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise OutOfGpuMemory("The GPU is out of memory.") from error
