@@ -27,12 +27,12 @@ def find_holes(view: View) -> Bitmap:
     touching = dilated(tissue, 2)
     between = _between(view.unscanned, touching) | _between(view.unscanned.T, touching.T).T
     holes |= opened(np.ascontiguousarray(between), 1)
+    # The glass around a tightly scanned section touches it too, but is far larger.
+    largest = np.count_nonzero(tissue) / 4
     for piece in pieces(view.unscanned, 0, margin=2):
-        rim = piece.rim(1, 2)
-        if rim.any() and piece.of(tissue, rim).mean() >= _MIN_CONTACT:
-            # The glass around a tightly scanned section touches it too, but is far larger.
-            if np.count_nonzero(piece.inside) < np.count_nonzero(tissue) / 4:
-                holes[piece.window] |= piece.inside
+        contact = piece.of(tissue, piece.rim(1, 2))
+        if contact.size and contact.mean() >= _MIN_CONTACT and piece.inside.sum() < largest:
+            holes[piece.window] |= piece.inside
     return holes
 
 

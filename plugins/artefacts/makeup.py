@@ -13,7 +13,7 @@ _SPUR_UM = 40.0
 _MAX_HOLE_MM2, _MAX_FRAGMENT_MM2, _MAX_SMALL_PIECE_MM2 = 0.064, 0.004, 0.64
 
 
-def describe(view: View, blur: Bitmap, usable: Bitmap) -> dict[str, float]:
+def describe(view: View, blur: Bitmap | None, usable: Bitmap) -> dict[str, float]:
     """Shares are of the tissue, but `bright_share` is of the scan."""
     tissue, bright = view.tissue, view.grey > _BRIGHT
     pixel_mm2 = (view.mpp / 1000) ** 2
@@ -35,10 +35,12 @@ def describe(view: View, blur: Bitmap, usable: Bitmap) -> dict[str, float]:
         "fatlike": fats[fats >= _MIN_FAT_MM2],
         "hole": gaps[gaps <= _MAX_HOLE_MM2],
         "fragment": parts[parts <= _MAX_FRAGMENT_MM2],
-        "blurred": areas(blur),
     }
+    if blur is not None:
+        groups["blurred"] = areas(blur)
     found = {
         "bright_share": np.count_nonzero(bright & ~tissue) / tissue.size,
+        "glass_mm2": np.count_nonzero(~tissue & ~view.unscanned) * pixel_mm2,
         "dark_share": share(view.grey < _DARK),
         "flat_share": flats[flats >= _MIN_FLAT_MM2].sum() / tissue_mm2,
         "spur_share": share(usable & ~opened(usable, view.length(_SPUR_UM))),

@@ -1,7 +1,5 @@
 """The artefacts stage."""
 
-import functools
-import operator
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -74,10 +72,10 @@ class Artefacts(Stage):
         section = tissue | masks["missing"]
         measurements = {f"{name}_share": mask.share_of(section) for name, mask in masks.items()}
         regions = {name: (mask & section).regions() for name, mask in masks.items() if mask}
-        blur = scan.masks.get("blur", scan.mask(np.zeros(view.shape, bool)))
-        lost = functools.reduce(operator.or_, masks.values()) | blur | scan.masks["ink"]
-        masks["usable"] = tissue - lost
+        blur, lost = scan.masks.get("blur"), scan.mask(np.any(bitmaps, axis=0)) | scan.masks["ink"]
+        masks["usable"] = tissue - (lost | blur if blur else lost)
         measurements["usable_share"] = masks["usable"].share_of(section)
+        measurements["edge_scan_share"] = masks["edge"].share
         measurements["stripe_contrast"] = stripes.contrast
 
         usable = masks["usable"].resized(view.shape).pixels
@@ -85,7 +83,8 @@ class Artefacts(Stage):
         statistics = appearance.describe(view, usable, templates)
         if scan.slide.mpp:
             measurements |= {f"{name}_mm2": mask.area_mm2 for name, mask in masks.items()}
-            measurements |= makeup.describe(view, blur.resized(view.shape).pixels, usable)
+            blurred = None if blur is None else blur.resized(view.shape).pixels
+            measurements |= makeup.describe(view, blurred, usable)
         else:
             statistics = {name: value for name, value in statistics.items() if "_mm" not in name}
         parameters = {"stripes": "vertical" if stripes.vertical else "horizontal"}

@@ -1,1 +1,1 @@
-"""Results in the formats that other tools read."""
+"""Stored results in the forms that other tools read."""
