@@ -1,0 +1,1 @@
+"""The CycleGAN restorer of Venkatesh et al., and its training on unpaired slides."""

@@ -1,0 +1,44 @@
+"""`stainqc train cyclegan`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def train(
+    slides: Annotated[
+        list[Path], typer.Argument(exists=True, help="Slides or folders. No pairs are needed.")
+    ],
+    out: Annotated[Path, typer.Option(help="The folder for patches, checkpoint and model.")],
+    clean: Annotated[
+        list[Path] | None, typer.Option(exists=True, help="More slides, known to have no ink.")
+    ] = None,
+    patches: Annotated[int, typer.Option(min=8, help="Half are inked. Each is 48 kB.")] = 250_000,
+    epochs: Annotated[int, typer.Option(min=1)] = 150,
+    steps: Annotated[int | None, typer.Option(min=1, help="In place of --epochs.")] = None,
+    minutes: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
+    batch: Annotated[int, typer.Option(min=1, help="Inked patches a step, and clean ones.")] = 64,
+    width: Annotated[int, typer.Option(min=1, help="Channels of each first layer.")] = 64,
+    generated_ink: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of inked patches that is simulated.")
+    ] = 0.0,
+    mpp: Annotated[float | None, typer.Option(help="For files that state no scale.")] = None,
+) -> None:
+    """Train the CycleGAN of Venkatesh et al. on your own slides. Run it again to resume."""
+    from stainqc.learn import best_device
+
+    from . import recipe
+    from .batches import Batches
+    from .patches import Sources, cut_patches, slide_files
+
+    sources = Sources(slide_files(slides), slide_files(clean or ()), mpp)
+    cut = cut_patches(sources, out / "patches", patches)
+    typer.echo("Patches: " + ", ".join(f"{len(array):,} {name}" for name, array in cut.items()))
+    device, model = best_device(), out / "cyclegan.onnx"
+    batches = Batches(cut, device, generated_ink)
+    steps = steps or epochs * math.ceil(sum(map(len, cut.values())) / (2 * batch))
+    recipe.train(recipe.CycleGan(width, device), batches, model, steps, minutes, batch)
+    typer.echo(f"Wrote {model}. Select it in the settings:")
+    typer.echo(f"[stage.restore]\nmethod = \"cyclegan\"\nmodel = '{model.resolve()}'")

@@ -1,0 +1,122 @@
+"""The training of Venkatesh et al.: CycleGAN's losses, with SGD for the discriminators."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stainqc.learn import Training, export_onnx
+
+from .batches import Batches
+from .correction import KIND, PATCH
+from .networks import discriminator, generator
+
+GENERATOR_RATE = 2e-4
+DISCRIMINATOR_RATE = 1e-4
+# The paper leaves the rest unsaid. The weights, the history and Adam's betas are Zhu et al.'s.
+_CYCLE_WEIGHT, _IDENTITY_WEIGHT = 10.0, 5.0
+_HISTORY = 50
+_BETAS = (0.5, 0.999)
+_MOMENTUM = 0.9
+# What one pair of patches needs on the way back, in bytes, with room to spare.
+_MEMORY_A_PAIR = 600_000_000
+
+
+class History:
+    """Earlier fakes. A discriminator sees one of them half of the time, which steadies it."""
+
+    def __init__(self) -> None:
+        self._kept: Tensor | None = None
+
+    def mixed(self, fakes: Tensor) -> Tensor:
+        kept = fakes[:0] if self._kept is None else self._kept
+        swapped = min(int((torch.rand(len(fakes)) < 0.5).sum()), len(kept))
+        if len(kept) < _HISTORY:
+            self._kept = torch.cat([kept, fakes])[:_HISTORY]
+            return fakes
+        kept = kept[torch.randperm(len(kept), device=kept.device)]
+        self._kept = torch.cat([fakes[:swapped], kept[swapped:]])
+        return torch.cat([kept[:swapped], fakes[swapped:]])
+
+
+class CycleGan:
+    def __init__(self, width: int, device: torch.device) -> None:
+        torch.manual_seed(0)
+        self.remover, self.adder = generator(width), generator(width)
+        self.clean_critic, self.ink_critic = discriminator(width), discriminator(width)
+        self.generators = nn.ModuleList([self.remover, self.adder]).to(device)
+        self.discriminators = nn.ModuleList([self.clean_critic, self.ink_critic]).to(device)
+        self.adam = torch.optim.Adam(self.generators.parameters(), GENERATOR_RATE, _BETAS)
+        self.sgd = torch.optim.SGD(self.discriminators.parameters(), DISCRIMINATOR_RATE, _MOMENTUM)
+        self._cleaned, self._marked = History(), History()
+        on_gpu = device.type == "cuda"
+        self._precision = torch.autocast(device.type, torch.bfloat16, enabled=on_gpu)
+        self._at_once = max(torch.cuda.mem_get_info()[0] // _MEMORY_A_PAIR, 1) if on_gpu else 2
+
+    def step(self, inked: Tensor, clean: Tensor) -> dict[str, Tensor]:
+        """One batch, from −1 to 1. It is split to fit in memory, which changes no gradient."""
+        self.adam.zero_grad()
+        self.sgd.zero_grad()
+        for some_inked, some_clean in zip(
+            inked.split(self._at_once), clean.split(self._at_once), strict=True
+        ):
+            figures = self._add_gradients(some_inked, some_clean, len(some_inked) / len(inked))
+        self.adam.step()
+        self.sgd.step()
+        return figures
+
+    def _add_gradients(self, inked: Tensor, clean: Tensor, share: float) -> dict[str, Tensor]:
+        distance = functional.l1_loss
+        self.discriminators.requires_grad_(False)
+        with self._precision:
+            cleaned, still_clean = self.remover(torch.cat([inked, clean])).chunk(2)
+            marked, still_inked, reinked = self.adder(torch.cat([clean, inked, cleaned])).chunk(3)
+            fooling = _off(self.clean_critic(cleaned), 1) + _off(self.ink_critic(marked), 1)
+            cycle = distance(reinked, inked) + distance(self.remover(marked), clean)
+            identity = distance(still_clean, clean) + distance(still_inked, inked)
+        (share * (fooling + _CYCLE_WEIGHT * cycle + _IDENTITY_WEIGHT * identity)).backward()
+        self.discriminators.requires_grad_(True)
+        with self._precision:
+            telling = _told(self.clean_critic, clean, self._cleaned.mixed(cleaned.detach()))
+            telling += _told(self.ink_critic, inked, self._marked.mixed(marked.detach()))
+        (share * telling).backward()
+        return {"adversarial": fooling, "cycle": cycle, "identity": identity, "critics": telling}
+
+
+def _off(scores: Tensor, target: float) -> Tensor:
+    """The least-squares adversarial loss."""
+    return (scores.float() - target).square().mean()
+
+
+def _told(critic: nn.Module, real: Tensor, fake: Tensor) -> Tensor:
+    of_real, of_fake = critic(torch.cat([real, fake])).chunk(2)
+    return (_off(of_real, 1) + _off(of_fake, 0)) / 2
+
+
+class _InLevels(nn.Sequential):
+    def forward(self, levels: Tensor) -> Tensor:
+        return (super().forward(levels / 127.5 - 1) + 1) * 127.5
+
+
+def train(
+    gan: CycleGan, batches: Batches, model: Path, steps: int, minutes: float | None, batch: int
+) -> None:
+    """Writes the generator that removes ink. Neither learning rate decays."""
+    torch.backends.cudnn.benchmark = True
+    parts = {name: getattr(gan, name) for name in ("generators", "discriminators", "adam", "sgd")}
+    training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)
+    for _ in training:
+        training.show(**gan.step(2 * batches.inked(batch) - 1, 2 * batches.clean(batch) - 1))
+    export(gan, model, training.step)
+
+
+def export(gan: CycleGan, model: Path, steps: int) -> None:
+    export_onnx(
+        _InLevels(gan.remover),
+        model,
+        {"inked": torch.zeros(1, 3, PATCH, PATCH)},
+        any_size=False,
+        half_weights=True,
+        metadata={"kind": KIND, "steps": str(steps)},
+    )
