@@ -1,0 +1,90 @@
+"""The square view of an enclosure that the network sees, in training and in use."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from stainqc import Box, Mask, Scan, resize
+
+from .enclosure import Flags, enclosure
+
+SIDE = 256
+# The longer side, in pixels, at which the enclosure is traced.
+_TRACED_SIDE = 384
+# The view is this much wider than the enclosure, so that it shows the line too.
+_SURROUND = 1.2
+# Shrinking must not break a thin line, so a pixel that is a third ink counts.
+_INK_LEVEL = 85
+# A needle biopsy may fill no more of its ring than a few times this.
+_LEAST_TISSUE = 0.01
+
+
+@dataclass(frozen=True)
+class Frame:
+    box: Box
+    layers: NDArray[np.uint8]
+    """Red, green, blue, ink and enclosure, each SIDE × SIDE."""
+    slide: Box
+
+    @classmethod
+    def around(cls, scan: Scan, ink: Mask, tissue: Mask) -> Self | None:
+        """None if the ink encloses no tissue."""
+        if not ink or not tissue:
+            return None
+        scale = min(_TRACED_SIDE / max(ink.shape), 1)
+        shape = tuple(max(round(side * scale), 1) for side in ink.shape)
+        spaces = enclosure(ink.resized(shape).levels > _INK_LEVEL)
+        enclosed = scan.mask(_holding(spaces, tissue.resized(shape).pixels))
+        if not enclosed:
+            return None
+        slide = scan.slide.box
+        across, down = slide.width / shape[1], slide.height / shape[0]
+        left, top, width, height = cv2.boundingRect(enclosed.levels)
+        half = round(_SURROUND * max(width * across, height * down) / 2) + 1
+        centre = round((left + width / 2) * across), round((top + height / 2) * down)
+        box = Box(*centre, 0, 0).grown(half)
+        pictures = (scan.overview(), ink.levels, enclosed.levels)
+        layers = np.dstack([view(picture, slide, box) for picture in pictures])
+        return cls(box, np.ascontiguousarray(layers.transpose(2, 0, 1)), slide)
+
+    @property
+    def enclosed(self) -> NDArray[np.uint8]:
+        return self.layers[4]
+
+    def placed(self, levels: NDArray[np.uint8], shape: tuple[int, int]) -> np.ndarray:
+        """A picture of this view as a picture of the whole slide."""
+        flags = cv2.INTER_LINEAR
+        return cv2.warpAffine(
+            levels, _to_picture(self.box, self.slide, shape), shape[::-1], flags=flags
+        )
+
+
+def _holding(spaces: Flags, tissue: Flags) -> Flags:
+    """Without the loops of handwriting beside the section."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(spaces.view(np.uint8))
+    held = np.bincount(labels[spaces & tissue], minlength=len(stats))
+    return (held > _LEAST_TISSUE * stats[:, cv2.CC_STAT_AREA])[labels]
+
+
+def view(picture: np.ndarray, slide: Box, box: Box) -> np.ndarray:
+    """The part `box` of a picture of the whole slide, SIDE × SIDE, with its edges carried on."""
+    # Warping does not average, so a finer picture is shrunk first.
+    height, width = (max(round(side * SIDE / box.width), 1) for side in slide.shape)
+    if width < picture.shape[1]:
+        picture = resize(picture, (height, width))
+    return cv2.warpAffine(
+        picture,
+        _to_picture(box, slide, picture.shape),
+        (SIDE, SIDE),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+
+
+def _to_picture(box: Box, slide: Box, shape: tuple[int, ...]) -> NDArray[np.float64]:
+    scale = np.array([shape[1] / slide.width, shape[0] / slide.height])
+    step = scale * box.width / SIDE
+    return np.column_stack([np.diag(step), scale * (box.x, box.y) + (step - 1) / 2])
