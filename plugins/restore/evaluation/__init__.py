@@ -1,0 +1,1 @@
+"""The four validations of Venkatesh et al., on any restorer."""

@@ -1,0 +1,84 @@
+"""Trains the ResNet-50 that tells inked patches from clean ones. It never sees a restored one."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stainqc.learn import AugmentationRanges, Training, best_device, export_onnx
+
+from ..cyclegan.batches import Batches
+from ..cyclegan.correction import PATCH
+from ..cyclegan.places import INK_CATEGORIES, OTHER_INK
+from .classifier import KIND
+from .resnet import resnet50
+
+RATE = 1e-4
+# Enough for other labs' stains to count as clean, and too little to pass for ink.
+_STAINS = AugmentationRanges(
+    turns=True, scale=(1.0, 1.4), hed=0.02, hue=0.02, saturation=0.15, contrast=(0.85, 1.15)
+)
+# Generated strokes go down to this share of the thinnest real one, so that a residue is noticed.
+_FAINTEST = 0.6
+_GENERATED_SHARE = 0.85
+
+
+class InkClassifier(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        torch.manual_seed(0)
+        self.resnet = resnet50(1)
+
+    def logits(self, patches: Tensor) -> Tensor:
+        return self.resnet(2 * patches - 1)[:, 0]
+
+    def forward(self, levels: Tensor) -> Tensor:
+        return self.logits(levels / 255).sigmoid()
+
+
+def train(
+    patches: Mapping[str, np.ndarray],
+    slides: Sequence[str],
+    model: Path,
+    steps: int,
+    minutes: float | None,
+    batch: int,
+) -> None:
+    device = best_device()
+    network = InkClassifier().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimizer = torch.optim.Adam(network.parameters(), RATE)
+    batches = Batches(
+        patches,
+        device,
+        _GENERATED_SHARE,
+        categories=(*INK_CATEGORIES, OTHER_INK),
+        augmentation=_STAINS,
+        faintest=_FAINTEST,
+    )
+    half = batch // 2
+    labels = (torch.arange(2 * half, device=device) < half).float()
+    parts = {"network": network, "optimizer": optimizer}
+    training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)
+    for _ in training:
+        # The paper keeps the rate for 100 epochs; a short run must settle at the end.
+        optimizer.param_groups[0]["lr"] = RATE * min(3 * (1 - training.progress), 1)
+        pictures = torch.cat([batches.inked(half), batches.clean(half)])
+        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+            logits = network.logits(pictures.contiguous(memory_format=torch.channels_last))
+        loss = functional.binary_cross_entropy_with_logits(logits.float(), labels)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        training.show(loss=loss)
+    export(network, slides, model, training.step)
+
+
+def export(network: InkClassifier, slides: Sequence[str], model: Path, steps: int) -> None:
+    """The model lists its training slides, so that it is never tested on one."""
+    facts = {"kind": KIND, "steps": str(steps), "slides": json.dumps(list(slides))}
+    inputs = {"patches": torch.zeros(1, 3, PATCH, PATCH)}
+    export_onnx(network, model, inputs, any_size=False, half_weights=True, metadata=facts)
