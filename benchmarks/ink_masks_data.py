@@ -28,6 +28,7 @@ HELD_OUT_CLEAN = (
     "tcga-lung",
     "medium-nuclei-score-level2",
 )
+THUMBNAIL_MPP = 25.0
 _MOSAIC = 7
 
 

@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 from pydantic import Field, FilePath
 
-from stainqc import Findings, Flag, Scan, Stage, StageSettings, note, review
-from stainqc.learn import working_picture
+from stainqc import Findings, Flag, Scan, Stage, StageSettings, note, review, working_picture
 
 from .circled import MODELS, circled_region
 from .colours import pen_colours

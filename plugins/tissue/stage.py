@@ -6,8 +6,17 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field, FilePath
 
-from stainqc import Findings, Flag, Scan, Stage, StageSettings, note, rescan, review
-from stainqc.learn import working_picture
+from stainqc import (
+    Findings,
+    Flag,
+    Scan,
+    Stage,
+    StageSettings,
+    note,
+    rescan,
+    review,
+    working_picture,
+)
 
 from .outline import along_the_edge, close_gaps, sides_reached, without_debris
 

@@ -8,8 +8,6 @@ from .export import export_onnx as export_onnx
 from .jpeg import jpeg_compressed as jpeg_compressed
 from .loop import Training as Training
 from .loop import best_device as best_device
-from .overview_maps import likelihoods as likelihoods
-from .overview_maps import working_picture as working_picture
 from .pen_optics import lay_ink as lay_ink
 from .pen_optics import mix_channels as mix_channels
 from .pen_optics import random_pens as random_pens

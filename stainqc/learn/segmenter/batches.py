@@ -95,7 +95,7 @@ def _thickness(chance: Chance, corpus: Corpus) -> Tensor:
     second = random_strokes(chance, (width * chance.scale(0.5, 1.5)).clamp(5, 200))
     layers = torch.cat([first, second * chance.sometimes(0.3)], 1) * chance.sometimes(0.62)
     # Over a whole field, thin ink cannot be told from tinted glass.
-    thinnest = 0.3 + 0.35 * (width / 250).clamp_max(1)
+    thinnest = 0.3 + 0.2 * (width / 250).clamp_max(1)
     amount = torch.lerp(
         chance.scale(0.33, 2.6, 2), chance.scale(2.5, 9, 2), chance.sometimes(0.13, 2)
     )

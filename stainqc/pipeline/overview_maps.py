@@ -1,4 +1,4 @@
-"""Runs a segmentation model over a scan's overview. It needs no torch."""
+"""Runs a segmentation model over a scan's overview."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from stainqc.errors import UsageError
 from stainqc.geometry import Box, Pixels
 from stainqc.inference.model import Model
-from stainqc.pipeline.scan import Scan
 from stainqc.slide.resize import resize
+
+from .scan import Scan
 
 # Finer than this, one stroke is wider than all that the network sees.
 _FINEST_MPP = 2.0
