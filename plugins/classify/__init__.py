@@ -1,1 +1,1 @@
-"""Patch classifiers: running one over a slide, training one, and the study that compares recipes."""
+"""Patch classifiers: the stage that runs one, their training, and the study of recipes."""

@@ -34,7 +34,7 @@ class ClassifySettings(StageSettings):
     min_usable_share: float = Field(0.5, gt=0, le=1)
     """The share of a patch that must be usable tissue."""
     max_patches: int = Field(5000, ge=1)
-    """With more usable patches than this, an even sample is classified. The verdict waits for it."""
+    """Of more usable patches than this, an even sample is classified. The verdict waits."""
     review_above: dict[str, Share] = Field(default_factory=dict)
     """By class: the share of patches above which the slide goes to review."""
     rescan_above: dict[str, Share] = Field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Labelled patches, from a table or from folders."""

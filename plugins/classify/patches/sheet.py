@@ -1,0 +1,100 @@
+"""The rows of a table as a spreadsheet saves it: any usual separator, titles above the header."""
+
+import csv
+import io
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from stainqc import UsageError
+
+Row = tuple[int, dict[str, str]]
+"""The line number, and the cells by the role of their column."""
+
+_SEPARATORS = ",;\t|"
+_MOST_TITLE_ROWS = 50
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"}
+
+
+def read_rows(
+    table: Path, headings: Mapping[str, Sequence[str]], required: Sequence[str], encoding: str
+) -> Iterator[Row]:
+    """`headings` gives the headings that each role may have, the preferred one first."""
+    text = _text(table, encoding)
+    separator, header_line, header = _find_header(text, headings, required, table)
+    columns = _columns(header, headings)
+    for role, column in columns.items():
+        if [_plain(cell) for cell in header].count(_plain(header[column])) > 1:
+            raise UsageError(f"{table} has two {role} columns called {header[column]}. Rename one.")
+    for line, cells in _records(text, separator, table):
+        if line <= header_line or not any(cells) or cells == header:
+            continue
+        if any(cells[len(header) :]):
+            raise UsageError(
+                f"{table}, line {line}: there are more cells than headings. "
+                f"Put quotes around a value that contains {separator!r}."
+            )
+        cells += [""] * (len(header) - len(cells))
+        yield line, {role: cells[column] for role, column in columns.items()}
+
+
+def _text(table: Path, encoding: str) -> str:
+    if table.suffix.lower() in _WORKBOOKS:
+        raise UsageError(f"{table} is a workbook. Save the sheet as CSV UTF-8 and give that file.")
+    try:
+        return table.read_text(encoding)
+    except UnicodeError as error:
+        raise UsageError(
+            f"{table} is not {encoding.removesuffix('-sig')} text. Save it as CSV UTF-8, or name "
+            "its encoding, such as --encoding cp1252 or --encoding utf-16."
+        ) from error
+    except (OSError, LookupError) as error:
+        raise UsageError(f"{table} cannot be read: {error}") from error
+
+
+def _records(text: str, separator: str, table: Path) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            yield reader.line_num, [cell.strip() for cell in cells]
+    except csv.Error as error:
+        raise UsageError(
+            f"{table}, line {reader.line_num}: {error}. Is a quote above it left open?"
+        ) from error
+
+
+def _find_header(
+    text: str, headings: Mapping[str, Sequence[str]], required: Sequence[str], table: Path
+) -> tuple[str, int, list[str]]:
+    top = "".join(itertools.islice(io.StringIO(text), _MOST_TITLE_ROWS))
+    candidates = [
+        (separator, line, cells)
+        for separator in _SEPARATORS
+        for line, cells in _records(top, separator, table)
+    ]
+    if not candidates:
+        raise UsageError(f"{table} is empty.")
+    best = max(candidates, key=lambda row: (len(_columns(row[2], headings)), -row[1], len(row[2])))
+    for role in required:
+        if role not in _columns(best[2], headings):
+            raise UsageError(
+                f"{table} has no {role} column: line {best[1]} has {', '.join(best[2])[:200]!r}. "
+                f"Head it {' or '.join(headings[role][:3])}, or name it with --{role}-column."
+            )
+    return best
+
+
+def _columns(header: Sequence[str], headings: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    plain = [_plain(cell) for cell in header]
+    found = {
+        role: [plain.index(_plain(name)) for name in names if _plain(name) in plain]
+        for role, names in headings.items()
+    }
+    return {role: columns[0] for role, columns in found.items() if columns}
+
+
+def _plain(heading: str) -> str:
+    """`File name`, `file_name` and `FileName` are one heading."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())

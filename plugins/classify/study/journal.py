@@ -1,0 +1,74 @@
+"""A study's folder: what it is a study of, and each finished run."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stainqc import UsageError
+
+from .design import Combination
+
+
+class Run(NamedTuple):
+    combination: Combination
+    repeat: int
+
+    @property
+    def name(self) -> str:
+        return "_".join([*self.combination, str(self.repeat)])
+
+
+@dataclass(frozen=True)
+class Journal:
+    folder: Path
+
+    def begin(self, protocol: Mapping[str, Any]) -> None:
+        """Refuses a folder whose runs could not be compared with those to come."""
+        file = self.folder / "study.json"
+        earlier = _read(file) if file.exists() else {}
+        changed = [key for key in protocol if earlier.get(key) != protocol[key]]
+        if changed and earlier and any(self.folder.glob("runs/*")):
+            changes = "; ".join(f"{key} was {earlier.get(key)}" for key in changed)
+            raise UsageError(
+                f"{self.folder} holds a different study: {changes}. Give another --out."
+            )
+        if changed:
+            for stale in self.folder.glob("normalized/*.npy"):
+                stale.unlink()
+        (self.folder / "runs").mkdir(parents=True, exist_ok=True)
+        _write(file, protocol)
+
+    def patches(self, normalization: str) -> Path:
+        if normalization == "identity":
+            return self.folder / "patches.npy"
+        return self.folder / "normalized" / f"{normalization}.npy"
+
+    def record_normalization(self, normalization: str, facts: Mapping[str, Any]) -> None:
+        _write(self.patches(normalization).with_suffix(".json"), facts)
+
+    def file(self, run: Run, ending: str) -> Path:
+        return self.folder / "runs" / f"{run.name}{ending}"
+
+    def record(self, run: Run, result: Mapping[str, Any]) -> None:
+        _write(self.file(run, ".json"), result)
+
+    def finished(self, run: Run) -> bool:
+        return self.file(run, ".json").exists()
+
+    def result(self, run: Run) -> dict[str, Any]:
+        return _read(self.file(run, ".json"))
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return json.loads(file.read_text("utf-8"))
+    except ValueError as error:
+        raise UsageError(f"{file} is damaged. Delete it and start the study again.") from error
+
+
+def _write(file: Path, values: Mapping[str, Any]) -> None:
+    partial = file.with_suffix(".writing")
+    partial.write_text(json.dumps(values, indent=1), "utf-8")
+    partial.replace(file)

@@ -1,0 +1,56 @@
+"""One run: a classifier trained on one centre and scored on the others."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..patches.split import Split
+from ..patches.store import open_store
+from ..training.fit import fit, predict
+from ..training.schedule import Schedule
+from ..training.scores import auc
+from .journal import Journal, Run
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What all the runs of a study share."""
+
+    journal: Journal
+    labels: np.ndarray
+    split: Split
+    tests: dict[str, np.ndarray]
+    schedule: Schedule
+    seed: int
+
+    def __call__(self, run: Run) -> None:
+        started = time.monotonic()
+        pixels = open_store(self.journal.patches(run.combination.normalization))
+        checkpoint = self.journal.file(run, ".pt")
+        fitted = fit(
+            pixels,
+            self.labels,
+            self.split,
+            augmentation=run.combination.augmentation,
+            schedule=self.schedule,
+            seed=self.seed + run.repeat,
+            checkpoint=checkpoint,
+        )
+        scored = np.concatenate([self.split.validation, *self.tests.values()])
+        probabilities = np.full((len(self.labels), self.labels.max() + 1), np.nan, np.float32)
+        probabilities[scored] = predict(fitted.network, pixels, scored)
+        np.save(self.journal.file(run, ".npy"), probabilities)
+
+        def auc_of(members: np.ndarray) -> float:
+            return auc(self.labels[members], probabilities[members])
+
+        result = {
+            "auc": {centre: auc_of(members) for centre, members in self.tests.items()},
+            "validation_auc": auc_of(self.split.validation),
+            "validation_loss": fitted.validation_loss,
+            "epochs": fitted.epochs,
+            "seconds": round(time.monotonic() - started, 1),
+        }
+        self.journal.record(run, result)
+        checkpoint.unlink(missing_ok=True)

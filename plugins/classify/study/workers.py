@@ -1,0 +1,77 @@
+"""Jobs in child processes, with progress. One small network does not fill a GPU."""
+
+import multiprocessing
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+from typing import Self
+
+import torch
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from stainqc import StainQCError
+
+
+class Workers:
+    def __init__(self, count: int, log: Path, minutes: float | None) -> None:
+        self.count, self.log = count, log
+        self.deadline = time.monotonic() + 60 * minutes if minutes else float("inf")
+        threads = max(torch.get_num_threads() // count, 1)
+        # CUDA cannot start in a forked child.
+        spawn = multiprocessing.get_context("spawn")
+        self._pool = ProcessPoolExecutor(count, spawn, _prepare_worker, (log, threads))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def run(self, title: str, jobs: Mapping[str, Callable[[], object]], done: int = 0) -> None:
+        """Runs the jobs in order, and starts none after the deadline."""
+        waiting, total = list(reversed(jobs)), done + len(jobs)
+        running: dict[Future[object], str] = {}
+        console = Console(stderr=True)
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+            task = bar.add_task(title, total=total, completed=done)
+            while True:
+                while waiting and len(running) < self.count and time.monotonic() < self.deadline:
+                    name = waiting.pop()
+                    running[self._pool.submit(jobs[name])] = name
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    name, done = running.pop(future), done + 1
+                    self._check(future, name)
+                    bar.advance(task)
+                    console.out(f"{title} {done}/{total}: {name}", highlight=False)
+
+    def _check(self, future: Future[object], name: str) -> None:
+        try:
+            future.result()
+        except BrokenProcessPool as error:
+            raise StainQCError(
+                f"A worker died during {name}, perhaps for lack of memory: see {self.log}. "
+                "The same command carries on, and may be given fewer --workers."
+            ) from error
+
+
+def _prepare_worker(log: Path, threads: int) -> None:
+    with log.open("a") as file:
+        for stream in (1, 2):
+            os.dup2(file.fileno(), stream)
+    torch.set_num_threads(threads)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A killed study would otherwise leave its workers on the GPU for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
