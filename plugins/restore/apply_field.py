@@ -1,0 +1,69 @@
+"""The one loop that runs at full resolution."""
+
+import numba
+import numpy as np
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+def apply_field(pixels: np.ndarray, field: np.ndarray, spacing: int, left: int, top: int) -> None:
+    """Adds to each pixel its matrix times itself, interpolating `field` between nodes.
+
+    `left` and `top` place the first pixel from the corner of the first node. Both arrays are
+    contiguous.
+    """
+    height, width, _ = pixels.shape
+    upper, lower = np.empty((12, width), np.float32), np.empty((12, width), np.float32)
+    planes = np.empty((3, width), np.float32)
+    changed = np.empty((3, width), np.int32)
+    held = -3
+    for y in range(height):
+        row, down = _between(y + top, spacing)
+        if row != held:
+            if row == held + 1:
+                upper, lower = lower, upper
+            else:
+                _spread(field, row, spacing, left, upper)
+            _spread(field, row + 1, spacing, left, lower)
+            held = row
+        line = pixels[y].reshape(-1)
+        red, green, blue = planes[0], planes[1], planes[2]
+        for x in range(width):
+            red[x], green[x], blue[x] = line[3 * x], line[3 * x + 1], line[3 * x + 2]
+        for channel in range(3):
+            above, below = (
+                upper[4 * channel : 4 * channel + 4],
+                lower[4 * channel : 4 * channel + 4],
+            )
+            own, result = planes[channel], changed[channel]
+            for x in range(width):
+                r, g, b, white = red[x], green[x], blue[x], np.float32(255)
+                first = above[0, x] * r + above[1, x] * g + above[2, x] * b + above[3, x] * white
+                second = below[0, x] * r + below[1, x] * g + below[2, x] * b + below[3, x] * white
+                level = own[x] + first + (second - first) * down + np.float32(0.5)
+                result[x] = np.int32(min(max(level, np.float32(0)), white))
+        for x in range(width):
+            line[3 * x], line[3 * x + 1] = changed[0, x], changed[1, x]
+            line[3 * x + 2] = changed[2, x]
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _between(pixel: int, spacing: int) -> tuple[int, np.float32]:
+    """The last node whose centre is before this pixel's, and the share of the way to the next."""
+    node, rest = divmod(2 * pixel + 1 - spacing, 2 * spacing)
+    return node, np.float32(rest / (2 * spacing))
+
+
+@numba.njit(cache=True, nogil=True)
+def _spread(field: np.ndarray, row: int, spacing: int, left: int, out: np.ndarray) -> None:
+    """One row of nodes, interpolated to every column of pixels."""
+    _, rows, columns = field.shape
+    width = out.shape[1]
+    before, after = np.empty(width, np.uint32), np.empty(width, np.uint32)
+    across = np.empty(width, np.float32)
+    for x in range(width):
+        node, across[x] = _between(x + left, spacing)
+        before[x], after[x] = max(node, 0), min(node + 1, columns - 1)
+    for plane in range(12):
+        nodes, spread = field[plane, min(max(row, 0), rows - 1)], out[plane]
+        for x in range(width):
+            spread[x] = nodes[before[x]] + (nodes[after[x]] - nodes[before[x]]) * across[x]

@@ -1,0 +1,22 @@
+"""What the network takes and gives, for its training and for its use alike."""
+
+PIXELS_A_NODE = 2
+"""The field has one colour transform for this many of the network's pixels, each way."""
+
+SIDE_STEP = 64
+"""The sides of the network's picture are multiples of this."""
+
+STAIN_SAMPLES = 512
+"""Pixels of ink-free tissue that tell the network the slide's stain."""
+
+USUAL_GLASS = 243
+"""The level that is assumed where a scan shows no clean glass."""
+
+MOST_SHRINK = 4
+"""Beyond this, the network is not told how much finer the scan is than its picture."""
+
+KIND = "stainqc restorer 1"
+"""The `kind` in the metadata of a model with this layout."""
+
+DIMMEST_GLASS = 200
+"""No clean glass is darker than this in any channel."""

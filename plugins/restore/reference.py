@@ -1,0 +1,78 @@
+"""What the slide looks like without ink: its glass, and samples of its stained tissue."""
+
+from pathlib import Path
+
+import numpy as np
+
+from stainqc import Box, Mask, Pixels, Scan, Slide, open_slide
+
+from . import zones
+from .layout import DIMMEST_GLASS, STAIN_SAMPLES, USUAL_GLASS
+from .scale import network_downsample
+
+_PATCHES, _PATCH_SIDE = 24, 48
+# Tissue takes at least this share of the light in some channel.
+_LEAST_STAIN = 0.08
+_LEAST_GLASS_PIXELS = 64
+# A small field has nothing beyond the ink's fringe, so its outer part has to do.
+_FRINGES = (1.0, 0.3)
+
+
+def own_reference(scan: Scan) -> dict[str, np.ndarray]:
+    """`glass` and `stain`. Either is left out if the scan shows too little of it."""
+    found: dict[str, np.ndarray] = {}
+    for fringes in _FRINGES:
+        clean = zones.clean(scan, fringes) - scan.slide.unscanned()
+        tissue, overview = scan.masks["tissue"], scan.overview()[::2, ::2]
+        bare = overview[(clean - tissue.grown(1)).resized(overview.shape).pixels]
+        pixels = _patches(scan.slide, clean & tissue, network_downsample(scan.slide))
+        found = _reference(pixels, bare) | found
+        if "stain" in found:
+            break
+    return found
+
+
+def borrowed_reference(image: Path, like: Slide) -> dict[str, np.ndarray]:
+    """The same from an ink-free image, which is taken to have the slide's scale if it has none."""
+    with open_slide(image, like.nominal_mpp) as slide:
+        downsample = network_downsample(like) * like.nominal_mpp / slide.nominal_mpp
+        everywhere = slide.mask(np.ones((_PATCHES, _PATCHES), bool))
+        pixels = _patches(slide, everywhere, downsample)
+    return _reference(pixels, pixels[:0])
+
+
+def _patches(slide: Slide, where: Mask, downsample: float) -> Pixels:
+    """Pixels of `where` at the network's scale, from patches spread evenly over it."""
+    downsample = max(downsample, 1)
+    rows, columns = np.nonzero(where.pixels)
+    found = [np.empty((0, 3), np.uint8)]
+    for index in np.random.default_rng(0).choice(len(rows), min(_PATCHES, len(rows)), False):
+        x = int((columns[index] + 0.5) * slide.width / where.shape[1])
+        y = int((rows[index] + 0.5) * slide.height / where.shape[0])
+        box = Box(x, y, 0, 0).grown(round(_PATCH_SIDE * downsample / 2)) & slide.box
+        pixels = slide.read(box, downsample)
+        found.append(pixels[where.crop(box, pixels.shape) > 127])
+    return np.concatenate(found)
+
+
+def _reference(pixels: Pixels, bare: Pixels) -> dict[str, np.ndarray]:
+    found = {}
+    bare = bare[bare.min(1) > DIMMEST_GLASS]
+    if len(bare) < _LEAST_GLASS_PIXELS:
+        bare = _gaps(pixels)
+    if len(bare) >= _LEAST_GLASS_PIXELS:
+        found["glass"] = np.median(bare, axis=0).astype(np.float32)
+    stained = pixels[(pixels < (1 - _LEAST_STAIN) * found.get("glass", USUAL_GLASS)).any(1)]
+    if len(stained) >= STAIN_SAMPLES:
+        found["stain"] = np.random.default_rng(0).choice(stained, STAIN_SAMPLES, replace=False)
+    return found
+
+
+def _gaps(pixels: Pixels) -> Pixels:
+    """Glass that shows through tissue: the brightest pixels, if they crowd at one level."""
+    dimmest = pixels.min(1).astype(int)
+    if not len(pixels):
+        return pixels
+    top = np.percentile(dimmest, 99.5)
+    gaps, below = dimmest > top - 8, (dimmest > top - 16) & (dimmest <= top - 8)
+    return pixels[gaps & (top > DIMMEST_GLASS) & (gaps.sum() > below.sum())]

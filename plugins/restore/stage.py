@@ -1,0 +1,61 @@
+"""The restore stage."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import FilePath
+
+from stainqc import Correction, Findings, Flag, Scan, Stage, StageSettings, note
+
+from .correction import MODEL, FieldCorrection, open_restorer
+from .cyclegan import correction as cyclegan
+from .reference import borrowed_reference, own_reference
+
+
+class Restore(Stage):
+    """Removes marker ink from the corrected slide."""
+
+    name = "restore"
+    needs = ("tissue", "ink", "opaque", "suspect")
+    required = False
+
+    class Settings(StageSettings):
+        method: Literal["field", "cyclegan"] = "field"
+        """`field` only changes colours. `cyclegan` repaints the pixels, and can invent texture."""
+        model: FilePath | None = None
+        """A model from `stainqc train restorer` or `train cyclegan`, in place of the shipped one."""
+        reference: FilePath | None = None
+        """An ink-free image from the same lab, whose colours serve for fields wholly under ink."""
+
+    def models(self) -> Sequence[Path]:
+        shipped = cyclegan.MODEL if self.settings.method == "cyclegan" else MODEL
+        return [self.settings.model or shipped, *filter(None, [self.settings.reference])]
+
+    def measure(self, scan: Scan) -> Findings:
+        if not scan.masks["ink"]:
+            return Findings()
+        if self.settings.method == "cyclegan":
+            return Findings(parameters={"method": "cyclegan"})
+        open_restorer(scan, self.models()[0])
+        reference, source = own_reference(scan), "slide"
+        if "stain" not in reference and self.settings.reference:
+            reference = borrowed_reference(self.settings.reference, scan.slide) | reference
+            source = "reference"
+        if "stain" not in reference:
+            source = "guess" if scan.masks["tissue"] else "no tissue"
+        return Findings(parameters={"method": "field", "stain_from": source}, arrays=reference)
+
+    def judge(self, findings: Findings) -> Iterator[Flag]:
+        if findings.parameters.get("stain_from") == "guess":
+            yield note(
+                "No tissue is clear of the ink, so the restored colours are those of a usual H&E. "
+                "Set `stage.restore.reference` to an ink-free image to use your lab's."
+            )
+
+    def correction(self, scan: Scan, findings: Findings) -> Correction | None:
+        if not scan.masks["ink"]:
+            return None
+        if self.settings.method == "cyclegan":
+            return cyclegan.CycleGanCorrection(scan, self.models()[0])
+        return FieldCorrection(scan, self.models()[0], findings.arrays)

@@ -1,0 +1,1 @@
+"""The recipe of the default restorer. It needs the `train` extra."""

@@ -1,0 +1,90 @@
+"""Trains the restorer on clean pictures, over which it lays ink of its own."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import onnx
+import torch
+
+from stainqc import UsageError
+from stainqc.learn import Training, best_device, export_onnx
+
+from ..layout import KIND
+from .examples import VIEWS, View, examples
+from .loss import loss, restored
+from .network import Restorer
+from .pictures import Picture
+from .tissue import Tissue
+
+_LEARNING_RATE = 2e-3
+_WARM_UP_STEPS = 100
+# Scanned pixels in a step.
+_GPU_PIXELS, _CPU_PIXELS = 3_000_000, 200_000
+
+
+def fit(
+    pictures: Sequence[Picture],
+    model: Path,
+    steps: int,
+    minutes: float | None = None,
+    start_from: Path | None = None,
+    seed: int = 0,
+) -> None:
+    """Writes `model`, and a checkpoint beside it from which a second call carries on."""
+    torch.manual_seed(seed)
+    device = best_device()
+    network = (Restorer() if start_from is None else _loaded(start_from)).to(device)
+    tissue = Tissue(pictures, device)
+    # Muon learns several times faster than Adam here. It takes matrices, so it is given views.
+    kernels = {
+        weights: weights.detach().flatten(1)
+        for name, weights in network.named_parameters()
+        if weights.ndim == 4 and "head" not in name
+    }
+    muon = torch.optim.Muon(
+        list(kernels.values()), weight_decay=0.05, adjust_lr_fn="match_rms_adamw"
+    )
+    others = [weights for weights in network.parameters() if weights not in kernels]
+    adam = torch.optim.AdamW(others, betas=(0.9, 0.98), fused=True)
+    parts = {"network": network, "muon": muon, "adam": adam}
+    training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)  # type: ignore[arg-type]
+    # Small batches on a CPU would undo what a finished model has learnt.
+    rate = _LEARNING_RATE * (1 if device.type == "cuda" or start_from is None else 0.05)
+    running, first = torch.zeros((), device=device), training.step
+    for step in training:
+        share = min((step + 1) / _WARM_UP_STEPS, 1.4 * (1 - training.progress), 1)
+        muon.param_groups[0]["lr"], adam.param_groups[0]["lr"] = rate * share, rate * share / 2
+        view = VIEWS[step % len(VIEWS)]
+        batch = examples(tissue, view, _batch_size(view, device))
+        error = loss(restored(network(batch.picture, batch.stain, batch.hints), batch), batch)
+        network.zero_grad()
+        error.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
+        for weights, matrix in kernels.items():
+            assert weights.grad is not None
+            matrix.grad = weights.grad.flatten(1)
+        muon.step()
+        adam.step()
+        running.lerp_(error.detach(), max(1 / (step - first + 1), 0.01))
+        training.show(loss=running)
+    batch = examples(tissue, VIEWS[1], 1)
+    inputs = {"picture": batch.picture, "stain": batch.stain, "hints": batch.hints}
+    export_onnx(network, model, inputs, ["field"], metadata={"kind": KIND})
+
+
+def _batch_size(view: View, device: torch.device) -> int:
+    pixels = _GPU_PIXELS if device.type == "cuda" else _CPU_PIXELS
+    return max(round(pixels / view.side**2 / max(view.shrink, 1)), 1)
+
+
+def _loaded(model: Path) -> Restorer:
+    network = Restorer()
+    try:
+        stored = {
+            weights.name: torch.tensor(onnx.numpy_helper.to_array(weights))
+            for weights in onnx.load(model).graph.initializer
+        }
+        network.load_state_dict({name: stored[name] for name in network.state_dict()})
+    except Exception as error:
+        raise UsageError(f"{model} is not a model made by `stainqc train restorer`.") from error
+    return network
