@@ -15,6 +15,8 @@ from .gauge import CELL, SHARP_PIXELS, cells_of
 WIDEST_LABEL = 3.0
 _WIDEST_BLUR = 14.0
 _MAX_CELLS_ACROSS = 3
+# In µm a working pixel. The finest stand in for scanners whose best focus is a little soft.
+_WORKING_SCALES = (0.5, 0.5, 0.7, 1, 1, 1, 1.3, 2)
 
 Field = tuple[np.ndarray, float]
 """A grey picture and its micrometres a pixel."""
@@ -47,7 +49,7 @@ def _draw_width(rng: np.random.Generator) -> float:
 
 def _crop(grey: np.ndarray, mpp: float, rng: np.random.Generator) -> tuple[np.ndarray, int]:
     """A square at some scanner's resolution, and the factor that shrinks it to working pixels."""
-    per_pixel = max(rng.choice([0.75, 1, 1, 1, 1.3, 2]) / mpp, 1)
+    per_pixel = max(rng.choice(_WORKING_SCALES) / mpp, 1)
     per_pixel = min(per_pixel, min(grey.shape) / CELL)
     across = min(int(min(grey.shape) / (CELL * per_pixel) + 1e-6), _MAX_CELLS_ACROSS)
     side = int(across * CELL * per_pixel)

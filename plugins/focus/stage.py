@@ -46,7 +46,7 @@ class Focus(Stage):
     gives = ("blur",)
 
     class Settings(StageSettings):
-        blur_um: float = Field(0.9, gt=0.4, le=3)
+        blur_um: float = Field(1.0, gt=0.4, le=3)
         """Tissue is blurred past this width, as a Gaussian's sigma. Sharp tissue has about 0.4."""
         review_share: float = Field(0.05, ge=0, le=1)
         """More of the tissue than this out of focus sends the slide to review."""
