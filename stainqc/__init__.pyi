@@ -1,3 +1,4 @@
+from .api import run as run
 from .errors import BackendError as BackendError
 from .errors import DamagedSlide as DamagedSlide
 from .errors import NotApplicable as NotApplicable
