@@ -54,14 +54,19 @@ def _text(table: Path, encoding: str) -> str:
         raise UsageError(f"{table} cannot be read: {error}") from error
 
 
-def _records(text: str, separator: str, table: Path) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+def _records(
+    text: str, separator: str, table: Path, *, strict: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    """Unless `strict`, an open quote takes in the rest of the text without a word."""
+    reader = csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
+    )
     try:
         for cells in reader:
             yield reader.line_num, [cell.strip() for cell in cells]
     except csv.Error as error:
         raise UsageError(
-            f"{table}, line {reader.line_num}: {error}. Is a quote above it left open?"
+            f"{table}, line {reader.line_num}: {error}. Is a quote left open on or above it?"
         ) from error
 
 
@@ -72,7 +77,7 @@ def _find_header(
     candidates = [
         (separator, line, cells)
         for separator in _SEPARATORS
-        for line, cells in _records(top, separator, table)
+        for line, cells in _records(top, separator, table, strict=False)
     ]
     if not candidates:
         raise UsageError(f"{table} is empty.")

@@ -10,8 +10,7 @@ from stainqc.learn import AUGMENTATIONS, augmentation_name
 
 from ..patches.labelled import LabelledPatches
 
-NETWORKS = ("style", "network")
-NORMALIZATIONS = ("identity", "grayscale", "macenko", "bejnordi", *NETWORKS)
+NORMALIZATIONS = ("identity", "grayscale", "macenko", "bejnordi", "style", "network")
 # Grey patches have no colour to augment.
 _WITHOUT_COLOUR = ("basic", "morphology", "bc")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from stainqc import fit_normalization
-from stainqc.colour import Template
+from stainqc import fit_normalization, normalizer_named
+from stainqc.colour import ContextNormalizer, Template
 
 from ..patches.digest import digest
 from ..patches.labelled import LabelledPatches
@@ -17,7 +17,7 @@ from ..patches.normalized import Normalizing, sample_of
 from ..patches.split import Split, split_by_slide
 from ..patches.store import decode_patches
 from ..training.schedule import Schedule
-from .design import NETWORKS, Centres, Combination, choose_centres
+from .design import Centres, Combination, choose_centres
 from .journal import Journal, Run
 from .plots import write_plots
 from .ranking import Ranking, rank_finished
@@ -84,13 +84,10 @@ def _normalizings(
     """As in the paper, the template is the look of the training patches."""
     found = []
     for method in methods:
-        template = (
-            None
-            if method in (*NETWORKS, "grayscale")
-            else Template.of_images(training, protocol.mpp)
-        )
+        own_look = issubclass(normalizer_named(method), ContextNormalizer) or method == "grayscale"
+        template = None if own_look else Template.of_images(training, protocol.mpp)
         model = protocol.models.get(method)
-        # A wrong name or model is refused now, not hours into the study.
+        # A wrong model is refused now, not after the other methods' patches are made.
         fit_normalization(training[:1], method, template, model=model)
         found.append(Normalizing(method, protocol.mpp, template, model))
     return found
