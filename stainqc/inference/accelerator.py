@@ -1,14 +1,16 @@
 """What the owner asks of a GPU back end. One thread makes all of these calls."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-import onnx
 
 from stainqc.errors import BackendError
 
 from .profile import Profile
+
+if TYPE_CHECKING:
+    import onnx
 
 Row = Sequence[np.ndarray]
 """One item of a batch: an array for each input, without the batch axis."""
@@ -30,7 +32,7 @@ class Accelerator(Protocol):
     backend: str
     device: str
 
-    def load(self, model: onnx.ModelProto, profile: Profile) -> Engine: ...
+    def load(self, model: "onnx.ModelProto", profile: Profile) -> Engine: ...
 
     def synchronize(self) -> None:
         """Waits for all queued work. Raises if a fault has left the context unusable."""

@@ -23,5 +23,10 @@ class OnnxRuntimeModel:
         }
         self.metadata: Mapping[str, str] = self._session.get_modelmeta().custom_metadata_map
 
+    @property
+    def input_types(self) -> list[np.dtype]:
+        names = (port.type[len("tensor(") : -1] for port in self._session.get_inputs())
+        return [np.dtype("float32" if name == "float" else name) for name in names]
+
     def run(self, *inputs: np.ndarray) -> list[np.ndarray]:
         return self._session.run(None, dict(zip(self.inputs, inputs, strict=True)))

@@ -61,11 +61,6 @@ class Profile:
         return cls(tuple((1, *shape) for shape in low), tuple((rows, *shape) for shape in high))
 
 
-def example_row(declared: Declared, side: int = 256) -> list[Shape]:
-    """Shapes that most networks take."""
-    return [tuple(fixed or side for fixed in axes[1:]) for axes in declared.values()]
-
-
 def _power_of_two_above(side: int) -> int:
     return 1 << (side - 1).bit_length()
 

@@ -8,8 +8,11 @@ from stainqc.errors import BackendError
 
 from .accelerator import Engine, Row
 from .model import Model
+from .onnx_runtime import OnnxRuntimeModel
 
 TOLERANCE_GREY_LEVELS = 2
+# Past the self-check's own seeds, so that an example is a second opinion.
+_FIRST_EXAMPLE = 100
 
 
 def fixed_row(like: Row, seed: int) -> list[np.ndarray]:
@@ -22,6 +25,16 @@ def fixed_row(like: Row, seed: int) -> list[np.ndarray]:
         values = 0.55 + 0.25 * np.sin(phase) + random.uniform(-0.2, 0.2, array.shape)
         row.append(np.asarray(values * (255 if array.dtype == np.uint8 else 1), array.dtype))
     return row
+
+
+def example_inputs(model: OnnxRuntimeModel, rows: int = 1, side: int = 256) -> list[np.ndarray]:
+    """A fixed batch, with `side` for every free axis."""
+    like = [
+        np.empty([fixed or side for fixed in axes[1:]], dtype)
+        for axes, dtype in zip(model.inputs.values(), model.input_types, strict=True)
+    ]
+    batch = [fixed_row(like, seed) for seed in range(_FIRST_EXAMPLE, _FIRST_EXAMPLE + rows)]
+    return [np.stack(arrays) for arrays in zip(*batch, strict=True)]
 
 
 def grey_levels_apart(expected: np.ndarray, actual: np.ndarray) -> float:
