@@ -38,6 +38,7 @@ from .pipeline.stage import note as note
 from .pipeline.stage import rescan as rescan
 from .pipeline.stage import review as review
 from .sampling import sample_tissue as sample_tissue
+from .sampling import scans_among as scans_among
 from .settings import Settings as Settings
 from .settings import load_settings as load_settings
 from .slide.mask import Mask as Mask
