@@ -21,7 +21,7 @@ _MOSTLY = 0.5
 # Ink fades out over about 0.1 mm, so a clean patch keeps that far from it.
 _CLEAR_UM = 100.0
 # Bare glass is brighter than this in every channel, nearly everywhere.
-_GLASS_LEVEL, _GLASS_SHARE = 205, 0.97
+GLASS_LEVEL, _GLASS_SHARE = 205, 0.97
 # Patches closer than this share of their side are nearly the same patch.
 _CLOSEST = 0.125
 _TYPICAL_TISSUE = (215, 165, 205)
@@ -46,7 +46,7 @@ def random_boxes(slide: Slide, side: int, most: int, rng: np.random.Generator) -
 def sorted_places(scan: Scan, boxes: Sequence[Box]) -> Iterator[Place]:
     """By the ink stage's masks, or as all clean if it has not run. Doubtful ones are left out."""
     overview = scan.overview()
-    bright = scan.mask(overview.min(2) > _GLASS_LEVEL)
+    bright = scan.mask(overview.min(2) > GLASS_LEVEL)
     ink = scan.masks.get("ink")
     marked = None
     if ink is not None:

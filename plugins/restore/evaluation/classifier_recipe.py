@@ -13,11 +13,13 @@ from stainqc.learn import AugmentationRanges, Training, best_device, export_onnx
 
 from ..cyclegan.batches import Batches
 from ..cyclegan.correction import PATCH
+from ..cyclegan.patches import Sources, cut_patches
 from ..cyclegan.places import INK_CATEGORIES, OTHER_INK
-from .classifier import KIND
+from .classifier import KIND, signature
 from .resnet import resnet50
 
 RATE = 1e-4
+_PATCHES = 124_000
 # Enough for other labs' stains to count as clean, and too little to pass for ink.
 _STAINS = AugmentationRanges(
     turns=True, scale=(1.0, 1.4), hed=0.02, hue=0.02, saturation=0.15, contrast=(0.85, 1.15)
@@ -38,6 +40,12 @@ class InkClassifier(nn.Module):
 
     def forward(self, levels: Tensor) -> Tensor:
         return self.logits(levels / 255).sigmoid()
+
+
+def train_on(sources: Sources, model: Path, steps: int, minutes: float | None, batch: int) -> None:
+    patches = cut_patches(sources, model.with_name("patches"), min(_PATCHES, steps * batch))
+    slides = [signature(path) for path in (*sources.slides, *sources.clean)]
+    train(patches, slides, model, steps, minutes, batch)
 
 
 def train(
