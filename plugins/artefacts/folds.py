@@ -10,7 +10,7 @@ _SMOOTHING_UM = 20.0
 _EDGE_RATIO, _MIN_RATIO = 1.45, 1.65
 # In lacy tissue any vessel wall doubles its airy surroundings; a fold outdoes solid tissue too.
 _SOLID_PERCENTILE, _OVER_SOLID = 75, 1.3
-_MIN_LENGTH_UM = 400.0
+_MIN_LENGTH_UM, _MIN_LENGTH_PIXELS = 450.0, 24
 _MIN_ELONGATION = 4.0
 # Epithelium is as dense and as long, but it winds, lines a surface, and has its own hue.
 _MIN_STRAIGHTNESS = 0.4
@@ -33,7 +33,8 @@ def find_folds(view: View, elsewhere: Bitmap) -> Bitmap:
     around = cv2.transform(view.surroundings, summed)
     dense = clear & (density > _EDGE_RATIO * around) & (density > _OVER_SOLID * solid)
     dense = opened(closed(dense, 1), 1 if view.mpp < 20 else 0)
-    for piece in pieces(dense, view.length(_MIN_LENGTH_UM), view.length(_BESIDE_UM[1]) + 2):
+    shortest = max(view.length(_MIN_LENGTH_UM), _MIN_LENGTH_PIXELS)
+    for piece in pieces(dense, shortest, view.length(_BESIDE_UM[1]) + 2):
         if _is_a_strip(piece) and _doubles_its_sides(piece, view):
             folds[piece.window] |= piece.inside
     return view.grown(folds, _SMOOTHING_UM) & view.tissue

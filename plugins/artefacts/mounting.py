@@ -3,16 +3,16 @@
 import cv2
 import numpy as np
 
-from .view import Bitmap, Piece, View, closed, dilated, opened, pieces
+from .view import GREYNESS, Bitmap, Piece, View, closed, dilated, opened, pieces
 
 # Optical densities over the surroundings. Tissue's own texture hides fainter lines.
 _LINE_ON_GLASS, _LINE_ON_TISSUE = 0.04, 0.1
 _DIRT = 0.3
 # Nothing stained is this dark in its brightest colour, however wide it is.
-_BLACK = 60
+_BLACK = 45
 _MIN_DIRT_UM = 25.0
 
-_RIM_GAP_UM = 40.0
+_RIM_GAP_UM, _MAX_RIM_UM = 40.0, 200.0
 # Smaller rings are glands, fat cells or droplets.
 _MIN_BUBBLE_UM = 280.0
 # Surface tension keeps a bubble's outline smooth.
@@ -33,17 +33,18 @@ def find_bubbles(view: View, lines: Bitmap) -> Bitmap:
     """What a grey rim encloses, be it whole or an arc of a circle."""
     bubbles = np.zeros(view.shape, np.uint8)
     smallest = max(view.length(_MIN_BUBBLE_UM), 8)
-    for piece in pieces(closed(lines, view.length(_RIM_GAP_UM)), smallest):
-        origin = (int(piece.window[1].start), int(piece.window[0].start))
-        if outlines := _round_holes(piece, smallest):
+    reach = view.length(_MAX_RIM_UM)
+    for piece in pieces(closed(lines, view.length(_RIM_GAP_UM)), smallest, reach + 3):
+        for outline in _round_holes(piece, smallest) or _circle_of(piece, smallest):
             inner = np.zeros(piece.inside.shape, np.uint8)
-            cv2.drawContours(inner, outlines, -1, 1, cv2.FILLED)
-            rim = piece.inside & view.grown(inner.view(bool), _MIN_BUBBLE_UM / 2)
-            bubbles[piece.window] |= inner | rim
-        elif circle := _circle_of(piece, smallest):
-            x, y, radius = circle
-            cv2.circle(bubbles, (x + origin[0], y + origin[1]), radius, 1, cv2.FILLED)
-    return bubbles.view(bool)
+            cv2.fillConvexPoly(inner, outline, 1)
+            rim = Piece(piece.window, piece.inside & dilated(inner.view(bool), reach))
+            drawn = Piece(piece.window, rim.inside & lines[piece.window])
+            if drawn.inside.any() and _stands_out(drawn, rim.rim(1, 3), view, _LINE_ON_TISSUE):
+                bubbles[piece.window] |= rim.inside
+                corner = (piece.window[1].start, piece.window[0].start)
+                cv2.fillConvexPoly(bubbles, outline + np.int32(corner), 1)
+    return view.grown(bubbles.view(bool), view.mpp)
 
 
 def find_edges(view: View, lines: Bitmap) -> Bitmap:
@@ -73,10 +74,19 @@ def find_edges(view: View, lines: Bitmap) -> Bitmap:
 
 def find_dirt(view: View) -> Bitmap:
     """Dust, fibres and other dark spots."""
-    black = cv2.inRange(view.pixels, (0, 0, 0), (_BLACK,) * 3) > 0  # type: ignore[call-overload]
-    dark = (view.shade > _DIRT) | (black & ~view.near_ink)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(dark.view(np.uint8))
-    return dark & (stats[:, cv2.CC_STAT_AREA] >= (_MIN_DIRT_UM / view.mpp) ** 2).take(labels)
+    dirt = (cv2.inRange(view.pixels, np.zeros(3), np.full(3, _BLACK)) > 0) & ~view.near_ink
+    for piece in pieces(view.shade > _DIRT, np.sqrt(2) * max(_MIN_DIRT_UM / view.mpp, 1.5), 3):
+        if _stands_out(piece, piece.rim(1, 3), view, _DIRT):
+            dirt[piece.window] |= dilated(piece.inside, 1) & (view.shade[piece.window] > _DIRT / 2)
+    return dirt
+
+
+def _stands_out(piece: Piece, beside: Bitmap, view: View, least: float) -> bool:
+    """Whether it is a grey step darker than what touches it. Dense tissue fades in instead."""
+    if not beside.any():
+        return True
+    step = piece.of(view.density).mean(0) - piece.of(view.density, beside).mean(0)
+    return bool(step.min() >= max(least, GREYNESS * step.max()))
 
 
 def _round_holes(piece: Piece, smallest: int) -> list[np.ndarray]:
@@ -93,8 +103,8 @@ def _round_holes(piece: Piece, smallest: int) -> list[np.ndarray]:
     return holes
 
 
-def _circle_of(piece: Piece, smallest: int) -> tuple[int, int, int] | None:
-    """The centre and outer radius of the circle that the piece is a good part of, if any."""
+def _circle_of(piece: Piece, smallest: int) -> list[np.ndarray]:
+    """The outline of the circle that the piece is a good part of, if any."""
     y, x = np.nonzero(piece.inside)
     terms = np.column_stack([2 * x, 2 * y, np.ones_like(x)])
     centre_x, centre_y, _ = np.linalg.lstsq(terms, x**2 + y**2)[0]
@@ -105,5 +115,6 @@ def _circle_of(piece: Piece, smallest: int) -> tuple[int, int, int] | None:
         or radii.std() > _MAX_ARC_SCATTER * radii.mean()
         or np.mean(sectors > 0) < _MIN_ARC
     ):
-        return None
-    return round(centre_x), round(centre_y), round(np.percentile(radii, 95))
+        return []
+    centre, radius = (round(centre_x), round(centre_y)), round(radii.mean())
+    return [np.array(cv2.ellipse2Poly(centre, (radius, radius), 0, 0, 360, 5), np.int32)]

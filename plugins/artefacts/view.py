@@ -15,6 +15,9 @@ from stainqc.colour import find_glass, optical_density
 
 Bitmap: TypeAlias = NDArray[np.bool_]
 
+GREYNESS = 0.6
+"""Something is grey if it takes this much of each colour, for the one that it takes most of."""
+
 # Any finer, and single cells would pass for dust and folds.
 _FINEST_MPP = 8.0
 _MAX_PIXELS = 4_000_000
@@ -90,7 +93,7 @@ class View:
         """
         red, green, blue = cv2.split(self.density - self.surroundings)
         least, most = cv2.min(cv2.min(red, green), blue), cv2.max(cv2.max(red, green), blue)
-        return np.asarray(least * ((least > 0.6 * most) & ~self.near_ink), np.float32)
+        return np.asarray(least * ((least > GREYNESS * most) & ~self.near_ink), np.float32)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -49,21 +50,21 @@ class Gauge:
     slide: Slide
     model: Model
 
-    @property
+    @cached_property
     def factor(self) -> int:
         return shrink_factor(self.slide.require_mpp())
 
-    @property
+    @cached_property
     def working_mpp(self) -> float:
         return self.factor * self.slide.require_mpp()
 
-    @property
+    @cached_property
     def side(self) -> int:
         """Of a probe, in full-resolution pixels."""
         tile = min(self.slide.source.facts.tile_size, _MAX_PROBE_SIDE)
         return tile * max(round(_MIN_PROBE_CELLS * CELL * self.factor / tile), 1)
 
-    @property
+    @cached_property
     def cells(self) -> int:
         """Along one side of a probe."""
         return round(self.side / self.factor / CELL)
