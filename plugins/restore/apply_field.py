@@ -5,13 +5,20 @@ import numpy as np
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"})
-def apply_field(pixels: np.ndarray, field: np.ndarray, spacing: int, left: int, top: int) -> None:
+def apply_field(
+    rows: np.ndarray,
+    place: tuple[int, int, int, int],
+    field: np.ndarray,
+    spacing: int,
+    from_nodes: tuple[int, int],
+) -> None:
     """Adds to each pixel its matrix times itself, interpolating `field` between nodes.
 
-    `left` and `top` place the first pixel from the corner of the first node. Both arrays are
-    contiguous.
+    `rows` hold interleaved RGB, and `place` is the x, y, width and height of the part to change.
+    `from_nodes` is that part's x and y from the corner of the first node.
     """
-    height, width, _ = pixels.shape
+    first_column, first_row, width, height = place
+    left, top = from_nodes
     upper, lower = np.empty((12, width), np.float32), np.empty((12, width), np.float32)
     planes = np.empty((3, width), np.float32)
     changed = np.empty((3, width), np.int32)
@@ -25,7 +32,7 @@ def apply_field(pixels: np.ndarray, field: np.ndarray, spacing: int, left: int, 
                 _spread(field, row, spacing, left, upper)
             _spread(field, row + 1, spacing, left, lower)
             held = row
-        line = pixels[y].reshape(-1)
+        line = rows[first_row + y, 3 * first_column : 3 * (first_column + width)]
         red, green, blue = planes[0], planes[1], planes[2]
         for x in range(width):
             red[x], green[x], blue[x] = line[3 * x], line[3 * x + 1], line[3 * x + 2]

@@ -11,8 +11,10 @@ from .field import Field
 from .layout import KIND
 
 MODEL = Path(__file__).with_name("restorer.onnx")
-# Large boxes are worked through in parts, to skip those without ink and to stay in the cache.
-_PART_WIDTH, _PART_HEIGHT = 256, 256
+# The field is put together a block at a time, which bounds memory.
+_BLOCK_NODES = 256
+# It is applied in parts of this many pixels a side, to skip those without ink and stay in cache.
+_PART = 128
 
 
 class FieldCorrection(Correction):
@@ -31,17 +33,20 @@ class FieldCorrection(Correction):
     def apply(self, pixels: Pixels, box: Box) -> Pixels:
         from .apply_field import apply_field
 
-        spacing = self._field.spacing
-        for cell in (box & self._slide).tiles(_PART_WIDTH, _PART_HEIGHT):
-            part = cell & box & self._slide
-            if not self.touches(part):
+        pixels, spacing = np.require(pixels, requirements="CW"), self._field.spacing
+        rows = pixels.reshape(len(pixels), -1)
+        for block in (box & self._slide).tiles(_BLOCK_NODES * spacing):
+            block &= box & self._slide
+            parts = [part & block for part in block.tiles(_PART) if self.touches(part & block)]
+            if not parts:
                 continue
-            corners = (edge // spacing for edge in (part.x, part.y, part.right, part.bottom))
+            corners = (edge // spacing for edge in (block.x, block.y, block.right, block.bottom))
             nodes = Box.between(*corners).grown(2) & self._field.nodes
-            left, top = part.x - nodes.x * spacing, part.y - nodes.y * spacing
-            piece = np.ascontiguousarray(pixels[part.within(box)])
-            apply_field(piece, self._field.over(nodes), spacing, left, top)
-            pixels[part.within(box)] = piece
+            field = self._field.over(nodes)
+            for part in parts:
+                place = part.x - box.x, part.y - box.y, part.width, part.height
+                from_nodes = part.x - nodes.x * spacing, part.y - nodes.y * spacing
+                apply_field(rows, place, field, spacing, from_nodes)
         return pixels
 
 

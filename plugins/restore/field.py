@@ -1,6 +1,6 @@
 """The field of colour transforms over a slide, worked out a tile at a time as it is needed.
 
-Tiles lie on a fixed grid and fade into each other, so the field is the same however it is asked for.
+Tiles lie on a fixed grid and fade into each other, so the field never depends on who asks for what.
 """
 
 import functools
@@ -37,7 +37,10 @@ class Field:
 
         opaque, tissue = scan.masks["opaque"], scan.masks["tissue"]
         self._reach = zones.reach(scan)
-        self._reached = scan.mask(self._reach.levels > 0)
+        # Masks are interpolated to nodes and nodes to pixels, and each spreads a little.
+        spread = 2 * math.ceil(self.spacing / self._reach.downsample + 0.5) + 1
+        reached = cv2.dilate(self._reach.levels, np.ones((spread, spread), np.uint8))
+        self._reached = cv2.integral(np.minimum(reached, 1))
         # Hidden tissue stays hidden, so that nobody takes it for a gap or for what was there.
         self._kept = scan.masks["suspect"] | (opaque & tissue)
         self._wiped = opaque - tissue
@@ -52,15 +55,24 @@ class Field:
         self._tile = functools.lru_cache(_TILES_KEPT)(self._worked_out)
 
     def touches(self, box: Box) -> bool:
-        """Masks are interpolated to nodes and nodes to pixels, and each spreads a little."""
-        return self._reached.touches(box.grown(self.spacing + math.ceil(self._reach.downsample)))
+        """It is asked of every tile, so it takes four look-ups in a summed-area table."""
+        rows, columns = self._reach.shape
+        width, height, total = self._slide.width, self._slide.height, self._reached.item
+        left, right = (
+            max(box.x * columns // width, 0),
+            min(-(-box.right * columns // width), columns),
+        )
+        top, bottom = max(box.y * rows // height, 0), min(-(-box.bottom * rows // height), rows)
+        if left >= right or top >= bottom:
+            return False
+        return total(bottom, right) + total(top, left) > total(top, right) + total(bottom, left)
 
     def over(self, nodes: Box) -> np.ndarray:
         """12 × height × width, for a box of nodes inside `self.nodes`."""
         field = np.zeros((12, *nodes.shape), np.float32)
         for cell in (nodes.grown(_OVERLAP) & self.nodes).tiles(_STRIDE):
             tile = cell.grown(_OVERLAP) & self.nodes
-            if (part := tile & nodes) and self._reached.touches(self._near(part)):
+            if (part := tile & nodes) and self.touches(self._pixels(part)):
                 field[:, *part.within(nodes)] += self._tile(cell)[:, *part.within(tile)]
         return field
 

@@ -21,9 +21,10 @@ _FRINGES = (1.0, 0.3)
 def own_reference(scan: Scan) -> dict[str, np.ndarray]:
     """`glass` and `stain`. Either is left out if the scan shows too little of it."""
     found: dict[str, np.ndarray] = {}
+    tissue, overview = scan.masks["tissue"], scan.overview()[::3, ::3]
+    scanned = ~scan.slide.unscanned().resized(tissue.shape)
     for fringes in _FRINGES:
-        clean = zones.clean(scan, fringes) - scan.slide.unscanned()
-        tissue, overview = scan.masks["tissue"], scan.overview()[::2, ::2]
+        clean = zones.clean(scan, fringes) & scanned
         bare = overview[(clean - tissue.grown(1)).resized(overview.shape).pixels]
         pixels = _patches(scan.slide, clean & tissue, network_downsample(scan.slide))
         found = _reference(pixels, bare) | found
@@ -44,11 +45,12 @@ def borrowed_reference(image: Path, like: Slide) -> dict[str, np.ndarray]:
 def _patches(slide: Slide, where: Mask, downsample: float) -> Pixels:
     """Pixels of `where` at the network's scale, from patches spread evenly over it."""
     downsample = max(downsample, 1)
-    rows, columns = np.nonzero(where.pixels)
+    spots = np.flatnonzero(where.pixels)
     found = [np.empty((0, 3), np.uint8)]
-    for index in np.random.default_rng(0).choice(len(rows), min(_PATCHES, len(rows)), False):
-        x = int((columns[index] + 0.5) * slide.width / where.shape[1])
-        y = int((rows[index] + 0.5) * slide.height / where.shape[0])
+    for spot in np.random.default_rng(0).choice(spots, min(_PATCHES, len(spots)), replace=False):
+        row, column = divmod(spot, where.shape[1])
+        x = int((column + 0.5) * slide.width / where.shape[1])
+        y = int((row + 0.5) * slide.height / where.shape[0])
         box = Box(x, y, 0, 0).grown(round(_PATCH_SIDE * downsample / 2)) & slide.box
         pixels = slide.read(box, downsample)
         found.append(pixels[where.crop(box, pixels.shape) > 127])

@@ -4,14 +4,19 @@ import math
 
 from stainqc import Slide
 
-# Ink is out of focus, so nothing about it is finer than this.
-_NETWORK_MPP = 4.0
-# A small field is shrunk no further than this many pixels along its longer side.
-_LEAST_SIDE = 192
+# Each scale in µm a pixel, with the pixels that must be left along the longer side to reach it.
+# Ink is out of focus, so even the coarsest follows its edges, and sees across a whole stroke.
+_SCALES = ((4.0, 192), (8.0, 1024))
+# Coarser than this, ink changes from one pixel to the next, and each needs a node of its own.
+_THUMBNAIL_MPP = 11.0
 
 
 def network_downsample(slide: Slide) -> float:
-    """A power of two. It is 0.5 for thumbnails, where ink changes from one pixel to the next."""
-    by_scale = round(math.log2(_NETWORK_MPP / slide.nominal_mpp))
-    by_size = max(math.floor(math.log2(max(slide.box.shape) / _LEAST_SIDE)), 0)
-    return 2.0 ** max(min(by_scale, by_size), -1)
+    """A power of two, which is 0.5 for thumbnails."""
+    if slide.nominal_mpp > _THUMBNAIL_MPP:
+        return 0.5
+    halvings = (
+        min(round(math.log2(mpp / slide.nominal_mpp)), int(math.log2(max(slide.box.shape) / side)))
+        for mpp, side in _SCALES
+    )
+    return 2.0 ** max(0, *halvings)

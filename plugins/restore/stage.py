@@ -24,7 +24,7 @@ class Restore(Stage):
         method: Literal["field", "cyclegan"] = "field"
         """`field` only changes colours. `cyclegan` repaints the pixels, and can invent texture."""
         model: FilePath | None = None
-        """A model from `stainqc train restorer` or `train cyclegan`, in place of the shipped one."""
+        """A model made by `stainqc train` for this method, in place of the one that ships."""
         reference: FilePath | None = None
         """An ink-free image from the same lab, whose colours serve for fields wholly under ink."""
 

@@ -6,7 +6,7 @@ import numpy as np
 from stainqc import Mask, Scan
 
 # Ink fades out over about 0.1 mm beyond any mask. The correction fades out after it.
-_FRINGE_UM, _FADE_UM = 100.0, 50.0
+_FRINGE_UM, _FADE_UM = 80.0, 40.0
 # In a thumbnail, JPEG smears a stroke's colour further than that.
 _LEAST_FRINGE_PIXELS = 5
 

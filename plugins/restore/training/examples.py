@@ -30,7 +30,7 @@ VIEWS = (
     View(320, 2, (1.0, 14)),  # a tile of a slide
     View(192, 1, (5, 80), close=True),
     View(256, 0.5, (0.6, 5)),  # a thumbnail
-    View(128, 4, (1.0, 12)),
+    View(192, 4, (1.0, 12)),
     View(256, 1, (5, 80), close=True),
     View(320, 1, (0.8, 14)),
     View(256, 2, (2, 50), close=True),

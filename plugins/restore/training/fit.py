@@ -19,7 +19,7 @@ from .tissue import Tissue
 _LEARNING_RATE = 2e-3
 _WARM_UP_STEPS = 100
 # Scanned pixels in a step.
-_GPU_PIXELS, _CPU_PIXELS = 3_000_000, 200_000
+_GPU_PIXELS, _CPU_PIXELS = 2_200_000, 200_000
 
 
 def fit(
@@ -32,6 +32,8 @@ def fit(
 ) -> None:
     """Writes `model`, and a checkpoint beside it from which a second call carries on."""
     torch.manual_seed(seed)
+    # The tails of the Gaussians are so small that a CPU would slow to a crawl on them.
+    torch.set_flush_denormal(True)
     device = best_device()
     network = (Restorer() if start_from is None else _loaded(start_from)).to(device)
     tissue = Tissue(pictures, device)
@@ -69,19 +71,19 @@ def fit(
         training.show(loss=running)
     batch = examples(tissue, VIEWS[1], 1)
     inputs = {"picture": batch.picture, "stain": batch.stain, "hints": batch.hints}
-    export_onnx(network, model, inputs, ["field"], metadata={"kind": KIND})
+    export_onnx(network, model, inputs, ["field"], half_weights=True, metadata={"kind": KIND})
 
 
 def _batch_size(view: View, device: torch.device) -> int:
     pixels = _GPU_PIXELS if device.type == "cuda" else _CPU_PIXELS
-    return max(round(pixels / view.side**2 / max(view.shrink, 1)), 1)
+    return max(round(pixels / view.side**2 / max(view.shrink, 1) ** 1.2), 1)
 
 
 def _loaded(model: Path) -> Restorer:
     network = Restorer()
     try:
         stored = {
-            weights.name: torch.tensor(onnx.numpy_helper.to_array(weights))
+            weights.name.removesuffix("_float16"): torch.tensor(onnx.numpy_helper.to_array(weights))
             for weights in onnx.load(model).graph.initializer
         }
         network.load_state_dict({name: stored[name] for name in network.state_dict()})

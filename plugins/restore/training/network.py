@@ -1,5 +1,7 @@
 """A U-Net that looks at an inked picture and answers with a field of colour transforms."""
 
+import itertools
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -37,7 +39,7 @@ class Restorer(nn.Module):
         )
         self.colours = nn.Conv2d(10, first, 2, 2)
         self.extremes = nn.Conv2d(6, first, 1)
-        pairs = list(zip(_WIDTHS, _WIDTHS[1:], strict=False))
+        pairs = list(itertools.pairwise(_WIDTHS))
         self.encoders = nn.ModuleList(_Block(width, light=width == first) for width in _WIDTHS)
         self.downs = nn.ModuleList(nn.Conv2d(fine, coarse, 2, 2) for fine, coarse in pairs)
         self.whole = nn.Sequential(nn.Linear(_WIDTHS[-1], _HINT_WIDTH), nn.ReLU())
@@ -72,7 +74,7 @@ class Restorer(nn.Module):
     def _told(self, stain: Tensor, hints: Tensor) -> tuple[Tensor, Tensor]:
         """The hints as one vector, and the matrix that keeps what the stain cannot explain."""
         known = hints[:, 4:5]
-        density = _density(stain, hints[:, None, :3])
+        density = _density(stain, hints[:, None, :3]).clamp_max(2.5)
         mean = density.mean(1)
         moments = (density[..., None] * density[..., None, :]).mean(1)
         identity = torch.eye(3, device=stain.device)
@@ -139,7 +141,8 @@ def _rows(nine: Tensor) -> Tensor:
 
 
 def _inverse(symmetric: Tensor) -> Tensor:
-    """By cofactors, since ONNX has no matrix inverse."""
+    """By cofactors, since ONNX has no matrix inverse. No eigenvalue is under 1."""
     once, twice = symmetric.roll(-1, 1), symmetric.roll(-2, 1)
     cofactors = once.roll(-1, 2) * twice.roll(-2, 2) - once.roll(-2, 2) * twice.roll(-1, 2)
-    return cofactors / (symmetric[:, :1] * cofactors[:, :1]).sum(2, keepdim=True)
+    determinant = (symmetric[:, :1] * cofactors[:, :1]).sum(2, keepdim=True)
+    return cofactors / determinant.clamp_min(1)
