@@ -1,14 +1,24 @@
 """Takes fields of ink-free tissue from all over a scan."""
 
 import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
+import structlog
+from rich.console import Console
+from rich.progress import track
 
 from stainqc.colour.density import DIMMEST_GLASS
 from stainqc.colour.sample import FIELD_SIDE, MAX_FIELDS, Field, Sample, spread
+from stainqc.errors import DamagedSlide, UnsupportedSlide, UsageError
 from stainqc.geometry import Box
+from stainqc.ingest.given import find_given
+from stainqc.pipeline.examine import examine
 from stainqc.pipeline.scan import Scan
 from stainqc.slide.mask import Mask
+
+log = structlog.get_logger()
 
 # Ink fades out beyond its mask.
 _INK_MARGIN_UM = 40
@@ -29,6 +39,26 @@ def sample_tissue(scan: Scan, downsample: int = 1) -> Sample:
         pixels = slide.read(box, downsample)
         fields.append(Field(pixels, usable.crop(box, pixels.shape) > 127, box))
     return Sample(fields, slide.mpp and slide.mpp * downsample, _glass(scan, ink))
+
+
+def scans_among(paths: Iterable[Path], mpp: float | None = None) -> Iterator[Scan]:
+    """Each slide in these files and folders, ready to be sampled. Unreadable ones are logged."""
+    slides = [
+        given.root / sighting.path
+        for given in find_given(paths, ())
+        for sighting in given.sightings
+    ]
+    if not slides:
+        raise UsageError("There is no slide or image among the given paths.")
+    console = Console(stderr=True)
+    for path in track(sorted(slides), "Sampling", console=console, disable=not console.is_terminal):
+        try:
+            with examine(path, stages=["tissue", "ink"], mpp=mpp) as scan:
+                yield scan
+        except (DamagedSlide, UnsupportedSlide) as error:
+            if len(slides) == 1:
+                raise UsageError(f"{path} cannot be used. {error}") from error
+            log.warning("left out", file=str(path), cause=str(error))
 
 
 def _field_boxes(usable: Mask, side: int) -> list[Box]:

@@ -1,9 +1,10 @@
-"""Bejnordi et al. 2016: match nuclei and eosin separately in hue, saturation and density."""
+"""Bejnordi et al. 2016: match nuclei, eosin and glass in hue, saturation and density (HSD)."""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from stainqc import NotApplicable
 from stainqc.colour import (
     ColourMap,
     Colours,
@@ -14,54 +15,56 @@ from stainqc.colour import (
     transmitted,
 )
 
-# From densities to their mean, and to the two chromatic axes of the HSD model times that mean.
+Function = Callable[[np.ndarray], np.ndarray]
+
+# From densities to their mean, and to HSD's two chromatic axes times that mean.
 _TO_HSD = np.array([[1, 2, 0], [1, -1, 3**0.5], [1, -1, -(3**0.5)]], np.float32) / 3
 _FROM_HSD = np.linalg.inv(_TO_HSD)
-_QUANTILES = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
-# The spread of chroma that noise alone gives.
-_CHROMA_NOISE = 0.01
 _FAINT_DENSITY = 0.01
+# Beyond these quantiles the tone curve bends to meet glass and black.
+_TONE_QUANTILES = (0.02, 0.1, 0.5, 0.9, 0.98)
+_DARKEST_TONE = 0.97
+# Part of a class's spread of chroma is noise, which is neither copied nor amplified.
+_CHROMA_SPREAD_KEPT = 0.8
+_CHROMA_NOISE = 0.01
+# Most pixels hold both dyes, so the classes blend over a wider range than a classifier's would.
+_CLASS_SOFTNESS = 2.0
 
 
 class Bejnordi(Normalizer):
-    """Matches the density histogram, and the chroma of detected nuclei and of eosin."""
+    """Matches the tissue's density, and the chroma of detected nuclei and of eosin separately."""
 
     name = "bejnordi"
 
     def mapping(self, sample: Sample, target: Palette) -> ColourMap:
         have, want = _hsd(sample.density), _hsd(target.density)
-        curve = self._density_curve(have[:, 0], want[:, 0])
-        nuclear = _membership(have, sample.nuclear)
-        shares = nuclear(have), _membership(want, target.nuclear)(want)
-        nuclei = self._chroma_match(have, shares[0], want, shares[1])
-        eosin = self._chroma_match(have, 1 - shares[0], want, 1 - shares[1])
+        tone = self._tone_curve(have[:, 0], want[:, 0])
+        nuclear_share = _classifier(have, sample.nuclear)
+        here, there = nuclear_share(have), _classifier(want, target.nuclear)(want)
+        as_nucleus = _chroma_match(_moments(have, here), _moments(want, there))
+        as_eosin = _chroma_match(_moments(have, 1 - here), _moments(want, 1 - there))
 
         def match(colours: Colours) -> Colours:
             hsd = _hsd(optical_density(colours, sample.glass))
-            share = nuclear(hsd)[:, None]
-            chroma = share * nuclei(hsd[:, 1:]) + (1 - share) * eosin(hsd[:, 1:])
-            density = curve(hsd[:, 0])[:, None]
+            share = nuclear_share(hsd)[:, None]
+            chroma = share * as_nucleus(hsd[:, 1:]) + (1 - share) * as_eosin(hsd[:, 1:])
+            density = tone(hsd[:, :1])
             return transmitted(np.maximum(np.hstack([density, chroma * density]) @ _FROM_HSD, -1))
 
         return match
 
-    def _density_curve(
-        self, have: np.ndarray, want: np.ndarray
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        knots, goals = (np.r_[0, np.quantile(values, _QUANTILES)] for values in (have, want))
-        steps = np.maximum(np.diff(knots), 1e-6)
-        heights = np.r_[0, np.cumsum(steps * self.capped(np.diff(goals) / steps))]
-        return lambda density: np.interp(
-            density, np.r_[knots, knots[-1] + 3], np.r_[heights, heights[-1] + 3]
-        )
+    def _tone_curve(self, have: np.ndarray, want: np.ndarray) -> Function:
+        """Matches the mean and spread of darkness. Whole histograms would distort structure."""
+        have, want = 1 - 10**-have, 1 - 10**-want
+        knots = np.quantile(have, _TONE_QUANTILES)
+        goals = (knots - have.mean()) * self.capped(want.std() / have.std()) + want.mean()
+        goals = np.clip(goals, knots / self.max_gain, _DARKEST_TONE)
 
-    def _chroma_match(self, have, have_weights, want, want_weights):
-        (centre, spread), (goal, goal_spread) = (
-            _moments(have, have_weights),
-            _moments(want, want_weights),
-        )
-        gain = self.capped(np.sqrt(np.diag(goal_spread) / np.diag(spread)))
-        return lambda chroma: (chroma - centre) * gain + goal
+        def curve(density: np.ndarray) -> np.ndarray:
+            darkness = np.interp(1 - 10**-density, np.r_[0, knots, 1], np.r_[0, goals, 1])
+            return -np.log10(1 - darkness, dtype=np.float32)
+
+        return curve
 
 
 def _hsd(density: np.ndarray) -> np.ndarray:
@@ -70,18 +73,27 @@ def _hsd(density: np.ndarray) -> np.ndarray:
     return hsd
 
 
-def _moments(hsd, weights):
-    weights = weights * hsd[:, 0]
-    return np.average(hsd[:, 1:], 0, weights), np.cov(
-        hsd[:, 1:].T, aweights=weights
-    ) + _CHROMA_NOISE**2 * np.eye(2)
+def _classifier(hsd: np.ndarray, nuclear: np.ndarray) -> Function:
+    """How nuclear a colour is, from 0 to 1: a linear discriminant of the detected nuclei."""
+    nuclei, rest = hsd[nuclear], hsd[~nuclear]
+    if min(len(nuclei), len(rest)) < 2:
+        raise NotApplicable("no nuclei can be found")
+    prior = nuclear.mean()
+    within = prior * np.cov(nuclei.T) + (1 - prior) * np.cov(rest.T) + _CHROMA_NOISE**2 * np.eye(3)
+    axis = np.linalg.solve(within, nuclei.mean(0) - rest.mean(0))
+    middle = (nuclei.mean(0) + rest.mean(0)) / 2 @ axis - np.log(prior / (1 - prior))
+    return lambda colours: 0.5 + 0.5 * np.tanh((colours @ axis - middle) / (2 * _CLASS_SOFTNESS))
 
 
-def _membership(hsd, nuclear):
-    a, b = hsd[nuclear], hsd[~nuclear]
-    w = np.linalg.solve(
-        np.cov(a.T) * nuclear.mean() + np.cov(b.T) * (1 - nuclear.mean()) + 1e-4 * np.eye(3),
-        a.mean(0) - b.mean(0),
-    )
-    mid = (a.mean(0) + b.mean(0)) / 2 @ w - np.log(nuclear.mean() / (1 - nuclear.mean()))
-    return lambda x: 0.5 + 0.5 * np.tanh((x @ w - mid) / 4)
+def _moments(hsd: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and spread of a class's chroma, which dense pixels show best."""
+    weights = shares * hsd[:, 0]
+    weights /= weights.sum()
+    centre = weights @ hsd[:, 1:]
+    return centre, np.sqrt(weights @ (hsd[:, 1:] - centre) ** 2 + _CHROMA_NOISE**2)
+
+
+def _chroma_match(have: tuple[np.ndarray, ...], want: tuple[np.ndarray, ...]) -> Function:
+    (centre, spread), (goal, goal_spread) = have, want
+    gain = np.minimum(_CHROMA_SPREAD_KEPT * goal_spread / spread, 1)
+    return lambda chroma: (chroma - centre) * gain + goal

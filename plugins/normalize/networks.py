@@ -33,9 +33,12 @@ class Style(ContextNormalizer):
 
     def predict(self, pixels: Pixels, palette: Palette) -> np.ndarray:
         # The whole slide's colours set the statistics, so that blocks join without a seam.
-        picks = np.linspace(0, len(palette.colours) - 1, STYLE_COLOURS).astype(int)
-        colours = _to_batch(palette.colours[picks][None])[:, :, 0]
+        colours = _to_batch(style_colours(palette)[None])[:, :, 0]
         return _to_colours(self.model.run(_to_batch(pixels), colours)[0])
+
+
+def style_colours(palette: Palette) -> Pixels:
+    return palette.colours[np.linspace(0, len(palette.colours) - 1, STYLE_COLOURS).astype(int)]
 
 
 def _to_batch(pixels: Pixels) -> np.ndarray:

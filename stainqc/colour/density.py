@@ -15,9 +15,10 @@ GLASS = np.full(3, 246, np.float32)
 DIMMEST_GLASS = 180
 # Levels that sensor noise and JPEG spread the glass over.
 _GLASS_NOISE = 8
-# A bright colour with more of a tint is pale tissue, unless a wide flat area has it.
-_GLASS_TINT = 14
-_WIDE_SHARE = 0.15
+# A bright colour with more of a tint than this is pale tissue.
+_GLASS_TINT = 12
+# With no glass in view, it is taken to be no darker than most scanners make it.
+_UNSEEN_GLASS = 240
 
 
 def optical_density(colours: ArrayLike, glass: ArrayLike = GLASS) -> NDArray[np.float32]:
@@ -45,9 +46,15 @@ def denser_half(density: np.ndarray) -> np.ndarray:
 def find_glass(colours: np.ndarray) -> NDArray[np.float32]:
     """The colour of the glass among N × 3 colours, or a likely one if they show no glass."""
     brightness = grey(colours)
-    if not brightness.size or (top := np.percentile(brightness, 99.5)) < DIMMEST_GLASS:
+    if not brightness.size:
         return GLASS
-    bright = colours[brightness >= top - _GLASS_NOISE]
-    glass = np.median(bright[:: len(bright) // 2048 + 1], axis=0).astype(np.float32)
-    tint = np.ptp(glass) / (2 if len(bright) > _WIDE_SHARE * len(colours) else 1)
-    return glass if tint <= _GLASS_TINT else np.maximum(GLASS, glass.max())
+    bright = colours.compress(brightness >= np.percentile(brightness, 99.5) - _GLASS_NOISE, 0)
+    red, green, blue = np.median(bright[:: len(bright) // 2048 + 1], axis=0)
+    # A lack of green is a trace of stain. A lamp's tint runs from red to blue.
+    glass = np.array([red, max(green, (red + blue) / 2), blue], np.float32)
+    if (
+        glass.min() >= DIMMEST_GLASS
+        and max(red, green, blue) - min(red, green, blue) <= _GLASS_TINT
+    ):
+        return glass
+    return np.full(3, max(glass.max(), _UNSEEN_GLASS), np.float32)

@@ -7,12 +7,13 @@ from .palette import Palette
 
 # Glass is made neutral. Its brightness is kept as far as slides still look alike.
 _GLASS_LEVELS = (243, 250)
-# The method takes over between these densities, as shares of the tissue's median...
-_GLASS_FADE = (0.1, 0.4)
-# ...but never within the noise of the glass.
+# The method takes over from where the noise of glass ends, over a share of the tissue's density.
 _GLASS_NOISE_DENSITY = 0.008
+_GLASS_FADE_SHARE = 0.2
 # The method lets go between these angles from the nearest mix of the slide's two dyes.
 _FOREIGN_FADE_DEGREES = (10, 22)
+# No method may wash another dye out.
+_LEAST_FOREIGN_GAIN = 0.6
 # Added to a density when its angle is taken, since a faint colour's direction is noise.
 _FAINT_DENSITY = 0.05
 
@@ -21,19 +22,22 @@ class Guard:
     def __init__(self, palette: Palette, max_gain: float) -> None:
         self._palette, self._max_gain = palette, max_gain
         self._glass = np.full(3, np.clip(palette.glass.mean(), *_GLASS_LEVELS), np.float32)
-        start, end = np.multiply(_GLASS_FADE, np.median(grey(palette.density))).tolist()
-        self._fade = _GLASS_NOISE_DENSITY + start, _GLASS_NOISE_DENSITY + end
+        width = _GLASS_FADE_SHARE * float(np.median(grey(palette.density)))
+        self._fade = _GLASS_NOISE_DENSITY, _GLASS_NOISE_DENSITY + width
 
     def __call__(self, colours: Colours, mapped: np.ndarray) -> Colours:
         """The colours to use, where a method would turn `colours` into `mapped`."""
         density = optical_density(colours, self._palette.glass)
         wanted = optical_density(np.minimum(mapped, 255), self._glass)
-        strength = grey(np.maximum(density, 0))
-        capped = np.minimum(self._max_gain * strength / np.maximum(grey(wanted), 1e-6), 1)
+        strength = np.maximum(grey(np.maximum(density, 0)), 1e-6)
+        gain = np.maximum(grey(np.maximum(wanted, 0)), 1e-6) / strength
+        wanted *= np.minimum(self._max_gain / gain, 1)[:, None]
+        # Another dye keeps its hue but follows the tissue's tone, or noise would become speckle.
+        own_hue = density * np.clip(gain, _LEAST_FOREIGN_GAIN, self._max_gain)[:, None]
         foreign = _ramp(self._degrees_from_dyes(density), *_FOREIGN_FADE_DEGREES)
-        weight = _ramp(strength, *self._fade) * (1 - foreign)
-        change = wanted * capped[:, None] - density
-        return transmitted(density + weight[:, None] * change, self._glass)
+        wanted += foreign[:, None] * (own_hue - wanted)
+        stained = _ramp(strength, *self._fade)
+        return transmitted(density + stained[:, None] * (wanted - density), self._glass)
 
     def _degrees_from_dyes(self, density: np.ndarray) -> np.ndarray:
         dyes = self._palette.dyes

@@ -14,11 +14,12 @@ _MIN_SEPARATION_DEGREES = 6.0
 # JPEG keeps colour coarser than brightness, which splits one dye into two up to 15° apart.
 # Means of whole blocks undo that, and two real dyes still differ in them.
 _BLOCK = 8
-_MIN_BLOCK_SEPARATION_DEGREES = 5.5
+_MIN_BLOCK_SEPARATION_DEGREES = 4.5
 # At coarser scales a block holds many cells, and even tissue has one colour in all of them.
 _COARSEST_BLOCK_MPP = 1.5
-# Red over green density at the blue end of the blocks. Eosin alone stays under this.
-_MIN_HAEMATOXYLIN_RATIO = 0.32
+# At any scale it is eosin alone if the blocks are this close and even the bluest pass red light.
+_EOSIN_ALONE_DEGREES = 7.0
+_EOSIN_ALONE_RED_OVER_GREEN = 0.32
 _BLOCK_FIELDS = 32
 
 
@@ -45,6 +46,7 @@ def _blocks_show_one_dye(sample: Sample) -> bool:
     if len(blocks.colours) < MIN_PIXELS:
         return False
     red, green, _ = blocks.dyes.haematoxylin
+    if red < _EOSIN_ALONE_RED_OVER_GREEN * green:
+        return blocks.dyes.separation_degrees < _EOSIN_ALONE_DEGREES
     fine = sample.mpp is not None and sample.mpp <= _COARSEST_BLOCK_MPP
-    close = fine and blocks.dyes.separation_degrees < _MIN_BLOCK_SEPARATION_DEGREES
-    return close or red < _MIN_HAEMATOXYLIN_RATIO * green
+    return fine and blocks.dyes.separation_degrees < _MIN_BLOCK_SEPARATION_DEGREES

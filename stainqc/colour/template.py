@@ -13,15 +13,13 @@ import numpy as np
 
 from stainqc.errors import UsageError
 
-from .density import GLASS
+from .density import GLASS, transmitted
 from .palette import MIN_PIXELS, Palette
 from .sample import Images, Sample, checked_images
 from .soundness import why_unfit
 from .table import to_pixels
 
 _COLOURS = 8192
-# Tissue loses contrast as it is shrunk, so a slide is matched to the template at its own scale.
-SHRINKAGES = (1, 2, 4, 8, 16, 32, 64)
 
 
 class _Scale(Palette):
@@ -34,6 +32,8 @@ class _Scale(Palette):
 
 class Template:
     SHIPPED = Path(__file__).with_name("template.npz")
+    SHRINKAGES = (1, 2, 4, 8, 16, 32, 64)
+    """Tissue loses contrast as it is shrunk, so a slide is matched at its own scale."""
 
     def __init__(self, scales: Sequence[_Scale]) -> None:
         self._scales = sorted(scales, key=lambda scale: scale.mpp or 0)
@@ -42,24 +42,17 @@ class Template:
     def of_samples(cls, samples: Iterable[Sample]) -> Self:
         """Pools samples of one slide or many. Those of about one scale count equally in it."""
         pools: dict[float | None, list[np.ndarray]] = {}
-        rng, cause = np.random.default_rng(0), "there are no images"
+        rng, causes = np.random.default_rng(0), []
         for sample in samples:
-            if unfit := why_unfit(sample):
-                cause = unfit
+            if cause := why_unfit(sample):
+                causes.append(cause)
                 continue
-            rows = np.column_stack(
-                [to_pixels(sample.colours * GLASS / sample.glass), sample.nuclear]
-            )
             octave = 2.0 ** round(math.log2(sample.mpp)) if sample.mpp else None
+            rows = np.column_stack([sample.density, sample.nuclear])
             pools.setdefault(octave, []).append(rng.choice(rows, _COLOURS))
         if not pools:
-            raise UsageError(f"No template can be made: {cause}.")
-        return cls(
-            [
-                _Scale(rng.choice(np.concatenate(pool), _COLOURS, replace=False), mpp)
-                for mpp, pool in pools.items()
-            ]
-        )
+            raise UsageError(f"No template can be made: {next(iter(causes), 'nothing was read')}.")
+        return cls([_Scale(_pooled(np.array(pool), rng), mpp) for mpp, pool in pools.items()])
 
     @classmethod
     def of_images(cls, images: Images, mpp: float | None = None) -> Self:
@@ -67,7 +60,7 @@ class Template:
         pictures = checked_images(images)
         finest = Sample.of_images(pictures, mpp)
         samples = [finest]
-        for shrinkage in SHRINKAGES[1:] if mpp else ():
+        for shrinkage in cls.SHRINKAGES[1:] if mpp else ():
             pictures = [
                 cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
                 for picture in pictures
@@ -76,7 +69,7 @@ class Template:
             samples.append(
                 Sample(Sample.of_images(pictures).fields, mpp and mpp * shrinkage, finest.glass)
             )
-        return cls.of_samples(reversed(samples))
+        return cls.of_samples(samples)
 
     @classmethod
     def load(cls, path: str | PathLike[str] | None = None) -> "Template":
@@ -84,6 +77,7 @@ class Template:
         return _shipped() if path is None else _read(Path(path))
 
     def save(self, path: str | PathLike[str]) -> None:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
         with Path(path).open("wb") as file:
             np.savez_compressed(
                 file,
@@ -101,6 +95,14 @@ class Template:
         if not mpp or not known:
             return self._scales[0]
         return min(known, key=lambda scale: abs(math.log((scale.mpp or mpp) / mpp)))
+
+
+def _pooled(slides: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Brings each slide to the mean colour first, or their differences would pass for contrast."""
+    means = slides[..., :3].mean(1, keepdims=True).clip(1e-3)
+    slides[..., :3] *= means.mean(0) / means
+    rows = rng.choice(slides.reshape(-1, 4), _COLOURS, replace=False)
+    return to_pixels(np.column_stack([transmitted(rows[:, :3]), rows[:, 3]]))
 
 
 @functools.cache

@@ -1,0 +1,1 @@
+"""The recipe for the two networks. It needs the `train` extra."""
