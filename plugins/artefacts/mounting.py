@@ -43,13 +43,13 @@ def find_bubbles(view: View, lines: Bitmap) -> Bitmap:
             if drawn.inside.any() and _stands_out(drawn, rim.rim(1, 3), view, _LINE_ON_TISSUE):
                 bubbles[piece.window] |= rim.inside
                 corner = (piece.window[1].start, piece.window[0].start)
-                cv2.fillConvexPoly(bubbles, outline + np.int32(corner), 1)
+                cv2.fillConvexPoly(bubbles, outline + np.array(corner, np.int32), 1)
     return view.grown(bubbles.view(bool), view.mpp)
 
 
 def find_edges(view: View, lines: Bitmap) -> Bitmap:
     """Grey lines that run straight for a good part of the scan."""
-    shortest = np.clip(0.45 * min(view.shape), *map(view.length, (_MIN_EDGE_UM, _LONG_EDGE_UM)))
+    shortest = view.length(min(max(0.45 * min(view.shape) * view.mpp, _MIN_EDGE_UM), _LONG_EDGE_UM))
     thin = np.zeros(view.shape, np.uint8)
     for piece in pieces(view.grown(lines, _EDGE_GAP_UM / 2), shortest):
         # Hough's transform would find lines in any wide smear or cloud of specks.

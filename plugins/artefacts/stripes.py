@@ -35,11 +35,10 @@ def find_stripes(view: View, elsewhere: Bitmap) -> Stripes:
     clear = ~(elsewhere | view.near_ink | view.unscanned)
     glass = clear & ~view.grown(view.tissue, _TISSUE_FRINGE_UM) & (view.grey < _CLIPPED)
     tissue = clear & ~view.grown(~view.tissue, _TISSUE_FRINGE_UM)
+    layers: list[np.ndarray] = [view.density, glass, tissue]
     found = []
     for vertical in (True, False):
-        density, *grounds = (
-            array if vertical else array.swapaxes(0, 1) for array in (view.density, glass, tissue)
-        )
+        density, *grounds = (array if vertical else array.swapaxes(0, 1) for array in layers)
         step = max(len(density) // _ROWS, 1)
         contrast, profile = _across(density[::step], [ground[::step] for ground in grounds], view)
         deviation = 10**-profile - 1

@@ -54,7 +54,7 @@ def _crop(grey: np.ndarray, mpp: float, rng: np.random.Generator) -> tuple[np.nd
     across = min(int(min(grey.shape) / (CELL * per_pixel) + 1e-6), _MAX_CELLS_ACROSS)
     side = int(across * CELL * per_pixel)
     top, left = (rng.integers(length - side + 1) for length in grey.shape)
-    square = np.rot90(grey[top : top + side, left : left + side], rng.integers(4))
+    square = np.rot90(grey[top : top + side, left : left + side], int(rng.integers(4)))
     factor = int(rng.choice([factor for factor in (1, 2, 4) if factor <= per_pixel * 1.05]))
     return resize(square.astype(np.float32), (across * CELL * factor,) * 2), factor
 

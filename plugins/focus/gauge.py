@@ -82,5 +82,5 @@ class Gauge:
         below, beside = (side - have for have in pixels.shape[:2])
         if below or beside:
             # The step to the background would look like a sharp edge.
-            pixels = cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REFLECT)
+            pixels = np.pad(pixels, ((0, below), (0, beside), (0, 0)), "symmetric")
         return working_picture(pixels, self.factor)

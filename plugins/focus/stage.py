@@ -115,4 +115,4 @@ def _visible(scan: Scan) -> Mask:
 
 def _without_specks(soft: np.ndarray, smallest: float) -> np.ndarray:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(soft.view(np.uint8))
-    return soft & (stats[:, cv2.CC_STAT_AREA] >= smallest)[labels]
+    return soft & (stats[:, cv2.CC_STAT_AREA] >= smallest).take(labels.astype(int))

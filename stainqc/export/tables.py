@@ -58,6 +58,6 @@ def _leading(report: Report, folder: Path) -> dict[str, object]:
         "reasons": " ".join(report.reasons),
         **{fact: getattr(report.slide, fact) for fact in _FACTS},
         "corrected": report.corrected.state,
-        "finished_at": report.finished_at.isoformat(timespec="seconds"),
+        "finished_at": report.finished_at and report.finished_at.isoformat(timespec="seconds"),
         "folder": printable(str(folder)),
     }
