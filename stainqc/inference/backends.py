@@ -34,6 +34,10 @@ class Serving:
     declined: str = ""
     """Why `auto` is not using a faster back end on a machine that has a GPU."""
 
+    def open_model(self, path: Path, backend: str = "auto") -> Model:
+        """As a worker with this environment would."""
+        return _open(path, backend, self.environment[OWNER_VARIABLE])
+
 
 @contextmanager
 def serving(backend: str = "auto") -> Iterator[Serving]:

@@ -13,7 +13,7 @@ TENSORRT_MODULES = ("tensorrt", "tensorrt_rtx")
 """TensorRT for RTX has the same interface, and serves where TensorRT proper is absent."""
 
 _DRIVER = "libcuda.so.1"
-_LIBRARIES = {
+_LIBRARIES: dict[str, dict[str, tuple[str, ...]]] = {
     "tensorrt": {"TensorRT": TENSORRT_MODULES, "PyCUDA": ("pycuda",), "ONNX": ("onnx",)},
     "torch": {"PyTorch": ("torch",), "ONNX": ("onnx",)},
 }

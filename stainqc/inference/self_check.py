@@ -6,7 +6,7 @@ import numpy as np
 
 from stainqc.errors import BackendError
 
-from .accelerator import Engine, Row
+from .accelerator import Engine, OutOfGpuMemory, Row
 from .model import Model
 from .onnx_runtime import OnnxRuntimeModel
 
@@ -20,8 +20,9 @@ def fixed_row(like: Row, seed: int) -> list[np.ndarray]:
     random = np.random.default_rng(seed)
     row = []
     for array in like:
-        axes = np.indices(array.shape, np.float32, sparse=True)
-        phase = sum(axis * random.uniform(0.02, 0.1) for axis in axes)
+        phase = np.tensordot(
+            random.uniform(0.02, 0.1, array.ndim), np.indices(array.shape, np.float32), 1
+        )
         values = 0.55 + 0.25 * np.sin(phase) + random.uniform(-0.2, 0.2, array.shape)
         row.append(np.asarray(values * (255 if array.dtype == np.uint8 else 1), array.dtype))
     return row
@@ -51,6 +52,7 @@ class SelfCheck:
     """The CPU takes the rows one by one, so a network that mixes the rows of a batch fails."""
 
     def __init__(self, reference: Model, like: Row, rows: int) -> None:
+        self._reference = reference
         self._rows: Sequence[Row] = [fixed_row(like, seed) for seed in range(rows)]
         singly = [reference.run(*(array[None] for array in row)) for row in self._rows]
         if any(output.shape[:1] != (1,) for output in singly[0]):
@@ -58,6 +60,16 @@ class SelfCheck:
         self._expected = [np.concatenate(outputs) for outputs in zip(*singly, strict=True)]
 
     def require(self, engine: Engine) -> None:
-        apart = max(map(grey_levels_apart, self._expected, engine.start(self._rows)()))
+        try:
+            self._compare(engine.start(self._rows)())
+            return
+        except OutOfGpuMemory:
+            pass
+        # With room for one row only, it is the CPU that shows whether rows stay apart.
+        self._compare(engine.start(self._rows[:1])(), rows=1)
+        self._compare(self._reference.run(*map(np.stack, zip(*self._rows, strict=True))))
+
+    def _compare(self, outputs: Sequence[np.ndarray], rows: int | None = None) -> None:
+        apart = max(map(grey_levels_apart, (whole[:rows] for whole in self._expected), outputs))
         if apart > TOLERANCE_GREY_LEVELS:
             raise BackendError(f"Its self-check is {apart:.3g} grey levels from the CPU's result.")

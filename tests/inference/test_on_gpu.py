@@ -99,7 +99,8 @@ def test_running_out_of_memory_shrinks_the_batch(gpu_backend, pixels, tmp_path, 
     export_onnx(torch.nn.Sequential(*layers), path, {"pixels": torch.rand(1, 3, 8, 8)})
     leave_two_gigabytes = (
         "import torch\n"
-        "held = torch.empty(torch.cuda.mem_get_info()[0] - 2**31, dtype=torch.uint8, device='cuda')\n"
+        "free, _ = torch.cuda.mem_get_info()\n"
+        "held = torch.empty(free - 2**31, dtype=torch.uint8, device='cuda')\n"
         "print(flush=True)\n"
         "input()\n"
     )

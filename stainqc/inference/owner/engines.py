@@ -18,6 +18,9 @@ from .wire import ModelFile
 
 log = structlog.get_logger()
 
+# For one network. One that needs an engine for each size would otherwise fill the GPU.
+_MOST_ENGINES = 32
+
 
 @dataclass(frozen=True)
 class Trusted:
@@ -40,8 +43,11 @@ class Engines:
         Self-checks use the accelerator's buffers, so `before_loading` must collect what is there.
         """
         declared, shapes = self._reference(file).inputs, [array.shape for array in row]
+        found: Trusted | str = "It has been given too many different sizes."
         for profile in Profile.around(declared, shapes), Profile.exactly(declared, shapes):
             if (file, profile) not in self._known:
+                if sum(known == file for known, _ in self._known) >= _MOST_ENGINES:
+                    break
                 before_loading()
                 self._known[file, profile] = self._choose(file, profile, row)
             found = self._known[file, profile]
@@ -67,6 +73,6 @@ class Engines:
                     log.warning("engine refused", **facts, cause=str(error))
                     causes[accelerator.backend] = f"{accelerator.backend}: {error}"
                 else:
-                    log.info("engine ready", **facts, largest=profile.largest[0])
+                    log.debug("engine ready", **facts, largest=profile.largest[0])
                     return Trusted(engine, accelerator.backend, half, profile.rows)
         return " ".join(causes.values())

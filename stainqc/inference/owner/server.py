@@ -13,7 +13,7 @@ from multiprocessing import AuthenticationError
 from multiprocessing.connection import Connection, answer_challenge, deliver_challenge
 from typing import TYPE_CHECKING
 
-import structlog
+from stainqc.logs import configure_logs
 
 from ..requirements import TITLES, lacking_libraries
 from .wire import Address, Refusal, receive, send
@@ -34,7 +34,7 @@ def main() -> None:
     greeting = os.fdopen(os.dup(1), "w")
     # Libraries print, and the parent's standard output may be a table that someone is parsing.
     os.dup2(2, 1)
-    structlog.configure(logger_factory=structlog.WriteLoggerFactory(sys.stderr))
+    configure_logs()
     with contextlib.ExitStack() as stack:
         accelerators, causes = [], []
         for backend in orders["backends"]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -55,6 +56,10 @@ def _convolve(
     auto_pad: str = "NOTSET",
     kernel_shape: object = None,
 ) -> Tensor:
+    if auto_pad == "SAME_UPPER":
+        spans = (np.array(weight.shape[2:]) - 1) * dilations + 1
+        totals = (spans - 1 - (np.array(x.shape[2:]) - 1) % strides).clip(0)
+        pads, auto_pad = [*(totals // 2).tolist(), *(totals - totals // 2).tolist()], "NOTSET"
     x, margins = _margins(x, pads, auto_pad)
     convolve = (functional.conv1d, functional.conv2d, functional.conv3d)[x.ndim - 3]
     return convolve(x, weight, bias, strides, margins, dilations, group)
