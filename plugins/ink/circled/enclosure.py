@@ -35,9 +35,14 @@ def enclosure(ink: Flags) -> Flags:
         loose[mark] &= np.count_nonzero(within) < area / 4
     if loose.any():
         distance = _distance_to(loose[marks])
-        for gap in _half_gaps(min(ink.shape) / 2):
+        for gap in _half_gaps(_WIDEST_GAP * _extent(loose[marks]) / 2):
             enclosed |= _closed_off(distance, gap, enclosed)
     return enclosed & ~ink
+
+
+def _extent(ink: Flags) -> int:
+    """No space that the ink encloses is wider than this."""
+    return min(*ink.shape, max(cv2.boundingRect(ink.view(np.uint8))[2:]))
 
 
 def _half_gaps(widest: float) -> Iterator[float]:
@@ -48,7 +53,7 @@ def _half_gaps(widest: float) -> Iterator[float]:
 
 
 def _distance_to(pixels: Flags) -> NDArray[np.float32]:
-    distance = cv2.distanceTransform((~pixels).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    distance = cv2.distanceTransform((~pixels).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     return np.asarray(distance, np.float32)
 
 
@@ -78,5 +83,6 @@ def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags) -> Flag
     if not gap:
         return cores
     # Halfway between the two sides is the straight line across each gap.
+    outside = (on_edge > 0)[spaces] & free & ~cores
     to_core = _distance_to(cores)
-    return (to_core < _distance_to(free & ~cores)) & (to_core <= 2 * gap + 1)
+    return (to_core < _distance_to(outside)) & (to_core <= 2 * gap + 1)
