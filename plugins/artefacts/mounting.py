@@ -74,7 +74,7 @@ def find_edges(view: View, lines: Bitmap) -> Bitmap:
 
 def find_dirt(view: View) -> Bitmap:
     """Dust, fibres and other dark spots."""
-    dirt = (cv2.inRange(view.pixels, np.zeros(3), np.full(3, _BLACK)) > 0) & ~view.near_ink
+    dirt = (cv2.inRange(view.pixels, np.zeros(3), np.full(3, _BLACK, float)) > 0) & ~view.near_ink
     for piece in pieces(view.shade > _DIRT, np.sqrt(2) * max(_MIN_DIRT_UM / view.mpp, 1.5), 3):
         if _stands_out(piece, piece.rim(1, 3), view, _DIRT):
             dirt[piece.window] |= dilated(piece.inside, 1) & (view.shade[piece.window] > _DIRT / 2)

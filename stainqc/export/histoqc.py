@@ -29,6 +29,7 @@ _MASKS = {
     "fold": "fold",
 }
 _SMALL_SIDE = 500
+_ABSENT = 100
 # The viewer puts a name into its addresses and pages as it is, and it names a folder.
 _UNSAFE_IN_A_NAME = re.compile(r"^[\s.+-]|[^\w .,()\[\]+-]|\s$")
 # Leaves room for a picture's ending in a file name of 255 bytes.
@@ -98,7 +99,7 @@ def _pictures(report: Report, folder: Path) -> Iterator[tuple[str, np.ndarray]]:
         thumb = imagecodecs.jpeg8_decode(path.read_bytes())
     else:
         # A slide that could not be read still needs a tile in the viewer's grid.
-        thumb = np.full((_SMALL_SIDE, _SMALL_SIDE, 3), 128, np.uint8)
+        thumb = np.full((_SMALL_SIDE, _SMALL_SIDE, 3), _ABSENT, np.uint8)
     height, width = thumb.shape[:2]
     scale = min(_SMALL_SIDE / max(height, width), 1)
     yield "thumb", thumb
@@ -106,10 +107,12 @@ def _pictures(report: Report, folder: Path) -> Iterator[tuple[str, np.ndarray]]:
         "thumb_small",
         resize(thumb, (max(round(height * scale), 1), max(round(width * scale), 1))),
     )
+    # The viewer offers the first slide's kinds for all, so a mask that was not made is grey.
     for kind, name in _MASKS.items():
+        mask = np.full((height, width), _ABSENT, np.uint8)
         if name in report.masks and (path := mask_path(folder, name)).exists():
             levels = resize(imagecodecs.png_decode(path.read_bytes()), (height, width))
-            mask = (levels > 127) * np.uint8(255)
-            yield kind, mask
-            if name == "usable":
-                yield "fuse", np.dstack([mask, cv2.cvtColor(thumb, cv2.COLOR_RGB2GRAY), mask])
+            mask[:] = (levels > 127) * np.uint8(255)
+        yield kind, mask
+        if name == "usable":
+            yield "fuse", np.dstack([mask, cv2.cvtColor(thumb, cv2.COLOR_RGB2GRAY), mask])

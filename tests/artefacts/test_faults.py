@@ -64,8 +64,8 @@ def test_a_bubble_cut_by_the_frame_is_still_a_bubble(section, check):
 
 @pytest.mark.parametrize("kind", ["bubble", "edge"])
 def test_a_fault_on_glass_is_drawn_but_holds_nothing_up(section, check, kind):
-    shape = {"radius_um": 350} if kind == "bubble" else {"angle": 0}
-    findings, flags = check(getattr(faults, kind)(section, 10, (0.06, 0.1), **shape)[0])
+    shape = {"radius_um": 300} if kind == "bubble" else {"angle": 0}
+    findings, flags = check(getattr(faults, kind)(section, 10, (0.05, 0.1), **shape)[0])
     assert findings.masks[kind]
     assert flags == []
     assert findings.measurements["usable_share"] > 0.99

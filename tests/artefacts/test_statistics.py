@@ -9,7 +9,7 @@ from stainqc_plugins.artefacts.appearance import template_histograms
 
 
 def test_statistics_agree_with_scikit_image(section, check):
-    findings, _ = check(section)
+    findings, _ = check(section, mpp=16)
     found, usable = findings.measurements, findings.masks["usable"].resized(section.shape).pixels
     grey = rgb2gray(section)
     expected = {
@@ -19,7 +19,7 @@ def test_statistics_agree_with_scikit_image(section, check):
         "glass_blue": 245 / 255,
         "yuv_v": rgb2yuv(section)[usable][:, 2].mean(),
         "haematoxylin_od": 6 * rgb2hed(section)[usable][:, 0].mean(),
-        "tenengrad_per_mm": np.sqrt(np.mean(sobel(grey)[usable] ** 2) / 2) / 0.01,
+        "tenengrad_per_mm": np.sqrt(np.mean(sobel(grey)[usable] ** 2) / 2) / 0.016,
     }
     assert {name: found[name] for name in expected} == pytest.approx(expected, rel=0.03)
 
@@ -50,7 +50,7 @@ def test_a_slide_is_nearest_to_a_template_cut_from_it(section, check, tmp_path):
     own, darker = tmp_path / "own.png", tmp_path / "darker.png"
     Image.fromarray(section[200:440, 250:550]).save(own)
     Image.fromarray(section[200:440, 250:550] // 2).save(darker)
-    found = check(section, templates=[own, darker])[0].measurements
+    found = check(section, mpp=16, templates=[own, darker])[0].measurements
     assert found["own_histogram_distance"] < 0.02 < 0.5 < found["darker_histogram_distance"]
 
 
