@@ -13,6 +13,7 @@ from .geometry import Region as Region
 from .hookspecs import hookimpl as hookimpl
 from .inference.backends import open_model as open_model
 from .inference.model import Model as Model
+from .ingest.given import slide_files as slide_files
 from .learn.augmentation.transform import augment as augment
 from .normalization import Normalization as Normalization
 from .normalization import fit_normalization as fit_normalization
