@@ -23,7 +23,7 @@ _LEAST_MARK_AREA = 4
 
 def enclosure(ink: Flags) -> Flags:
     """The enclosed pixels, without the ink itself."""
-    _, marks, stats, _ = cv2.connectedComponentsWithStats(ink.view(np.uint8))
+    marks, stats = pieces(ink)
     loose = stats[:, cv2.CC_STAT_AREA] >= _LEAST_MARK_AREA
     loose[0] = False
     enclosed = _closed_off(_distance_to(loose[marks]), 0, np.zeros_like(ink))
@@ -38,6 +38,11 @@ def enclosure(ink: Flags) -> Flags:
         for gap in _half_gaps(_WIDEST_GAP * _extent(loose[marks]) / 2):
             enclosed |= _closed_off(distance, gap, enclosed)
     return enclosed & ~ink
+
+
+def pieces(pixels: Flags, connectivity: int = 8) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's piece, with 0 for none, and each piece's box and area."""
+    return cv2.connectedComponentsWithStats(pixels.view(np.uint8), connectivity=connectivity)[1:3]
 
 
 def _extent(ink: Flags) -> int:
@@ -60,10 +65,10 @@ def _distance_to(pixels: Flags) -> NDArray[np.float32]:
 def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags) -> Flags:
     """The new spaces that a disc of radius `gap` cannot leave."""
     free = distance > gap
-    count, spaces, stats, _ = cv2.connectedComponentsWithStats(free.view(np.uint8), connectivity=4)
+    spaces, stats = pieces(free, connectivity=4)
     rim = np.concatenate([spaces[0], spaces[-1], spaces[:, 0], spaces[:, -1]])
-    on_edge = np.bincount(rim, minlength=count)
-    inside = np.zeros(count, bool)
+    on_edge = np.bincount(rim, minlength=len(stats))
+    inside = np.zeros(len(stats), bool)
     for index, (left, top, width, height, _) in enumerate(stats[1:], 1):
         # No convex outline is longer than its box's, so this saves tracing the open glass.
         most_edge = _MOST_EDGE_WITH_GAPS if gap else _MOST_EDGE

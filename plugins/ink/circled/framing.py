@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stainqc import Box, Mask, Scan, resize
 
-from .enclosure import Flags, enclosure
+from .enclosure import Flags, enclosure, pieces
 
 SIDE = 256
 # The longer side, in pixels, at which the enclosure is traced.
@@ -64,7 +64,7 @@ class Frame:
 
 def _holding(spaces: Flags, tissue: Flags) -> Flags:
     """Without the loops of handwriting beside the section."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(spaces.view(np.uint8))
+    labels, stats = pieces(spaces)
     held = np.bincount(labels[spaces & tissue], minlength=len(stats))
     return (held > _LEAST_TISSUE * stats[:, cv2.CC_STAT_AREA])[labels]
 
