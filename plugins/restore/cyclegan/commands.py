@@ -31,9 +31,9 @@ def train(
 
     from . import recipe
     from .batches import Batches
-    from .patches import Sources, cut_patches, slide_files
+    from .patches import Sources, cut_patches
 
-    sources = Sources(slide_files(slides), slide_files(clean or ()), mpp)
+    sources = Sources.under(slides, clean or (), mpp)
     cut = cut_patches(sources, out / "patches", patches)
     typer.echo("Patches: " + ", ".join(f"{len(array):,} {name}" for name, array in cut.items()))
     device, model = best_device(), out / "cyclegan.onnx"

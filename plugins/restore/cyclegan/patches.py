@@ -3,15 +3,24 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import structlog
 
-from stainqc import Scan, UnsupportedSlide, UsageError, examine, open_slide
+from stainqc import (
+    DamagedSlide,
+    Scan,
+    UnsupportedSlide,
+    UsageError,
+    examine,
+    open_slide,
+    slide_files,
+)
 
 from .correction import PATCH
 from .places import GLASS, TISSUE, Place, random_boxes, sorted_places
@@ -21,8 +30,7 @@ MOST_GLASS = 0.25
 
 log = structlog.get_logger()
 
-_SLIDE_ENDINGS = {".svs", ".tif", ".tiff", ".ndpi", ".scn", ".mrxs", ".bif", ".vms", ".vmu", ".dcm"}
-_IMAGE_ENDINGS = {".png", ".jpg", ".jpeg"}
+# Outlines that public sets keep beside their images.
 _LABEL_ENDINGS = ("-nuclei.png", "-circled.png")
 # Ink is a small part of a slide, so many more places are looked at than are kept.
 _OVERSAMPLING = 20
@@ -37,18 +45,18 @@ class Sources:
     """Known to have no ink."""
     mpp: float | None = None
 
+    @classmethod
+    def under(cls, slides: Sequence[Path], clean: Sequence[Path], mpp: float | None) -> Self:
+        """From files and folders. A slide that is given both ways counts as clean."""
+        inked, ink_free = _files(slides), _files(clean)
+        if not inked and not ink_free:
+            raise UsageError("Give at least one slide, or a folder that holds some.")
+        return cls(sorted(set(inked) - set(ink_free)), ink_free, mpp)
 
-def slide_files(paths: Iterable[Path]) -> list[Path]:
-    """The files given, and the slides and images in the folders given."""
-    files = []
-    for path in paths:
-        files += [path] if path.is_file() else sorted(filter(_is_slide, path.rglob("*")))
-    return list(dict.fromkeys(files))
 
-
-def _is_slide(path: Path) -> bool:
-    known = path.suffix.lower() in _SLIDE_ENDINGS | _IMAGE_ENDINGS
-    return known and not path.name.startswith(".") and not path.name.endswith(_LABEL_ENDINGS)
+def _files(paths: Sequence[Path]) -> list[Path]:
+    files = slide_files(paths) if paths else []
+    return [file for file in files if not file.name.endswith(_LABEL_ENDINGS)]
 
 
 def cut_patches(sources: Sources, folder: Path, count: int) -> dict[str, np.ndarray]:
@@ -86,7 +94,7 @@ def _places(sources: Sources, count: int) -> dict[str, list[list[Place]]]:
                 log.info("finding ink", slide=path.name)
                 with examine(path, stages=["ink"], mpp=sources.mpp) as scan:
                     places = list(sorted_places(scan, random_boxes(scan.slide, PATCH, each, rng)))
-        except UnsupportedSlide as error:
+        except (DamagedSlide, UnsupportedSlide) as error:
             log.warning("left out", slide=path.name, cause=str(error))
             continue
         for category in sorted({place.category for place in places}):

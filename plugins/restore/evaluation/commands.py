@@ -42,9 +42,9 @@ def evaluate(
     batch: Annotated[int, Option(min=4, help="Patches in each of its steps.")] = 128,
 ) -> None:
     """Run the four validations of Venkatesh et al. on a restorer, into one HTML report."""
-    from stainqc import UsageError, load_settings
+    from stainqc import load_settings
 
-    from ..cyclegan.patches import Sources, slide_files
+    from ..cyclegan.patches import Sources
     from . import classifier_recipe, evaluation
     from .classifier import Classifier
     from .report import write_report
@@ -52,16 +52,14 @@ def evaluate(
 
     chosen = {name: value for name, value in {"method": method, "model": model}.items() if value}
     settings = load_settings(config, mpp=mpp, backend=backend, stage={"restore": chosen})
-    sources = Sources(slide_files(slides or ()), slide_files(clean or ()), settings.mpp)
-    if not sources.slides and not sources.clean:
-        raise UsageError("Give at least one slide, or a folder that holds some.")
+    sources = Sources.under(slides or (), clean or (), settings.mpp)
     trials = Trials(settings, fields, given_masks)
     page = out if out.suffix.lower() == ".html" else out / "report.html"
     page.parent.mkdir(parents=True, exist_ok=True)
     restorer = trials.restorer()
     if classifier is None:
         classifier = page.with_name("classifier.onnx")
-        taught = Sources(slide_files(train_on), (), settings.mpp) if train_on else _most(sources)
+        taught = Sources.under(train_on, (), settings.mpp) if train_on else _most(sources)
         classifier_recipe.train_on(taught, classifier, steps, minutes, batch)
     found = evaluation.evaluate(sources, trials, Classifier(classifier, settings.backend))
     write_report(found, restorer, given_masks, page)

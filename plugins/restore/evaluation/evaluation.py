@@ -7,7 +7,7 @@ from pathlib import Path
 
 import structlog
 
-from stainqc import UnsupportedSlide, UsageError
+from stainqc import DamagedSlide, UnsupportedSlide, UsageError
 
 from ..cyclegan.patches import Sources
 from .classifier import Classifier
@@ -90,7 +90,7 @@ def evaluate(sources: Sources, trials: Trials, classifier: Classifier) -> Evalua
         try:
             for item in trials.on(path, known_clean=path in sources.clean):
                 evaluation.add(item)
-        except UnsupportedSlide as error:
+        except (DamagedSlide, UnsupportedSlide) as error:
             log.warning("left out", slide=path.name, cause=str(error))
     if not evaluation.slides:
         raise UsageError(
