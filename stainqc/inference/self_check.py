@@ -13,10 +13,12 @@ from .onnx_runtime import OnnxRuntimeModel
 TOLERANCE_GREY_LEVELS = 2
 # Past the self-check's own seeds, so that an example is a second opinion.
 _FIRST_EXAMPLE = 100
+# Shares, densities and standardized values stay under this; grey levels do not.
+_SURELY_LEVELS = 32
 
 
 def fixed_row(like: Row, seed: int) -> list[np.ndarray]:
-    """Broad waves under noise, from 0 to 1 (to 255 in 8 bits), in the shapes and types given."""
+    """Broad waves under noise, in the shapes and types given, and from 0 to 1 or to 255 likewise."""
     random = np.random.default_rng(seed)
     row = []
     for array in like:
@@ -24,14 +26,15 @@ def fixed_row(like: Row, seed: int) -> list[np.ndarray]:
             random.uniform(0.02, 0.1, array.ndim), np.indices(array.shape, np.float32), 1
         )
         values = 0.55 + 0.25 * np.sin(phase) + random.uniform(-0.2, 0.2, array.shape)
-        row.append(np.asarray(values * (255 if array.dtype == np.uint8 else 1), array.dtype))
+        in_levels = array.dtype == np.uint8 or array.max() > _SURELY_LEVELS
+        row.append(np.asarray(values * (255 if in_levels else 1), array.dtype))
     return row
 
 
 def example_inputs(model: OnnxRuntimeModel, rows: int = 1, side: int = 256) -> list[np.ndarray]:
     """A fixed batch, with `side` for every free axis."""
     like = [
-        np.empty([fixed or side for fixed in axes[1:]], dtype)
+        np.zeros([fixed or side for fixed in axes[1:]], dtype)
         for axes, dtype in zip(model.inputs.values(), model.input_types, strict=True)
     ]
     batch = [fixed_row(like, seed) for seed in range(_FIRST_EXAMPLE, _FIRST_EXAMPLE + rows)]

@@ -9,12 +9,14 @@ import numpy as np
 import pytest
 import torch
 
-from stainqc import open_model
+from stainqc import Box, examine, open_model
+from stainqc.inference.backends import OWNER_VARIABLE
 from stainqc.inference.onnx_runtime import OnnxRuntimeModel
 from stainqc.inference.owner.client import RemoteModel
 from stainqc.inference.owner.process import Owner
 from stainqc.inference.self_check import example_inputs, grey_levels_apart
 from stainqc.learn import export_onnx
+from stainqc.testing import Stroke, dice, make_slide
 
 pytestmark = pytest.mark.gpu
 
@@ -117,3 +119,50 @@ def test_running_out_of_memory_shrinks_the_batch(gpu_backend, pixels, tmp_path, 
     (expected,) = open_model(path, "onnxruntime").run(batch[-1:])
     assert grey_levels_apart(expected, actual[-1:]) <= 2
     assert np.isfinite(actual).all()
+
+
+@pytest.fixture(scope="module")
+def inked_slide(tmp_path_factory):
+    return make_slide(tmp_path_factory.mktemp("slides") / "inked.tiff", ink=[Stroke(colour="blue")])
+
+
+@pytest.mark.parametrize(
+    "stage",
+    [
+        {},
+        {"normalize": {"method": "network", "full": True}},
+        {"normalize": {"method": "style", "full": True}},
+        {"restore": {"method": "cyclegan"}},
+    ],
+    ids=["defaults", "network", "style", "cyclegan"],
+)
+def test_a_slide_comes_out_as_on_the_cpu(owner, inked_slide, stage, monkeypatch):
+    """Each call that the stages make to a network is repeated on the CPU."""
+    monkeypatch.setenv(OWNER_VARIABLE, owner.address.dump())
+    calls, run = [], RemoteModel.run
+
+    def recorded(model, *inputs):
+        outputs = run(model, *inputs)
+        apart = max(map(grey_levels_apart, model._cpu.run(*inputs), outputs))
+        calls.append((model._file.path.name, model.backend, apart))
+        return outputs
+
+    monkeypatch.setattr(RemoteModel, "run", recorded)
+    inked_tissue = (inked_slide.ink & inked_slide.tissue).levels > 127
+    rows, columns = np.nonzero(inked_tissue)
+    scale = inked_slide.scene.width / inked_tissue.shape[1]
+    middle = len(rows) // 2
+    box = Box(round(columns[middle] * scale), round(rows[middle] * scale), 0, 0).grown(256)
+    with (
+        examine(inked_slide, stage=stage, backend="onnxruntime") as expected,
+        examine(inked_slide, stage=stage, backend=owner.backend) as actual,
+    ):
+        overlaps = {name: dice(mask, actual.masks[name]) for name, mask in expected.masks.items()}
+        pictures = [scan.read(box, corrected=True).astype(int) for scan in (expected, actual)]
+    difference = np.abs(pictures[0] - pictures[1])
+    worst = {name: max(apart for other, _, apart in calls if other == name) for name, _, _ in calls}
+    print(f"\n{owner.backend} {stage}: lowest Dice {min(overlaps.values()):.4f},", end=" ")
+    print(f"pixels {difference.max()} apart (mean {difference.mean():.3f}), networks {worst}")
+    assert {backend for _, backend, _ in calls} == {owner.backend}
+    assert min(overlaps.values()) >= 0.995
+    assert difference.max() <= 2
