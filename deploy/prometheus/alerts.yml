@@ -1,0 +1,78 @@
+groups:
+  - name: stainqc
+    rules:
+      - alert: StainQCDown
+        expr: up{job="stainqc"} == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: stainqc does not answer, or refuses Prometheus's password. Read its log.
+
+      - alert: StainQCDatabaseDown
+        expr: stainqc_database_up == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: The database does not answer. Slides wait until it does.
+
+      # One slide may take the default deadline of 10 minutes, so the queue is given 15.
+      - alert: StainQCQueueStalled
+        expr: |
+          stainqc_backlog{task="judge"} > 0
+          and increase(stainqc_job_seconds_count{task="judge"}[15m]) == 0
+        for: 15m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value }} slides wait, and none has been judged lately. Run stainqc status."
+
+      - alert: StainQCInboxLost
+        expr: stainqc_inbox_available == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: The inbox {{ $labels.source }} cannot be read. Check its mount.
+
+      - record: source:stainqc_rescan_share:6h
+        expr: |
+          sum by (source) (increase(stainqc_verdicts_total{verdict="rescan"}[6h]))
+          / sum by (source) (increase(stainqc_verdicts_total[6h]))
+
+      # Over a tenth, and over twice the week before. Under 20 slides, two bad ones would trip it.
+      - alert: StainQCRescanRateRising
+        expr: |
+          source:stainqc_rescan_share:6h > 0.1
+          and sum by (source) (increase(stainqc_verdicts_total[6h])) >= 20
+          unless source:stainqc_rescan_share:6h <= 2 * (
+            sum by (source) (increase(stainqc_verdicts_total{verdict="rescan"}[7d] offset 6h))
+            / sum by (source) (increase(stainqc_verdicts_total[7d] offset 6h))
+          )
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            {{ $value | humanizePercentage }} of the slides from {{ $labels.source }} need a rescan.
+            Check the scanner.
+
+      - alert: StainQCStainDrift
+        expr: abs(stainqc_stain_drift) > 2
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            The {{ $labels.quantity }} of slides from {{ $labels.source }} is
+            {{ $value | printf "%.1f" }} standard deviations from its baseline. Check the stainer.
+
+      # Five times the floor is 10 GB by default: a few corrected slides.
+      - alert: StainQCDiskLow
+        expr: stainqc_disk_free_bytes < 5 * stainqc_disk_floor_bytes
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Only {{ $value | humanize }}B is free for results. Make room.
+
+      - alert: StainQCRenderingPaused
+        expr: stainqc_render_paused == 1
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: No corrected slides are written, because the disk is nearly full. Make room.
