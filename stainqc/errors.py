@@ -25,6 +25,10 @@ class BackendError(StainQCError):
     """An inference back end cannot be used."""
 
 
+class StaleFindings(StainQCError):
+    """A slide must be judged again before it can be corrected."""
+
+
 class NotApplicable(StainQCError):
     """Raised by a stage that cannot work on this scan. The message says why."""
 

@@ -1,4 +1,4 @@
-"""Boxes and pixel arrays."""
+"""Pixel arrays, boxes, and the regions that reasons point to."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +9,12 @@ from numpy.typing import NDArray
 
 Pixels: TypeAlias = NDArray[np.uint8]
 """Height × width × 3, in sRGB."""
+
+_PLACES = (
+    ("upper left", "top", "upper right"),
+    ("left", "centre", "right"),
+    ("lower left", "bottom", "lower right"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,3 +81,26 @@ class Box:
             for y in range(self.y // height * height, self.bottom, height):
                 for x in range(self.x // width * width, self.right, width):
                     yield Box(x, y, width, height)
+
+
+@dataclass(frozen=True)
+class Region:
+    """A place on the slide, in full-resolution pixels and in words."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    place: str
+
+    @classmethod
+    def of(cls, box: Box, slide: Box) -> "Region":
+        row = min(int(3 * (box.y + box.height / 2) / slide.height), 2)
+        column = min(int(3 * (box.x + box.width / 2) / slide.width), 2)
+        everywhere = box.width > 0.8 * slide.width and box.height > 0.8 * slide.height
+        place = "across the slide" if everywhere else _PLACES[row][column]
+        return cls(box.x, box.y, box.width, box.height, place)
+
+    @property
+    def box(self) -> Box:
+        return Box(self.x, self.y, self.width, self.height)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
+    from stainqc.colour import Normalizer
     from stainqc.pipeline.report import Report
     from stainqc.pipeline.stage import Stage
 
@@ -17,6 +18,11 @@ hookimpl = pluggy.HookimplMarker("stainqc")
 @hookspec
 def stainqc_stages() -> "Iterable[type[Stage]]":  # type: ignore[empty-body]
     """Stages to add. Without this hook, those that the plugin's module defines are added."""
+
+
+@hookspec
+def stainqc_normalizers() -> "Iterable[type[Normalizer]]":  # type: ignore[empty-body]
+    """Normalization methods that the `method` setting can then select by name."""
 
 
 @hookspec

@@ -1,29 +1,78 @@
 """Settings: one TOML file, overridden by STAINQC_* variables and then by flags."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
+from datetime import date
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from pydantic.v1.utils import deep_update
-from pydantic_settings import BaseSettings, EnvSettingsSource
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsError
 
 from stainqc.errors import UsageError
 
-Table = TypeVar("Table", bound=BaseModel)
+_PREFIX = "STAINQC_"
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+def _split(value: object) -> object:
+    return value.lower().replace(",", " ").split() if isinstance(value, str) else value
 
-    mpp: float | None = Field(None, ge=0.1, le=60)
+
+Mpp = Annotated[float, Field(ge=0.1, le=60)]
+Ending = Literal["pass", "review", "rescan", "damaged", "unsupported", "failed"]
+
+
+class Table(BaseModel):
+    """A table of the settings file."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+    @field_validator("*")
+    @classmethod
+    def _absolute(cls, value: object) -> object:
+        # A job may run later, or on another machine.
+        return value.expanduser().absolute() if isinstance(value, Path) else value
+
+
+class InboxSettings(Table):
+    path: Path
+    """The folder to watch. It may be read-only."""
+    mpp: Mpp | None = None
+    """Replaces the general `mpp` for this inbox."""
+    stage: dict[str, dict[str, Any]] = {}
+    """Stage settings, such as thresholds, that differ for this inbox."""
+    baseline_from: date | None = None
+    """Stain drift is measured from the first slides on or after this day."""
+
+
+class NotifySettings(Table):
+    urls: tuple[SecretStr, ...] = ()
+    """Apprise URLs of webhooks, mailboxes and chat rooms."""
+    on: tuple[Ending, ...] = ("review", "rescan", "damaged", "unsupported", "failed")
+    """The verdicts and states that are announced."""
+    with_names: bool = False
+    """Adds the file's name, which can identify a patient, and the reasons."""
+
+
+class Settings(Table):
+    mpp: Mpp | None = None
     """Micrometres a pixel, for files that state no plausible scale."""
-    stages: tuple[str, ...] | None = None
+    stages: Annotated[tuple[str, ...] | None, NoDecode, BeforeValidator(_split)] = None
     """Run only these stages and what they need."""
     stage: dict[str, dict[str, Any]] = {}
-    """Each stage's own settings."""
+    """Each stage's own settings, as `[stage.NAME]` tables."""
     plugins: Path | None = None
     """A folder in which each `.py` file is a plugin."""
     backend: Literal["auto", "onnxruntime", "tensorrt", "torch"] = "auto"
@@ -31,38 +80,124 @@ class Settings(BaseModel):
     render: bool = True
     """Whether to write corrected slides."""
 
+    inbox: dict[str, InboxSettings] = {}
+    """Folders to watch, as `[inbox.NAME]` tables. The name is the slides' source."""
+    settle_seconds: float = Field(default=5, ge=0)
+    """How long a slide's files must be quiet before it is read."""
+    patience_seconds: float | None = Field(default=None, ge=0)
+    """How long a quiet but incomplete slide waits before it is `damaged`. Unset: 10 × settle."""
+    scan_seconds: float = Field(default=5, gt=0)
+    """How often inboxes are searched for slides that raised no event. Huge ones, less often."""
+
+    workers: int | None = Field(default=None, ge=1)
+    """Slides judged at once; half as many are rendered beside them. Unset: one a core, up to 8."""
+    cluster: str | None = None
+    """The address of a Dask scheduler whose workers run the jobs."""
+    deadline_seconds: float = Field(default=600, gt=0)
+    """The time allowed for judging a slide, and for each gigapixel of rendering."""
+    memory_gb: float = Field(default=4, gt=0)
+    """A worker that holds more is stopped."""
+    attempts: int = Field(default=3, ge=1)
+    """How often a slide may crash or hang its worker before it is `failed`."""
+
+    database: SecretStr | None = None
+    """A PostgreSQL or SQLite URL. Unset: `stainqc.db` in the results folder."""
+    min_free_gb: float = Field(default=2, ge=0)
+    """Rendering pauses while the results' disk has less free."""
+    keep_corrected_days: float | None = Field(default=None, gt=0)
+    """Corrected slides older than this are deleted. Unset: they are kept."""
+
+    host: str = "127.0.0.1"
+    """The address to serve on. Any but loopback needs a password."""
+    port: int = Field(default=8642, ge=0, le=65535)
+    """The port of the page, the API, `/metrics` and `/healthz`."""
+    password: SecretStr | None = Field(default=None, min_length=8)
+    """Asked of everyone, under any user name or as a bearer token, except at `/healthz`."""
+    public_url: str | None = None
+    """The page's address as people reach it, for links and behind a proxy."""
+    notify: NotifySettings = NotifySettings()
+    """Messages about finished slides."""
+
+    def for_source(self, name: str | None) -> "Settings":
+        """What a job on one of this source's slides is told. It holds no credential."""
+        shared = self.model_dump(include={"mpp", "stages", "stage", "plugins", "backend", "render"})
+        if inbox := self.inbox.get(name or ""):
+            shared = _merged(shared, inbox.model_dump(include={"mpp", "stage"}, exclude_none=True))
+        return Settings(**shared)
+
 
 def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     """Flags that are None are not set."""
     try:
-        from_file = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
+        from_file = tomllib.loads(Path(file).read_text("utf-8-sig")) if file else {}
     except (OSError, ValueError) as error:
         raise UsageError(f"The settings file {file} cannot be read: {error}") from error
-    environment = type("Environment", (Settings, BaseSettings), {})
-    from_environment = EnvSettingsSource(
-        environment, env_prefix="STAINQC_", env_nested_delimiter="__", case_sensitive=False
-    )()
     given = {name: value for name, value in flags.items() if value is not None}
-    return validated(Settings, deep_update(from_file, from_environment, given))
+    return validated(Settings, _merged(_merged(from_file, _from_environment()), given))
 
 
-def validated(table: type[Table], values: Mapping[str, Any], prefix: str = "") -> Table:
+_TableType = TypeVar("_TableType", bound=Table)
+
+
+def validated(table: type[_TableType], values: Mapping[str, Any], prefix: str = "") -> _TableType:
     try:
         return table.model_validate(values)
     except ValidationError as error:
         problems = []
         for problem in error.errors():
-            key = ".".join(str(part) for part in (prefix, *problem["loc"]) if part != "")
-            if problem["type"] == "extra_forbidden":
-                known = [f"{prefix}.{name}".lstrip(".") for name in table.model_fields]
-                problems.append(unknown_name("setting", key, known))
+            *parents, name = [*filter(None, [prefix]), *map(str, problem["loc"])] or ["settings"]
+            place = "".join(f"{parent}." for parent in parents)
+            if problem["type"] != "extra_forbidden":
+                problems.append(f"Setting {place}{name}: {problem['msg']}.")
+            elif not parents and isinstance(problem["input"], dict) and _no_near_table(name):
+                problems.append(f"There is no table [{name}]. A stage's is [stage.{name}].")
             else:
-                problems.append(f"Setting {key}: {problem['msg']}.")
+                owner = _NESTED.get(parents[0] if parents else "", table)
+                problems.append(unknown_name("setting", name, owner.model_fields, place))
         raise UsageError(" ".join(problems)) from None
 
 
-def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
+_NESTED: dict[str, type[Table]] = {"inbox": InboxSettings, "notify": NotifySettings}
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str], place: str = "") -> str:
     known = sorted(known)
     if close := difflib.get_close_matches(name.lower(), known, 1):
-        return f"There is no {kind} called {name}. Did you mean {close[0]}?"
-    return f"There is no {kind} called {name}. There are: {', '.join(known) or 'none'}."
+        return f"There is no {kind} called {place}{name}. Did you mean {place}{close[0]}?"
+    return f"There is no {kind} called {place}{name}. There are: {', '.join(known) or 'none'}."
+
+
+def _no_near_table(name: str) -> bool:
+    return not difflib.get_close_matches(name.lower(), ["stage", *_NESTED], cutoff=0.8)
+
+
+def _from_environment() -> dict[str, Any]:
+    names = {
+        variable.upper().removeprefix(_PREFIX).partition("__")[0].lower()
+        for variable in os.environ
+        if variable.upper().startswith(_PREFIX)
+    }
+    if not names:
+        return {}
+    for name in names - set(Settings.model_fields):
+        # Other programs' variables may share the prefix, so only a near miss is an error.
+        if close := difflib.get_close_matches(name, Settings.model_fields, 1, cutoff=0.75):
+            raise UsageError(
+                f"There is no setting {_PREFIX}{name.upper()}. "
+                f"Did you mean {_PREFIX}{close[0].upper()}?"
+            )
+    fields = type("Environment", (BaseSettings, Settings), {})
+    try:
+        return EnvSettingsSource(
+            fields, env_prefix=_PREFIX, env_nested_delimiter="__", env_ignore_empty=True
+        )()
+    except SettingsError as error:
+        raise UsageError(f"A {_PREFIX}* variable is not valid JSON: {error}.") from error
+
+
+def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if nested else value
+    return merged

@@ -6,22 +6,27 @@ from dataclasses import replace
 from pathlib import Path
 
 from stainqc.errors import DamagedSlide, UnsupportedSlide
+from stainqc.geometry import Region
 from stainqc.settings import Settings
-from stainqc.slide.jpeg import JpegStyle
-from stainqc.slide.mask import Region
 from stainqc.slide.slide import Slide, open_slide
 
 from .annotations import geojson
 from .measure import measure
-from .overview import draw_findings, thumbnail
+from .overview import PICTURE_STYLE, draw_findings, thumbnail
 from .plan import Plan
-from .report import Corrected, Report, SlideFacts, State
+from .report import (
+    ANNOTATIONS_FILE,
+    OVERVIEW_FILE,
+    THUMBNAIL_FILE,
+    Corrected,
+    Report,
+    SlideFacts,
+    State,
+)
 from .scan import Scan
 from .stage import Flag, rescan, review
 from .stored import save_findings
 from .verdict import HOST, judged
-
-_PICTURE = JpegStyle(quality=88, subsampling=(1, 1))
 
 
 def judge_slide(path: Path, folder: Path, settings: Settings) -> Report:
@@ -41,7 +46,7 @@ def judge_slide(path: Path, folder: Path, settings: Settings) -> Report:
         with slide:
             report = _judge(Scan(slide, settings.backend), plan, folder)
         if report.corrected.state == "pending" and not settings.render:
-            report.corrected = Corrected(state="skipped", cause="Rendering is switched off.")
+            report.corrected = Corrected.switched_off()
     report.slide.size_bytes = path.stat().st_size
     report.fingerprint = plan.fingerprint
     report.seconds = round(time.perf_counter() - started, 4)
@@ -86,10 +91,9 @@ def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
     )
     report = judged(report, plan)
     save_findings(scan, folder)
-    (folder / "thumbnail.jpg").write_bytes(_PICTURE.encode(plain))
-    drawn = draw_findings(plain, slide.box, scan.masks, report.flags)
-    (folder / "overview.jpg").write_bytes(_PICTURE.encode(drawn))
-    (folder / "annotations.geojson").write_text(geojson(scan.masks, report.slide.origin))
+    (folder / THUMBNAIL_FILE).write_bytes(PICTURE_STYLE.encode(plain))
+    (folder / OVERVIEW_FILE).write_bytes(draw_findings(plain, slide.box, scan.masks, report.flags))
+    (folder / ANNOTATIONS_FILE).write_text(geojson(scan.masks, report.slide.origin))
     return report
 
 

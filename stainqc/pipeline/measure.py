@@ -14,20 +14,13 @@ from stainqc.errors import BackendError, NotApplicable, PluginError, StainQCErro
 from stainqc.slide.mask import Mask
 
 from .plan import models_of
-from .report import StageRecord, printable
+from .report import HOST_FILES, StageRecord, printable
 from .scan import Scan
 from .stage import Findings, Stage
 
 log = structlog.get_logger()
 
 _FILE_NAME = re.compile(r"[\w-]+(\.[\w-]+)+", re.ASCII)
-_HOST_FILES = (
-    "report.json",
-    "overview.jpg",
-    "thumbnail.jpg",
-    "annotations.geojson",
-    "corrected.tiff",
-)
 
 
 def measure(scan: Scan, stages: Iterable[Stage]) -> dict[str, StageRecord]:
@@ -78,7 +71,7 @@ def _checked(stage: Stage, findings: Findings) -> Findings:
         if not isinstance(mask, Mask):
             raise PluginError(f"the mask {name} must be made with scan.mask(...)")
     for name in findings.files:
-        if not _FILE_NAME.fullmatch(name) or name in _HOST_FILES:
+        if not _FILE_NAME.fullmatch(name) or name in HOST_FILES:
             raise PluginError(f"{name!r} cannot be the name of a file in the slide's folder")
     measurements = {name: float(value) for name, value in findings.measurements.items()}
     for name, value in measurements.items():

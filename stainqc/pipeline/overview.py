@@ -1,17 +1,23 @@
 """The thumbnail with its findings drawn on."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import cv2
+import imagecodecs
 import numpy as np
 
 from stainqc.geometry import Box, Pixels
+from stainqc.slide.jpeg import JpegStyle
 from stainqc.slide.mask import Mask
 from stainqc.slide.resize import resize
 
 from .palette import colour_of
+from .report import THUMBNAIL_FILE, Report
 from .stage import Flag, Verdict
+from .stored import load_mask
 
+PICTURE_STYLE = JpegStyle(quality=88, subsampling=(1, 1))
 _LONG_SIDE = 1280
 # These cover most of a slide: a fill would hide the tissue, and `usable` repeats the others.
 _OUTLINE_ONLY, _NOT_DRAWN = ("tissue", "circled"), ("usable",)
@@ -28,8 +34,8 @@ def thumbnail(overview: Pixels) -> Pixels:
 
 def draw_findings(
     plain: Pixels, slide: Box, masks: Mapping[str, Mask], flags: Sequence[Flag]
-) -> Pixels:
-    """Masks in their colours with a key, and a frame numbered as each reason is."""
+) -> bytes:
+    """A JPEG of the masks in their colours with a key, and a frame numbered as each reason is."""
     picture = plain.copy()
     drawn = {name: mask for name, mask in masks.items() if mask and name not in _NOT_DRAWN}
     for name, mask in drawn.items():
@@ -53,7 +59,14 @@ def draw_findings(
     x = 0
     for name in drawn:
         x = _label(picture, name, x, picture.shape[0] - 20, colour_of(name))
-    return picture
+    return PICTURE_STYLE.encode(picture)
+
+
+def redraw_findings(folder: Path, report: Report) -> bytes:
+    """The overview for changed flags, from the slide's folder alone."""
+    plain = imagecodecs.jpeg8_decode((folder / THUMBNAIL_FILE).read_bytes())
+    masks = {name: load_mask(folder, report, name) for name in report.masks}
+    return draw_findings(plain, report.slide.box, masks, report.flags)
 
 
 def _label(picture: Pixels, text: str, x: int, y: int, colour: tuple[int, int, int]) -> int:

@@ -22,6 +22,8 @@ class Plan:
     """Required checks that this plan does not run."""
     load_errors: Mapping[str, str]
     mpp: float | None
+    local_code: tuple[str, ...]
+    """Digests of the plugins folder's files, which people edit without raising a version."""
 
     @classmethod
     def of(cls, settings: Settings) -> "Plan":
@@ -45,7 +47,8 @@ class Plan:
         left_out = [
             name for name, stage in enabled.items() if stage.required and stage not in chosen
         ]
-        return cls(chosen, tuple(left_out), plugins.errors, settings.mpp)
+        code = tuple(_digest(path, path.stat().st_mtime_ns) for path in plugins.files)
+        return cls(chosen, tuple(left_out), plugins.errors, settings.mpp, code)
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -54,7 +57,8 @@ class Plan:
             (stage.name, stage.version, stage.settings.model_dump(mode="json"), models_of(stage))
             for stage in self.stages
         ]
-        text = json.dumps([recipe, self.left_out, sorted(self.load_errors), self.mpp])
+        plugins = sorted(self.load_errors), self.local_code
+        text = json.dumps([recipe, sorted(self.left_out), plugins, self.mpp])
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @property

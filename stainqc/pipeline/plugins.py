@@ -6,10 +6,12 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 import pluggy
 
@@ -17,6 +19,9 @@ from stainqc import hookspecs
 from stainqc.errors import PluginError, UsageError
 
 from .stage import Stage
+
+if TYPE_CHECKING:
+    from stainqc.colour import Normalizer
 
 # Names become file names, column names and metric labels.
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
@@ -28,6 +33,8 @@ class Plugins:
     stages: dict[str, type[Stage]] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
     """Why a plugin did not load, by its name. While there is one, no slide passes."""
+    files: list[Path] = field(default_factory=list)
+    """The plugins that came from the plugins folder."""
 
     def load(self, name: str, importer: Callable[[], object]) -> None:
         try:
@@ -43,9 +50,25 @@ class Plugins:
             self.stages.update({stage.name: stage for stage in stages})
 
 
-@functools.cache
+_in_use: ContextVar[Plugins] = ContextVar("plugins")
+
+
 def load_plugins(folder: Path | None = None) -> Plugins:
     """Installed plugins, then each `.py` file in `folder`."""
+    plugins = _load(folder)
+    _in_use.set(plugins)
+    return plugins
+
+
+def normalizers(plugins_folder: Path | None = None) -> "dict[str, type[Normalizer]]":
+    """Every normalization method by name. A stage gets those of the plugins that it runs with."""
+    plugins = _load(plugins_folder) if plugins_folder else _in_use.get(None) or _load(None)
+    offered = reversed(plugins.manager.hook.stainqc_normalizers())
+    return {method.name: method for methods in offered for method in methods}
+
+
+@functools.cache
+def _load(folder: Path | None) -> Plugins:
     plugins = Plugins()
     plugins.manager.add_hookspecs(hookspecs)
     for entry in entry_points(group="stainqc"):
@@ -53,7 +76,8 @@ def load_plugins(folder: Path | None = None) -> Plugins:
     if folder is not None:
         if not folder.is_dir():
             raise UsageError(f"The plugins folder {folder} does not exist.")
-        for path in sorted(folder.glob("[!._]*.py")):
+        plugins.files = sorted(folder.glob("[!._]*.py"))
+        for path in plugins.files:
             plugins.load(path.name, functools.partial(_import_file, path))
     return plugins
 

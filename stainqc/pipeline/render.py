@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stainqc.errors import StainQCError
+from stainqc.errors import StainQCError, StaleFindings
 from stainqc.geometry import Box
 from stainqc.settings import Settings, validated
 from stainqc.slide.direct import DirectTiles
@@ -40,7 +40,7 @@ def render_slide(
 ) -> Report:
     """Writes the corrected slide and the updated report into `folder`, from those in `judged`."""
     started = time.perf_counter()
-    report = Report.load(judged)
+    report = _stored_report(judged)
     target = folder / CORRECTED_FILE
     with open_slide(path, report.slide.mpp) as slide:
         corrections = stored_scan(slide, judged, settings).corrections
@@ -68,7 +68,7 @@ def render_slide(
 
 def stored_scan(slide: Slide, judged: Path, settings: Settings) -> Scan:
     """The scan as it was when its last stage had run, rebuilt from the slide's folder."""
-    report = Report.load(judged)
+    report = _stored_report(judged)
     known = load_plugins(settings.plugins).stages
     scan = Scan(slide, settings.backend)
     for name, record in report.stages.items():
@@ -79,12 +79,18 @@ def stored_scan(slide: Slide, judged: Path, settings: Settings) -> Scan:
         stage = known[name](validated(known[name].Settings, record.settings, f"stage.{name}"))
         if stage.corrects() and (stage.version, models_of(stage)) != (record.version, record.model):
             raise StaleFindings(f"The {name} stage has changed since the slide was judged.")
-        scan.add(stage, load_findings(judged, report, stage))
+        try:
+            scan.add(stage, load_findings(judged, report, stage))
+        except FileNotFoundError:
+            raise StaleFindings(f"The {name} stage's masks have been deleted.") from None
     return scan
 
 
-class StaleFindings(StainQCError):
-    """The slide must be judged again before it can be corrected."""
+def _stored_report(judged: Path) -> Report:
+    try:
+        return Report.load(judged)
+    except FileNotFoundError:
+        raise StaleFindings("The slide's report has been deleted.") from None
 
 
 def _pyramid(slide: Slide, corrections: Sequence[Correction]) -> Pyramid:

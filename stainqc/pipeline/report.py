@@ -8,13 +8,17 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field
 
 from stainqc.errors import StainQCError
-from stainqc.slide.mask import Region
+from stainqc.geometry import Box, Region
 
 from .stage import Findings, Flag, Verdict
 
 FORMAT = 1
 REPORT_FILE = "report.json"
 CORRECTED_FILE = "corrected.tiff"
+OVERVIEW_FILE = "overview.jpg"
+THUMBNAIL_FILE = "thumbnail.jpg"
+ANNOTATIONS_FILE = "annotations.geojson"
+HOST_FILES = (REPORT_FILE, CORRECTED_FILE, OVERVIEW_FILE, THUMBNAIL_FILE, ANNOTATIONS_FILE)
 
 
 class State(StrEnum):
@@ -27,11 +31,21 @@ class State(StrEnum):
     FAILED = "failed"
 
 
+class Job(StrEnum):
+    """The two pieces of work on a slide."""
+
+    JUDGE = "judge"
+    RENDER = "render"
+
+
 class SlideFacts(BaseModel):
     name: str
     path: str
+    id: int | None = None
     source: str | None = None
     """The inbox or given folder that it came from."""
+    folder: str | None = None
+    """Its results, under `slides/`."""
     size_bytes: int | None = None
     format: str | None = None
     width: int | None = None
@@ -44,6 +58,10 @@ class SlideFacts(BaseModel):
     mpp_xy: tuple[float, float] | None = None
     mpp_assumed: bool = False
     """The scale came from the settings, not from the file."""
+
+    @property
+    def box(self) -> Box:
+        return Box(0, 0, self.width or 0, self.height or 0)
 
     @classmethod
     def named(cls, path: Path) -> Self:
@@ -73,6 +91,10 @@ class Corrected(BaseModel):
     seconds: float | None = None
     size_bytes: int | None = None
 
+    @classmethod
+    def switched_off(cls) -> Self:
+        return cls(state="skipped", cause="Rendering is switched off.")
+
 
 class Report(BaseModel):
     format: int = FORMAT
@@ -91,7 +113,7 @@ class Report(BaseModel):
     corrected: Corrected = Corrected(state="skipped")
     fingerprint: str | None = None
     seconds: float = 0.0
-    finished_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    finished_at: datetime | None = Field(default_factory=lambda: datetime.now(UTC))
 
     @classmethod
     def unjudged(cls, path: Path, state: State, reason: str) -> Self:

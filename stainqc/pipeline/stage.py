@@ -6,12 +6,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict
-
-from stainqc.slide.mask import Mask, Region
+from stainqc.geometry import Region
+from stainqc.settings import Table
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from stainqc.slide.mask import Mask
 
     from .correction import Correction
     from .scan import Scan
@@ -58,7 +59,7 @@ class Findings:
     regions: Mapping[str, Sequence[Region]] = field(default_factory=dict)
     parameters: Mapping[str, Any] = field(default_factory=dict)
     """Small JSON values, such as the colours found or a fitted transform."""
-    masks: Mapping[str, Mask] = field(default_factory=dict)
+    masks: Mapping[str, "Mask"] = field(default_factory=dict)
     arrays: Mapping[str, "np.ndarray"] = field(default_factory=dict)
     """Numeric arrays that the stage's correction is rebuilt from."""
     files: Mapping[str, bytes] = field(default_factory=dict)
@@ -69,10 +70,8 @@ class Findings:
         return next(iter(self.regions.get(name, ())), None)
 
 
-class StageSettings(BaseModel):
+class StageSettings(Table):
     """The `[stage.NAME]` table of the settings file."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
 class Stage:

@@ -6,7 +6,6 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 
-from stainqc.geometry import Box
 from stainqc.slide.mask import Mask
 
 from .report import Report
@@ -37,8 +36,7 @@ def load_findings(folder: Path, report: Report, stage: Stage) -> Findings:
 
 def load_mask(folder: Path, report: Report, name: str) -> Mask:
     levels = imagecodecs.png_decode(mask_path(folder, name).read_bytes())
-    slide = report.slide
-    return Mask.of(levels, Box(0, 0, slide.width or 1, slide.height or 1), slide.mpp)
+    return Mask.of(levels, report.slide.box, report.slide.mpp)
 
 
 def mask_path(folder: Path, name: str) -> Path:

@@ -8,17 +8,20 @@ from .report import Report, State
 from .stage import Flag, Stage, Verdict, review
 
 HOST = "scan"
-"""The `stage` of flags that are about the file itself. They outlast a change of thresholds."""
+"""The `stage` of flags that are about the file itself."""
+MISSING = "missing_check"
 
 
 def judged(report: Report, plan: Plan) -> Report:
     """The report with the verdict that this plan's thresholds give."""
     if report.state != State.DONE:
         return report
-    flags = [flag for flag in report.flags if flag.stage == HOST]
+    # A flag stands unless the stage that raised it is here to judge again.
+    redone = {MISSING, *(stage.name for stage in plan.stages)}
+    flags = [flag for flag in report.flags if flag.stage not in redone]
     for stage in plan.stages:
         flags += [replace(flag, stage=stage.name) for flag in _stage_flags(report, stage)]
-    flags += [replace(flag, stage="missing_check") for flag in _missing_checks(report, plan)]
+    flags += [replace(flag, stage=MISSING) for flag in _missing_checks(report, plan)]
     return with_flags(report, flags)
 
 
@@ -51,8 +54,8 @@ def _missing_checks(report: Report, plan: Plan) -> Iterator[Flag]:
             yield review(f"The {name} stage failed ({record.cause}). Look at the slide yourself.")
         elif record.outcome == "skipped" and record.required:
             by_cause.setdefault(str(record.cause).rstrip("."), []).append(name)
-    unplanned = [stage.name for stage in plan.stages if stage.required]
-    if absent := [*plan.left_out, *(name for name in unplanned if name not in report.stages)]:
+    required = [*plan.left_out, *(stage.name for stage in plan.stages if stage.required)]
+    if absent := [name for name in required if name not in report.stages]:
         by_cause["this run left it out" if len(absent) == 1 else "this run left them out"] = absent
     for cause, names in by_cause.items():
         yield review(f"Not checked for {', '.join(names)}: {cause}.")

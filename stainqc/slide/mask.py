@@ -1,4 +1,4 @@
-"""Masks over a slide, and the regions that reasons point to."""
+"""Masks over a slide."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,38 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stainqc.errors import UnknownScale
-from stainqc.geometry import Box
+from stainqc.geometry import Box, Region
 
 from .resize import resize
-
-_PLACES = (
-    ("upper left", "top", "upper right"),
-    ("left", "centre", "right"),
-    ("lower left", "bottom", "lower right"),
-)
-
-
-@dataclass(frozen=True)
-class Region:
-    """A place on the slide, in full-resolution pixels and in words."""
-
-    x: int
-    y: int
-    width: int
-    height: int
-    place: str
-
-    @classmethod
-    def of(cls, box: Box, slide: Box) -> "Region":
-        row = min(int(3 * (box.y + box.height / 2) / slide.height), 2)
-        column = min(int(3 * (box.x + box.width / 2) / slide.width), 2)
-        everywhere = box.width > 0.8 * slide.width and box.height > 0.8 * slide.height
-        place = "across the slide" if everywhere else _PLACES[row][column]
-        return cls(box.x, box.y, box.width, box.height, place)
-
-    @property
-    def box(self) -> Box:
-        return Box(self.x, self.y, self.width, self.height)
 
 
 @dataclass(frozen=True, eq=False)

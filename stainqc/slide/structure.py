@@ -13,7 +13,10 @@ from tifffile import COMPRESSION
 
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 
+from .dicom import check_dicom, is_dicom
 from .limits import check_size, check_tiles
+from .mirax import check_mirax
+from .parts import MIRAX, named_parts, parts_of
 from .vendor import FLUORESCENCE
 
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -21,19 +24,43 @@ _JPEG_START, _CODESTREAM_START, _END = b"\xff\xd8", b"\xff\x4f", b"\xff\xd9"
 _JPEG_2000 = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB)
 # Some writers pad a tile after its end marker.
 _PADDING_BYTES = 32
+_PADDED_BLOCK_BYTES = 2**16
+_PNG_START, _PNG_END = b"\x89PNG", b"IEND\xaeB`\x82"
 _NDPI_FLUORESCENCE_TAG = 65434
 
 
 def check_structure(path: Path) -> None:
     """Raises DamagedSlide if the file is cut short or has gaps, UnsupportedSlide past a limit."""
+    _check_file(path)
+    for part in named_parts(path):
+        if not part.is_file():
+            raise DamagedSlide(f"The slide is incomplete: {part.name} is missing.")
+        if part.suffix.lower() == ".jpg":
+            _check_file(part)
+    if is_dicom(path):
+        for part in parts_of(path):
+            check_dicom(part)
+    if path.suffix.lower() == MIRAX:
+        check_mirax(path)
+
+
+def _check_file(path: Path) -> None:
     with path.open("rb") as file:
         head = file.read(16)
         if len(head) < 16:
             raise DamagedSlide(f"The file is truncated: it has only {len(head)} bytes.")
         if not any(head) and not any(file.read(4096)):
             raise DamagedSlide("The file is incomplete: its start was never written.")
-        if head.startswith(_TIFF_MAGIC):
+        if head.startswith(_TIFF_MAGIC) and not is_dicom(path):
             _check_tiff(path, file.fileno())
+        elif head.startswith((_JPEG_START, _PNG_START)):
+            # A decoder takes the zeros of an unwritten end for picture. Short padding is common.
+            file.seek(max(os.fstat(file.fileno()).st_size - _PADDED_BLOCK_BYTES, 0))
+            tail = file.read()
+            if not any(tail[-_PADDING_BYTES:]) and not tail.rstrip(b"\0").endswith(
+                (_END, _PNG_END)
+            ):
+                raise DamagedSlide("The file is incomplete: its end was never written.")
 
 
 def _check_tiff(path: Path, descriptor: int) -> None:
@@ -73,7 +100,8 @@ def _check_page(page: tifffile.TiffPage, descriptor: int) -> None:
             f"The file is truncated: {beyond:,} of {len(sizes):,} blocks of an image lie past "
             "its end."
         )
-    if tiled and page.compression != COMPRESSION.NONE:
+    # NDPI's "tiles" are restart intervals of one long JPEG stream.
+    if page.compression != COMPRESSION.NONE and not page.is_ndpi:
         spans = set(zip(offsets.tolist(), sizes.tolist(), strict=True))
         broken = sum(
             not _is_delimited(descriptor, *span, page.compression) for span in sorted(spans)

@@ -16,6 +16,7 @@ from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.geometry import Box, Pixels
 
 from .limits import check_size, check_tiles
+from .parts import named_parts
 from .source import WHITE, Facts, Level, on_canvas
 
 # Scanners' and microscopes' files give centimetres; inches are a document's default.
@@ -58,7 +59,8 @@ class VendorSlide:
             return openslide.OpenSlide(os.fsencode(self._path))
         except openslide.OpenSlideError as error:
             cause = str(error).replace(f"{self._path.parent}{os.sep}", "")
-            kind = UnsupportedSlide if "upported" in cause else DamagedSlide
+            # Other formats were found whole before this, so it is their content that is refused.
+            kind = DamagedSlide if named_parts(self._path) else UnsupportedSlide
             raise kind(f"The slide is unreadable. OpenSlide says: {cause}.") from error
 
     def _read_argb(self, level: Level, box: Box) -> Pixels:

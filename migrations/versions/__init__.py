@@ -1,0 +1,1 @@
+"""One file a format version, numbered from 0001."""

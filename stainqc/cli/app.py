@@ -1,0 +1,78 @@
+"""The `stainqc` command. Each command imports what it needs when it runs, so help is quick."""
+
+import sys
+from importlib.metadata import entry_points, version
+from typing import Annotated
+
+import typer
+
+from stainqc.errors import BackendError, PluginError, StainQCError, UsageError
+
+from . import doctor, manage, plugins, process, results
+
+_TRAIN_EXTRA = {"torch", "onnx", "sklearn", "skimage", "matplotlib", "scipy"}
+_GROUPS = {"train": "Train a model on your own slides.", "evaluate": "Measure a model's quality."}
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_start)
+    for command in (process.watch, process.run, process.demo, process.serve):
+        app.command(rich_help_panel="Check slides")(command)
+    for command in (results.status, results.show, results.export, results.tiles):
+        app.command(rich_help_panel="Read results")(command)
+    for command in (manage.retry, manage.rejudge, manage.link, manage.forget):
+        app.command(rich_help_panel="Change results")(command)
+    app.command()(doctor.doctor)
+    app.add_typer(plugins.app, name="plugins")
+    _add_offered(app, "stainqc.commands")
+    for name, summary in _GROUPS.items():
+        group = typer.Typer(no_args_is_help=True, help=summary)
+        if name in sys.argv[1:2]:
+            _add_offered(group, f"stainqc.{name}")
+        app.add_typer(group, name=name)
+    return app
+
+
+def main() -> None:
+    try:
+        build()(prog_name="stainqc")
+    except StainQCError as error:
+        _fail(str(error), 2 if isinstance(error, UsageError | BackendError | PluginError) else 1)
+    except ModuleNotFoundError as error:
+        if error.name not in _TRAIN_EXTRA:
+            raise
+        _fail(f"This needs {error.name}, from the extra: pip install 'stainqc[train]'.", 2)
+
+
+def _fail(message: str, status: int) -> None:
+    from .terminal import harmless
+
+    print(f"Error: {harmless(message)}", file=sys.stderr)
+    sys.exit(status)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"stainqc {version('stainqc')}")
+        raise typer.Exit
+
+
+def _start(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print it.")
+    ] = False,
+) -> None:
+    """Quality control, ink removal and stain normalization for scanned slides."""
+    if "--help" not in sys.argv:
+        from stainqc.logs import configure_logs
+
+        configure_logs()
+
+
+def _add_offered(app: typer.Typer, group: str) -> None:
+    for entry in sorted(entry_points(group=group)):
+        try:
+            app.command(entry.name)(entry.load())
+        except Exception as error:
+            print(f"The command {entry.name} did not load: {error}", file=sys.stderr)

@@ -1,0 +1,133 @@
+"""The commands that change results. They work whether or not a daemon is running."""
+
+import getpass
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from stainqc.errors import StainQCError, UsageError
+
+from .options import Config, Mpp, Out
+from .process import finish
+
+
+def retry(
+    out: Out,
+    slides: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SLIDE]...", help="With none, every slide that failed or is damaged."
+        ),
+    ] = None,
+    config: Config = None,
+    mpp: Mpp = None,
+) -> None:
+    """Do slides again: through the daemon if one is running, else here and now."""
+    from stainqc.daemon.batch import batch_of
+    from stainqc.settings import load_settings
+    from stainqc.store.database import Database
+    from stainqc.store.decisions import request
+    from stainqc.store.folder import InUse
+    from stainqc.store.queries import find_slide, troubled_slides
+    from stainqc.store.results import path_of
+
+    from .terminal import say
+
+    settings = load_settings(config, mpp=mpp)
+    with Database(out, settings) as database, database.writing.begin() as session:
+        named = [find_slide(session, name) for name in slides or ()]
+        if gone := [path_of(slide) for slide in named if not path_of(slide).exists()]:
+            raise UsageError(f"{gone[0]} is gone, so it cannot be done again.")
+        chosen = named or [slide for slide in troubled_slides(session) if path_of(slide).exists()]
+        for slide in chosen:
+            request(session, slide, "retry")
+    if not chosen:
+        say("No slide needs a retry.")
+        return
+    try:
+        with batch_of([], out, settings) as batch:
+            finish(batch)
+    except InUse:
+        say(f"Queued {len(chosen)} for the running daemon, which uses its own settings.")
+
+
+def rejudge(
+    out: Out,
+    config: Config = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", "--dry-run", help="Only show what would change.")
+    ] = False,
+) -> None:
+    """Judge stored findings again with today's thresholds, without reading a slide."""
+    from stainqc.daemon.requests import rejudged, see_served
+    from stainqc.settings import load_settings
+    from stainqc.store.database import Database
+    from stainqc.store.decisions import request
+    from stainqc.store.models import Slide
+
+    from .terminal import say
+
+    settings, changes, verdicts = load_settings(config), [], 0
+    with Database(out, settings) as database:
+        with database.reading() as session:
+            for result, before, after in rejudged(session, settings):
+                changes.append((result.slide_id, result.id, [asdict(flag) for flag in after.flags]))
+                if after.verdict != before.verdict:
+                    verdicts += 1
+                    say((f"{before.verdict} → {after.verdict}  ", "bold"), str(after.slide.folder))
+        for slide_id, result_id, flags in () if preview else changes:
+            with database.writing.begin() as session:
+                if slide := session.get(Slide, slide_id):
+                    request(session, slide, "rejudge", result=result_id, flags=flags)
+        if not preview:
+            see_served(out, database)
+    outcome = "would change" if preview else "changed"
+    say(f"Verdicts that {outcome}: {verdicts}. Reasons alone: {len(changes) - verdicts}.")
+
+
+def link(
+    old: Annotated[str, typer.Argument(help="The slide that was scanned again.")],
+    new: Annotated[str, typer.Argument(help="Its rescan, which has another name.")],
+    out: Out,
+    config: Config = None,
+) -> None:
+    """Record that one slide is a rescan of another."""
+    from stainqc.settings import load_settings
+    from stainqc.store.database import Database
+    from stainqc.store.decisions import link_rescan
+    from stainqc.store.queries import find_slide
+
+    from .terminal import say
+
+    with Database(out, load_settings(config)) as database, database.writing.begin() as session:
+        earlier, later = find_slide(session, old), find_slide(session, new)
+        link_rescan(session, earlier, later, getpass.getuser())
+    say(f"{later.name} supersedes {earlier.name}.")
+
+
+def forget(
+    slides: Annotated[list[str], typer.Argument(metavar="SLIDE...", help="Names, paths or IDs.")],
+    out: Out,
+    config: Config = None,
+) -> None:
+    """Remove everything that is held about slides. The originals are not touched."""
+    from stainqc.daemon.requests import see_served
+    from stainqc.settings import load_settings
+    from stainqc.store.database import Database
+    from stainqc.store.decisions import request
+    from stainqc.store.queries import find_slide, slide_by_id
+
+    from .terminal import say
+
+    with Database(out, load_settings(config)) as database:
+        with database.writing.begin() as session:
+            found = [find_slide(session, name) for name in slides]
+            for slide in found:
+                request(session, slide, "forget")
+        see_served(out, database)
+        with database.reading() as session:
+            kept = [slide for slide in found if slide_by_id(session, slide.id)]
+    if kept:
+        raise StainQCError(f"The results of {kept[0].name} could not be removed; see the log.")
+    say(f"Forgot {', '.join(slide.name for slide in found)}.")

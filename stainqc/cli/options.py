@@ -1,0 +1,28 @@
+"""The options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class BackendName(StrEnum):
+    AUTO = "auto"
+    ONNXRUNTIME = "onnxruntime"
+    TENSORRT = "tensorrt"
+    TORCH = "torch"
+
+
+Out = Annotated[Path, Option(metavar="DIR", help="The results folder.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML settings file.")]
+Mpp = Annotated[float | None, Option(help="Micrometres a pixel, for files that do not state it.")]
+Workers = Annotated[int | None, Option(metavar="N", help="How many slides are judged at once.")]
+Backend = Annotated[BackendName | None, Option(help="What runs the networks.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
+]
+Host = Annotated[str | None, Option(help="The address to serve on; 127.0.0.1 unless set.")]
+Port = Annotated[int | None, Option(metavar="N", help="The port to serve on; 8642 unless set.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+SlideName = Annotated[str, Argument(metavar="SLIDE", help="A slide's name, path or ID.")]

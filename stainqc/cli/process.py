@@ -1,0 +1,174 @@
+"""The commands that take slides in."""
+
+import logging
+import signal
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .options import Backend, Cluster, Config, Host, Mpp, Out, Port, Workers
+
+if TYPE_CHECKING:
+    from stainqc.daemon.batch import Batch
+    from stainqc.daemon.loop import Loop
+    from stainqc.settings import Settings
+
+_INTERRUPTED = 130
+
+
+def watch(
+    out: Out,
+    inboxes: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[INBOX]...", help="Folders to watch, in place of the settings'."),
+    ] = None,
+    config: Config = None,
+    host: Host = None,
+    port: Port = None,
+    settle: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="How long a slide must be quiet.")
+    ] = None,
+    mpp: Mpp = None,
+    workers: Workers = None,
+    backend: Backend = None,
+    cluster: Cluster = None,
+) -> None:
+    """Check every slide that lands in the inboxes, until stopped."""
+    from stainqc.settings import load_settings
+
+    flags = {"host": host, "port": port, "settle_seconds": settle, "mpp": mpp, "workers": workers}
+    settings = load_settings(config, backend=backend and backend.value, cluster=cluster, **flags)
+    _watch(inboxes or [], out, settings)
+
+
+def run(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Slides, images or folders.")
+    ],
+    out: Out,
+    config: Config = None,
+    mpp: Mpp = None,
+    stages: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Run only these stages and what they need.")
+    ] = None,
+    no_render: Annotated[
+        bool, typer.Option("--no-render", help="Write no corrected slides.")
+    ] = False,
+    workers: Workers = None,
+    backend: Backend = None,
+    cluster: Cluster = None,
+) -> None:
+    """Check these slides and return. What is already done is skipped."""
+    from stainqc.daemon.batch import batch_of
+    from stainqc.settings import load_settings
+
+    flags = {
+        "mpp": mpp,
+        "stages": stages,
+        "render": False if no_render else None,
+        "workers": workers,
+    }
+    settings = load_settings(config, backend=backend and backend.value, cluster=cluster, **flags)
+    with batch_of(paths, out, settings) as batch:
+        finish(batch)
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(help="Where the inbox and the results go.")] = Path(
+        "demo"
+    ),
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Another results folder.")] = None,
+    port: Port = None,
+) -> None:
+    """Watch an inbox that starts with a few generated slides."""
+    from stainqc.settings import load_settings
+    from stainqc.testing.samples import write_samples
+
+    from .terminal import say
+
+    settings, inbox = load_settings(port=port), folder / "inbox"
+    if not inbox.exists():
+        say("Generating sample slides...")
+        write_samples(inbox)
+    _watch([inbox], out or folder / "results", settings)
+
+
+def serve(out: Out, config: Config = None, host: Host = None, port: Port = None) -> None:
+    """Serve the review page for finished results, with no daemon."""
+    from stainqc.settings import load_settings
+    from stainqc.store.database import Database
+    from stainqc.web.app import create_app
+    from stainqc.web.server import Listener
+
+    from .terminal import say
+
+    settings = load_settings(config, host=host, port=port)
+    with Database(out, settings) as database, Listener(settings) as listener:
+        say("Review at ", (listener.url, "bold"))
+        listener.serve(create_app(out, database, settings))
+
+
+def finish(batch: "Batch") -> None:
+    """Takes a batch to its end and says how it went. Exits with 1 if a slide could not be done."""
+    from stainqc.daemon.batch import is_whole
+    from stainqc.logs import configure_logs
+
+    from .terminal import progress_bars, say, say_report
+
+    if sys.stderr.isatty():
+        configure_logs(logging.WARNING)
+    _stop_on_signals(batch.loop)
+    with progress_bars(batch.size, render=batch.loop.settings.render) as show:
+        batch.finish(show)
+    if batch.loop.stopping:
+        say("Stopped. The same command carries on from here.")
+        raise typer.Exit(_INTERRUPTED)
+    standings, troubled = Counter[str](), False
+    for report in batch.reports():
+        say_report(report, reasons=report.verdict != "pass")
+        standings[report.verdict or report.state] += 1
+        troubled |= not is_whole(report) or report.corrected.state == "failed"
+    if (gone := batch.size - standings.total()) > 0:
+        standings["gone before it was read"], troubled = gone, True
+    summary = ", ".join(f"{count} {standing}" for standing, count in standings.most_common())
+    say(
+        f"{summary}. Results are in {batch.loop.results.slides}"
+        if summary
+        else "No slides were found."
+    )
+    raise typer.Exit(int(troubled))
+
+
+def _watch(inboxes: Sequence[Path], out: Path, settings: "Settings") -> None:
+    from stainqc.daemon.service import watching
+    from stainqc.web.app import create_app
+    from stainqc.web.server import Listener
+
+    from .terminal import say
+
+    # Until there is a loop to stop, a signal ends the start-up.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))
+    with Listener(settings) as listener:
+        settings = settings.model_copy(update={"port": listener.port})
+        with watching(inboxes, out, settings) as service:
+            loop = service.loop
+            _stop_on_signals(loop)
+            with listener.in_background(create_app(out, loop.database, settings, service)):
+                for inbox in loop.inboxes.values():
+                    say("Drop slides in  ", (str(inbox.root), "bold"))
+                say("Results go to   ", (str(loop.results.slides), "bold"))
+                say("Review them at  ", (listener.url, "bold"))
+                service.run()
+
+
+def _stop_on_signals(loop: "Loop") -> None:
+    def stop(*_: object) -> None:
+        loop.stopping = True
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)

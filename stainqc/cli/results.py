@@ -1,0 +1,167 @@
+"""The commands that read results."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from .options import AsJson, Config, Out, SlideName
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+    from stainqc.settings import Settings
+
+
+class Format(StrEnum):
+    JSON = "json"
+    CSV = "csv"
+    HISTOQC = "histoqc"
+
+
+@contextmanager
+def _reading(out: Path, config: Path | None) -> Iterator[tuple["Session", "Settings"]]:
+    from stainqc.settings import load_settings
+    from stainqc.store.database import Database
+
+    settings = load_settings(config)
+    with Database(out, settings) as database, database.reading() as session:
+        yield session, settings
+
+
+def status(out: Out, config: Config = None, as_json: AsJson = False) -> None:
+    """Count slides by verdict and state, with the backlog and the last hour's throughput."""
+    from stainqc.store.folder import ResultsFolder
+    from stainqc.store.status import status_of
+
+    from .terminal import say, say_table
+
+    with _reading(out, config) as (session, settings):
+        found = status_of(session, ResultsFolder(out), settings)
+    if as_json:
+        print(found.model_dump_json(indent=2))
+        return
+    standings = list(dict.fromkeys(name for counts in found.sources.values() for name in counts))
+    rows = [
+        (source, *(counts.get(standing, 0) for standing in standings))
+        for source, counts in found.sources.items()
+    ]
+    say_table(("source", *standings), rows)
+    for job, work in found.jobs.items():
+        oldest = f" (the oldest for {work.oldest_seconds:,.0f} s)" if work.backlog else ""
+        done = f"{work.slides_last_hour:,} slides, {work.gigapixels_last_hour:,.2f} gigapixels"
+        say(f"To {job}: {work.backlog:,}{oldest}. In the last hour: {done}.")
+    if found.render_paused:
+        say((f"Rendering is paused: only {found.free_gb:.1f} GB of disk is free.", "red"))
+
+
+def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = False) -> None:
+    """Print one slide's verdict, reasons, measurements and history."""
+    from stainqc.store.folder import ResultsFolder
+    from stainqc.store.history import history_of
+    from stainqc.store.queries import find_slide, report_for
+
+    from .terminal import say, say_report, say_table
+
+    with _reading(out, config) as (session, _):
+        found = find_slide(session, slide)
+        report, history = report_for(session, found), history_of(session, found)
+    if as_json:
+        print(report.model_dump_json(indent=2))
+        return
+    say_report(report)
+    say(f"Slide {found.id}: {report.slide.path}")
+    if found.folder:
+        say(f"Results: {ResultsFolder(out).of(found.folder)}")
+    say(f"Corrected slide: {report.corrected.state}. {report.corrected.cause or ''}")
+    stages = [
+        (name, stage.outcome, f"{stage.seconds:.2f}", stage.backend, stage.cause)
+        for name, stage in report.stages.items()
+    ]
+    measurements = [(name, f"{value:.4g}") for name, value in report.measurements.items()]
+    entries = [
+        (f"{each.at.astimezone():%Y-%m-%d %H:%M}", each.what, each.by, each.note)
+        for each in history
+    ]
+    for headings, rows in (
+        (("stage", "outcome", "seconds", "back end", ""), stages),
+        (("measurement", "value"), measurements),
+        (("when", "what", "by", ""), entries),
+    ):
+        if rows:
+            say()
+            say_table(headings, rows)
+
+
+def export(
+    out: Out,
+    table_format: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.JSON,
+    pictures: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="For histoqc: where its viewer's pictures go; OUT/histoqc unless set.",
+        ),
+    ] = None,
+    no_pictures: Annotated[
+        bool, typer.Option("--no-pictures", help="For histoqc: the table alone.")
+    ] = False,
+    config: Config = None,
+) -> None:
+    """Write one record a slide to standard output."""
+    from stainqc.export.tables import write_csv, write_json
+    from stainqc.store.folder import ResultsFolder
+    from stainqc.store.queries import Filter, all_slides, present_report
+
+    folder = ResultsFolder(out)
+    sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+    with _reading(out, config) as (session, _):
+        results = (
+            (present_report(slide, result), folder.of(slide.folder or slide.name))
+            for slide, result in all_slides(session, Filter())
+        )
+        if table_format == Format.HISTOQC:
+            from stainqc.export.histoqc import write_histoqc
+
+            pictures = None if no_pictures else pictures or out / "histoqc"
+            write_histoqc(results, sys.stdout, pictures)
+            if pictures:
+                print(f"For HistoQC's viewer, save this as {pictures}/results.tsv", file=sys.stderr)
+        else:
+            (write_json if table_format == Format.JSON else write_csv)(results, sys.stdout)
+
+
+def tiles(
+    slide: SlideName,
+    out: Out,
+    images: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write the tiles here.")
+    ] = None,
+    size: Annotated[int, typer.Option(help="A tile's side in pixels.")] = 256,
+    mpp: Annotated[
+        float | None, typer.Option(help="The tiles' scale; the scan's unless set.")
+    ] = None,
+    mask: Annotated[str, typer.Option(help="The mask that tiles must lie in.")] = "usable",
+    min_share: Annotated[float, typer.Option(help="How much of a tile must be in the mask.")] = 0.9,
+    corrected: Annotated[bool, typer.Option("--corrected", help="Use corrected pixels.")] = False,
+    image_format: Annotated[Literal["png", "jpg"], typer.Option("--format")] = "png",
+    config: Config = None,
+) -> None:
+    """Write the coordinates of a slide's usable tiles to standard output, as CSV."""
+    from stainqc.errors import UsageError
+    from stainqc.export.tiles import Tiling, export_tiles
+    from stainqc.store.folder import ResultsFolder
+    from stainqc.store.queries import find_slide
+    from stainqc.store.results import path_of
+
+    with _reading(out, config) as (session, settings):
+        found = find_slide(session, slide)
+    if found.verdict is None:
+        raise UsageError(f"{found.name} has no verdict: it is {found.state}.")
+    tiling = Tiling(size, mpp, mask, min_share, corrected, image_format)
+    folder = ResultsFolder(out).of(found.folder)
+    export_tiles(folder, sys.stdout, tiling, images, settings, path_of(found))

@@ -1,0 +1,67 @@
+"""Puts a loop together, and takes it apart in the right order."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import structlog
+
+from stainqc.errors import UsageError
+from stainqc.inference.backends import serving
+from stainqc.pipeline.plan import Plan
+from stainqc.pipeline.plugins import load_plugins
+from stainqc.settings import Settings
+from stainqc.store.database import Database
+from stainqc.store.folder import ResultsFolder
+
+from .executors import Executor, InlineExecutor, LocalExecutor
+from .listeners import FinishedHooks, log_ended
+from .loop import Loop
+from .notifications import Courier
+
+log = structlog.get_logger()
+
+
+@contextmanager
+def assembled(
+    out: Path, settings: Settings, roots: Sequence[Path], *, batch: bool, inline: bool = False
+) -> Iterator[Loop]:
+    """Holds the lock on `out` meanwhile. `roots` are the folders that slides are read from."""
+    variants = [settings.for_source(name) for name in (None, *settings.inbox)]
+    for variant in variants:
+        Plan.of(variant)
+    plugins = load_plugins(settings.plugins)
+    for name, error in plugins.errors.items():
+        log.error("a plugin did not load, so no slide will pass", plugin=name, cause=error)
+    results = ResultsFolder(out)
+    results.refuse_inputs_inside(roots)
+    with ExitStack() as stack:
+        executor: Executor | None = None
+        if not settings.cluster:
+            served = stack.enter_context(serving(settings.backend))
+            local = LocalExecutor(settings.workers, served.name, served.environment)
+            executor = InlineExecutor(served.name) if inline else local
+        stack.enter_context(results.locked())
+        database = stack.enter_context(Database(results.root, settings, create=True))
+        couriers = [
+            Courier(url, number, database, settings)
+            for number, url in enumerate(settings.notify.urls, 1)
+        ]
+        hooks = FinishedHooks(plugins)
+        for thread in (hooks, *couriers):
+            thread.start()
+            stack.callback(thread.stop)
+        executor = executor or _cluster(str(settings.cluster), variants, [results.root, *roots])
+        token = uuid.uuid4().hex if batch else None
+        loop = Loop(results, database, settings, executor, token, listeners=[log_ended, hooks])
+        stack.callback(loop.stop)
+        yield loop
+
+
+def _cluster(address: str, variants: Sequence[Settings], folders: Sequence[Path]) -> Executor:
+    try:
+        from .cluster import ClusterExecutor
+    except ImportError:
+        raise UsageError("--cluster needs the extra: pip install 'stainqc[cluster]'.") from None
+    return ClusterExecutor(address, variants, [folder for folder in folders if folder.is_dir()])

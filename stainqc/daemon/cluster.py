@@ -1,0 +1,162 @@
+"""The same orders on Dask distributed, over storage that every machine sees at the same paths."""
+
+import atexit
+import functools
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from importlib.metadata import version
+from pathlib import Path
+from queue import Empty, LifoQueue
+
+import structlog
+from distributed import Client, KilledWorker
+from distributed import Future as DaskFuture
+
+from stainqc.errors import StainQCError, UsageError
+from stainqc.inference.backends import serving
+from stainqc.pipeline.plan import Plan
+from stainqc.pipeline.report import Job
+from stainqc.settings import Settings
+
+from .executors import NICENESS
+from .order import Order, Outcome
+from .worker import Worker
+
+log = structlog.get_logger()
+
+_CONNECT_SECONDS = 15
+_VETTING_SECONDS = 2
+
+
+class ClusterExecutor:
+    backend = "cluster"
+    render_threads = 1
+
+    def __init__(self, address: str, settings: Sequence[Settings], folders: Sequence[Path]) -> None:
+        """`settings` are those that jobs will be given, and `folders` what they must reach."""
+        try:
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise UsageError(f"No Dask scheduler answers at {address}: {error}") from error
+        self._address, self._settings, self._folders = address, settings, folders
+        self._expected = _identity(settings, ())
+        self._threads: dict[str, int] = {}
+        self._refused: dict[str, str] = {}
+        self._running: dict[DaskFuture[Outcome], tuple[Future[Outcome], set[str]]] = {}
+        self._closing, self._resolving = threading.Event(), threading.Lock()
+        self._vet()
+        if self._refused and not self._threads:
+            self._client.close()
+            raise UsageError(f"Every Dask worker was refused: {min(self._refused.values())}.")
+        if not self._threads:
+            log.warning("the cluster has no workers yet", address=address)
+        threading.Thread(target=self._keep_vetting, name="cluster", daemon=True).start()
+
+    def capacity(self, job: Job) -> int:
+        threads = sum(self._threads.values())
+        # Renders are held to half of the cluster, so that a new slide finds a free worker.
+        return threads if job == Job.JUDGE else min(max(threads // 2, 1), threads)
+
+    def submit(self, order: Order, abandoned: threading.Event) -> Future[Outcome]:
+        future, allowed = Future[Outcome](), set(self._threads)
+        if not allowed:  # to Dask, an empty list allows every worker
+            future.set_result(Outcome("interrupted"))
+            return future
+        try:
+            task = self._client.submit(
+                _run, order, workers=allowed, priority=-NICENESS[order.job], pure=False
+            )
+        except Exception as error:  # the scheduler has gone
+            future.set_result(Outcome("interrupted", str(error)))
+        else:
+            self._running[task] = future, allowed
+            task.add_done_callback(self._finished)
+        return future
+
+    def close(self) -> None:
+        self._closing.set()
+        self._client.close()
+
+    def _finished(self, task: DaskFuture[Outcome]) -> None:
+        try:
+            self._resolve(task, task.result())
+        except KilledWorker:
+            self._resolve(task, Outcome("crashed", "each Dask worker that took it died"))
+        except BaseException as error:  # cancellation is no Exception
+            lost = task.status != "error"
+            self._resolve(task, Outcome("interrupted" if lost else "error", str(error)))
+
+    def _resolve(self, task: DaskFuture[Outcome], outcome: Outcome) -> None:
+        with self._resolving:
+            running = self._running.pop(task, None)
+        if running:
+            running[0].set_result(outcome)
+
+    def _keep_vetting(self) -> None:
+        while not self._closing.wait(_VETTING_SECONDS):
+            try:
+                if self._client.status != "running":
+                    self._client.close()
+                    self._client = Client(
+                        self._address, timeout=_CONNECT_SECONDS, set_as_default=False
+                    )
+                self._vet()
+            except Exception as error:
+                log.warning("the cluster does not answer", cause=str(error))
+                self._threads = {}
+            for task, (_, allowed) in list(self._running.items()):
+                if allowed.isdisjoint(self._threads):  # it would wait for them for ever
+                    self._resolve(task, Outcome("interrupted"))
+
+    def _vet(self) -> None:
+        present = self._client.nthreads()
+        if new := [
+            name for name in present if name not in self._threads and name not in self._refused
+        ]:
+            answers = self._client.run(
+                _identity, self._settings, self._folders, workers=new, on_error="return"
+            )
+            for name, answer in answers.items():
+                if answer != self._expected and not isinstance(answer, OSError):
+                    other = "it has another version of stainqc, or other plugins or models"
+                    self._refused[name] = str(answer) if isinstance(answer, Exception) else other
+                    log.error("a Dask worker is refused", worker=name, cause=self._refused[name])
+                elif answer != self._expected:
+                    del present[name]  # it left while it was asked
+        self._threads = {
+            name: count for name, count in present.items() if name not in self._refused
+        }
+
+
+def _identity(settings: Sequence[Settings], folders: Sequence[Path]) -> list[str]:
+    for folder in folders:
+        if not folder.is_dir():
+            raise StainQCError(f"it does not see the folder {folder}")
+    return [version("stainqc"), *(Plan.of(each).fingerprint for each in settings)]
+
+
+_idle = {job: LifoQueue[Worker]() for job in Job}
+_starting = threading.Lock()
+
+
+def _run(order: Order) -> Outcome:
+    """On a Dask worker. The job runs in a child, under the same deadline and cap as at home."""
+    try:
+        worker = _idle[order.job].get_nowait()
+    except Empty:
+        with _starting:
+            worker = Worker(_environment(order.settings.backend), NICENESS[order.job])
+    try:
+        return worker.run(order, threading.Event())
+    finally:
+        _idle[order.job].put(worker)
+
+
+@functools.cache
+def _environment(backend: str) -> dict[str, str]:
+    """Each machine has its own GPU, if any, for as long as its Dask worker lives."""
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return dict(stack.enter_context(serving(backend)).environment)

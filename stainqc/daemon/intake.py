@@ -1,0 +1,84 @@
+"""From a sighting of a slide's files to its place in the queue."""
+
+import os
+
+from sqlalchemy.orm import Session
+
+from stainqc.ingest.sighting import Sighting
+from stainqc.pipeline.report import Corrected, Report, SlideFacts, State, printable
+from stainqc.store import arrivals
+from stainqc.store.folder import ResultsFolder
+from stainqc.store.models import IN_PROGRESS, Forgotten, Result, Slide, Source, now
+from stainqc.store.results import amend_result, current_result, path_of, report_of, stand_on
+
+SOURCE_GONE = "The source is gone: it was moved or deleted before it could be corrected."
+
+
+def take_in(
+    session: Session, results: ResultsFolder, source: Source, sighting: Sighting
+) -> Slide | None:
+    slide, stamp = arrivals.slide_at(session, source, sighting.path), sighting.stamp
+    if stamp is None:
+        if slide:
+            arrivals.mark_gone(session, slide)
+        return None
+    if slide is None:
+        tombstone = arrivals.tombstone(source.id, os.fsencode(sighting.path), str(stamp))
+        if session.get(Forgotten, tombstone.digest):
+            return None
+        slide = arrivals.new_slide(session, source, sighting.path)
+        slide.arrived_at = sighting.first_seen
+    if sighting.signature is None:
+        # A new owner or a remount moves the stamp too, and must not unsettle a whole archive.
+        if slide.size_bytes != stamp.size_bytes:
+            arrivals.await_files(slide)
+        return slide
+    slide = _follow_rename(session, results, slide, sighting)
+    touched = slide.stamp not in (None, str(stamp))
+    slide.stamp, slide.size_bytes = str(stamp), stamp.size_bytes
+    files, result = (sighting.signature, stamp.edits), current_result(session, slide)
+    if slide.state in (State.QUEUED, State.RUNNING) and (slide.signature, slide.edits) == files:
+        return slide
+    # Gaps in a damaged file can be filled, and a locked one opened, with no other sign.
+    mended = touched and slide.state in (State.DAMAGED, State.FAILED)
+    if result and (result.signature, result.edits) == files and not mended:
+        _resume(results, slide, result)
+        return slide
+    if slide.state not in IN_PROGRESS:
+        slide.arrived_at = sighting.first_seen
+    if result and result.signature != sighting.signature:
+        slide.decision = slide.rescanned_as = None
+    (slide.signature, slide.edits), slide.quiet_at = files, now()
+    arrivals.enqueue(slide)
+    return slide
+
+
+def amend(results: ResultsFolder, slide: Slide, result: Result, report: Report) -> None:
+    """Changes the current report in the folder and in the database."""
+    with results.amending(slide.folder, report):
+        amend_result(slide, result, report)
+
+
+def _resume(results: ResultsFolder, slide: Slide, result: Result) -> None:
+    report = report_of(result)
+    if report.corrected.cause == SOURCE_GONE:
+        report.corrected = Corrected(state="pending")
+        amend(results, slide, result, report)
+    elif slide.finished_at is None:
+        stand_on(slide, result)
+
+
+def _follow_rename(
+    session: Session, results: ResultsFolder, slide: Slide, sighting: Sighting
+) -> Slide:
+    assert sighting.signature
+    twin = None if slide.folder else arrivals.earlier_name(session, slide, sighting.signature)
+    if twin is None or (result := current_result(session, twin)) is None:
+        return slide
+    session.delete(slide)
+    session.flush()
+    twin.path, twin.name = os.fsencode(sighting.path), printable(sighting.path)
+    report, named = report_of(result), SlideFacts.named(path_of(twin))
+    report.slide.name, report.slide.path = named.name, named.path
+    amend(results, twin, result, report)
+    return twin

@@ -1,0 +1,103 @@
+"""`watch`: inboxes, for ever."""
+
+import functools
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+
+from stainqc.errors import UsageError
+from stainqc.ingest.inbox import Inbox
+from stainqc.ingest.tracker import Tracker
+from stainqc.pipeline.plan import Plan
+from stainqc.settings import Settings
+from stainqc.store.models import Slide
+from stainqc.store.naming import source_for
+
+from .assembly import assembled
+from .executors import LocalExecutor
+from .loop import Loop
+from .metrics import Metrics
+
+# No step takes this long unless something beneath it hangs.
+_STALLED_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Service:
+    loop: Loop
+    metrics: Metrics
+
+    def run(self) -> None:
+        while not self.loop.stopping:
+            self.loop.step()
+            self.loop.rest()
+
+    def faults(self) -> list[str]:
+        faults = [
+            f"the inbox {inbox.source} is unavailable"
+            for inbox in self.loop.inboxes.values()
+            if not inbox.available
+        ]
+        if time.monotonic() - self.loop.beat_at > _STALLED_SECONDS:
+            faults.append("the queue has stalled")
+        if self.loop.holding:
+            faults.append("results cannot be stored")
+        return faults
+
+    def warnings(self) -> list[str]:
+        return ["rendering is paused: the disk is nearly full"] if self.loop.render_paused else []
+
+
+@contextmanager
+def watching(folders: Sequence[Path], out: Path, settings: Settings) -> Iterator[Service]:
+    """Watches `folders` if there are any, and else the settings' inboxes."""
+    named = {inbox.path.resolve(): name for name, inbox in settings.inbox.items()}
+    roots = list(dict.fromkeys(folder.resolve() for folder in folders)) or list(named)
+    _check_roots(roots, named)
+    with assembled(out, settings, roots, batch=False) as loop:
+        if isinstance(loop.executor, LocalExecutor):
+            loop.executor.warm_up()
+        loop.inboxes = dict(_inbox(loop, root, named.get(root), len(roots) > 1) for root in roots)
+        metrics = Metrics(loop)
+        loop.listeners = [*loop.listeners, metrics.count]
+        for inbox in loop.inboxes.values():
+            inbox.start()
+        try:
+            yield Service(loop, metrics)
+        finally:
+            for inbox in loop.inboxes.values():
+                inbox.stop()
+
+
+def _check_roots(roots: Sequence[Path], named: dict[Path, str]) -> None:
+    if not roots:
+        raise UsageError("Name a folder to watch, or add an [inbox.NAME] table to the settings.")
+    for root in roots:
+        # An inbox in the settings may be a share that is not mounted yet; a typed one is a slip.
+        if root not in named and not root.is_dir():
+            raise UsageError(f"There is no folder {root} to watch.")
+        if outer := set(root.parents) & set(roots):
+            raise UsageError(f"The inbox {root} is inside the inbox {min(outer)}.")
+
+
+def _inbox(loop: Loop, root: Path, name: str | None, prefixed: bool) -> tuple[int, Inbox]:
+    settings = loop.settings
+    with loop.database.writing.begin() as session:
+        source = source_for(session, root, name, prefixed=prefixed)
+        present = Slide.stamp.is_not(None) | Slide.finished_at.is_(None)
+        rows = session.execute(
+            select(Slide.path, Slide.stamp).filter_by(source_id=source.id).where(present)
+        )
+        tracker = Tracker(
+            root,
+            ((os.fsdecode(path), stamp) for path, stamp in rows),
+            Plan.of(settings.for_source(source.name)).sidecars,
+            settings.settle_seconds,
+            functools.partial(loop.tell, source.id),
+        )
+    return source.id, Inbox(source.name, root, tracker, settings.scan_seconds)

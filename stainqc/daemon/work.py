@@ -1,0 +1,65 @@
+"""Carries out one order. It runs in a worker, and writes only into the order's private folder."""
+
+import uuid
+
+import structlog
+
+from stainqc.errors import StainQCError, StaleFindings
+from stainqc.ingest.signature import signature_of
+from stainqc.pipeline.judge import judge_slide
+from stainqc.pipeline.render import render_slide
+from stainqc.pipeline.report import Job, SlideFacts, printable
+from stainqc.store.folder import sync_tree
+
+from .order import Order, Outcome
+
+log = structlog.get_logger()
+
+
+def carry_out(order: Order) -> Outcome:
+    before = _signature(order)
+    if before and order.signature in (None, before):
+        outcome = _attempt(order, before)
+        after = _signature(order)
+        if after == before:
+            return outcome
+    else:
+        after = before
+    if after is None:
+        return Outcome("gone", "the slide's file is gone")
+    return Outcome("changed", "the slide's files changed while they were read")
+
+
+def _signature(order: Order) -> str | None:
+    try:
+        return signature_of(order.path)
+    except OSError:
+        return None
+
+
+def _attempt(order: Order, signature: str) -> Outcome:
+    # A cluster may give an order out twice, so each try has a folder of its own.
+    made = order.work / uuid.uuid4().hex
+    try:
+        made.mkdir()
+        if order.job == Job.JUDGE:
+            report = judge_slide(order.path, made, order.settings)
+        else:
+            report = render_slide(order.path, order.judged, made, order.settings, order.threads)
+        facts, named = report.slide, SlideFacts.named(order.path)
+        facts.id, facts.source, facts.folder = order.slide_id, order.source, order.folder
+        facts.name, facts.path = named.name, named.path
+        report.save(made)
+        sync_tree(made)
+    except StaleFindings as error:
+        return Outcome("stale", str(error))
+    except MemoryError:
+        return Outcome("memory", "the worker ran out of memory")
+    except StainQCError as error:
+        return Outcome("error", printable(str(error)).rstrip("."))
+    except OSError as error:
+        return Outcome.of_error(error)
+    except Exception as error:
+        log.exception("a job failed", slide_id=order.slide_id, job=order.job)
+        return Outcome("error", printable(f"{type(error).__name__}: {error}"))
+    return Outcome("ok", report=report, made=made, signature=signature)

@@ -1,0 +1,113 @@
+"""The slides in a folder, each with the files that belong to it."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stainqc.pipeline.report import ANNOTATIONS_FILE, OVERVIEW_FILE, REPORT_FILE
+from stainqc.slide.dicom import group_series, may_be_dicom
+from stainqc.slide.parts import HAMAMATSU_INDEXES, MIRAX_INDEX, parts_of
+
+from .names import (
+    MAX_COMPANION_BYTES,
+    PLAIN,
+    SLIDE_EXTENSIONS,
+    is_companion,
+    is_hidden,
+    split_extension,
+)
+
+_RESULT_FOLDER = {REPORT_FILE, OVERVIEW_FILE, ANNOTATIONS_FILE}
+
+
+@dataclass
+class Listing:
+    """One folder. It holds names only, since an archive may have a million of them."""
+
+    slides: set[str] = field(default_factory=set)
+    series: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The files of each DICOM slide."""
+    sidecars: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+    linked_folders: list[str] = field(default_factory=list)
+
+
+def list_folder(folder: Path, endings: Sequence[str] = (), known: Container[str] = ()) -> Listing:
+    """`endings` are those of sidecars. A DICOM series keeps the name that it is `known` by."""
+    listing, files = Listing(), set()
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if is_hidden(entry.name):
+                continue
+            try:
+                if entry.is_file():
+                    files.add(entry.name)
+                elif entry.is_dir():
+                    kind = listing.linked_folders if entry.is_symlink() else listing.folders
+                    kind.append(entry.name)
+            except OSError:  # a link that leads to itself
+                continue
+    if files >= _RESULT_FOLDER or MIRAX_INDEX in files:
+        return Listing()
+    listing.slides = _single_files(folder, files)
+    for series in group_series(folder, filter(may_be_dicom, files - listing.slides)):
+        if series.levels:
+            name = next((name for name in series.levels if name in known), series.levels[0])
+            listing.slides.add(name)
+            listing.series[name] = series.files
+    if sidecars := {name for name in files if name.endswith(tuple(endings))}:
+        for name in listing.slides:
+            stems = (name, split_extension(name)[0])
+            if own := [stem + end for stem in stems for end in endings if stem + end in sidecars]:
+                listing.sidecars[name] = tuple(own)
+    return listing
+
+
+def walk(root: Path, look: Callable[[str], Listing | None]) -> Iterator[str]:
+    """Calls `look` on each folder under `root` once, however links loop, and then yields it."""
+    real, linked = deque([""]), deque[str]()
+    visited = set()
+    while real or linked:
+        # Links come last, so that a slide keeps its real name when someone adds one.
+        folder = (real or linked).popleft()
+        try:
+            status = (root / folder).stat()
+        except OSError:
+            continue
+        identity = (status.st_dev, status.st_ino) if status.st_ino else (root / folder).resolve()
+        if identity not in visited:
+            visited.add(identity)
+            if listing := look(folder):
+                real.extend(join(folder, name) for name in sorted(listing.folders))
+                linked.extend(join(folder, name) for name in sorted(listing.linked_folders))
+            yield folder
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def _single_files(folder: Path, files: set[str]) -> set[str]:
+    slides, scans, parts = set(), set(), set()
+    for name in files:
+        stem, extension = split_extension(name)
+        if extension in SLIDE_EXTENSIONS:
+            slides.add(name)
+            if extension not in PLAIN:
+                scans.update((name.lower(), stem.lower()))
+            if extension in HAMAMATSU_INDEXES:
+                parts.update(part.name for part in parts_of(folder / name)[1:])
+    return {
+        name
+        for name in slides - parts
+        if not (is_companion(name, scans) and _is_small(folder / name))
+    }
+
+
+def _is_small(path: Path) -> bool:
+    try:
+        return path.stat().st_size <= MAX_COMPANION_BYTES
+    except OSError:
+        return True

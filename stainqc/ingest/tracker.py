@@ -1,0 +1,158 @@
+"""Compares an inbox with what is known of it, and says when a slide's files have gone quiet."""
+
+import itertools
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import structlog
+
+from stainqc.slide.parts import MIRAX
+
+from .listing import Listing, join, list_folder, walk
+from .sighting import Sighting
+from .signature import signature_of, stamp_of
+
+log = structlog.get_logger()
+
+# So that a backlog of thousands does not hold up the slide that lands after it.
+_SETTLED_AT_ONCE = 200
+# A folder's time is coarse on some file systems: a later change in the same tick is invisible.
+_CLOCK_TICK_NS = 3 * 10**9
+
+
+@dataclass(frozen=True)
+class _Unsettled:
+    sighting: Sighting
+    quiet_at: float
+
+
+class Tracker:
+    def __init__(
+        self,
+        root: Path,
+        known: Iterable[tuple[str, str | None]],
+        endings: Sequence[str],
+        settle_seconds: float,
+        tell: Callable[[Sighting], None],
+    ) -> None:
+        """`known` is the path and stamp of each slide in the database."""
+        self._root, self._endings, self._tell = root, endings, tell
+        self._settle_seconds = settle_seconds
+        self._stamps: defaultdict[str, dict[str, str | None]] = defaultdict(dict)
+        for path, stamp in known:
+            folder, _, name = path.rpartition("/")
+            self._stamps[folder][name] = stamp
+        self._listings: dict[str, tuple[int | None, Listing]] = {}
+        self._unsettled: dict[str, _Unsettled] = {}
+        self._unreadable: set[str] = set()
+
+    @property
+    def next_quiet_at(self) -> float | None:
+        return next((entry.quiet_at for entry in self._unsettled.values()), None)
+
+    def sweep(self, *, thorough: bool) -> Iterator[None]:
+        """Searches a folder a step. Unless thorough, it skips folders whose time has not moved."""
+        visited = set()
+        for folder in walk(self._root, lambda folder: self._look(folder, thorough=thorough)):
+            visited.add(folder)
+            yield
+        for folder in (self._listings.keys() | self._stamps.keys()) - visited:
+            self._listings.pop(folder, None)
+            for name in list(self._stamps[folder]):
+                self._gone(folder, name)
+            del self._stamps[folder]
+
+    def touched(self, paths: Collection[str]) -> None:
+        by_folder = defaultdict(set)
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            if path not in self._unsettled:
+                by_folder[folder].add(name)
+            parent, _, stem = folder.rpartition("/")
+            if stem + MIRAX in self._stamps.get(parent, ()):
+                by_folder[parent].add(stem + MIRAX)
+        for folder, names in by_folder.items():
+            if folder in self._listings:
+                self._look(folder, touched=names)
+
+    def doubt(self, path: str) -> None:
+        """Has a slide reported afresh, because a job did not find it as it was described."""
+        folder, _, name = path.rpartition("/")
+        self._stamps[folder][name] = None
+        self._look(folder, touched={name})
+
+    def settle(self) -> None:
+        now = time.monotonic()
+        due = (path for path, entry in reversed(self._unsettled.items()) if entry.quiet_at <= now)
+        paths = list(itertools.islice(due, _SETTLED_AT_ONCE))
+        listings = {folder: self._look(folder) for folder in {p.rpartition("/")[0] for p in paths}}
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            self._check(folder, name, listings[folder] or Listing())
+            entry = self._unsettled.get(path)
+            if entry and entry.quiet_at <= now:
+                del self._unsettled[path]
+                try:
+                    signature = signature_of(self._root / path)
+                except OSError:
+                    continue  # the next search comes back to it
+                self._stamps[folder][name] = str(entry.sighting.stamp)
+                self._tell(replace(entry.sighting, signature=signature))
+
+    def _look(
+        self, folder: str, *, thorough: bool = False, touched: Collection[str] = ()
+    ) -> Listing | None:
+        path, stamps = self._root / folder, self._stamps[folder]
+        listed_at, earlier = self._listings.get(folder, (None, Listing()))
+        try:
+            modified = path.stat().st_mtime_ns
+            # A DICOM file joins its series only once its header has been written.
+            stale = thorough or modified != listed_at or bool(touched and earlier.series)
+            listing = list_folder(path, self._endings, stamps) if stale else earlier
+        except OSError as error:
+            if folder not in self._unreadable and not isinstance(error, FileNotFoundError):
+                log.warning("a folder of the inbox cannot be read", cause=str(error))
+            self._unreadable.add(folder)
+            return None
+        self._unreadable.discard(folder)
+        names = listing.slides & set(touched)
+        if stale:
+            recent = abs(time.time_ns() - modified) < _CLOCK_TICK_NS
+            self._listings[folder] = (None if recent else modified, listing)
+            for name in stamps.keys() - listing.slides:
+                self._gone(folder, name)
+            names |= listing.slides if thorough else listing.slides - stamps.keys()
+        if stale or touched:
+            names |= listing.slides & {*listing.series, *listing.sidecars, *earlier.sidecars}
+        for name in names:
+            self._check(folder, name, listing)
+        return listing
+
+    def _check(self, folder: str, name: str, listing: Listing) -> None:
+        try:
+            stamp = stamp_of(f"{self._root}/{folder}", name, listing)
+        except OSError:
+            self._gone(folder, name)
+            return
+        if str(stamp) == self._stamps[folder].get(name):
+            return
+        path = join(folder, name)
+        earlier = self._unsettled.get(path)
+        if earlier and earlier.sighting.stamp == stamp:
+            return
+        sighting = replace(earlier.sighting, stamp=stamp) if earlier else Sighting(path, stamp)
+        self._stamps[folder][name] = None
+        self._unsettled.pop(path, None)  # keeps the dictionary in the order of `quiet_at`
+        self._unsettled[path] = _Unsettled(sighting, time.monotonic() + self._settle_seconds)
+        if not earlier:
+            self._tell(sighting)
+
+    def _gone(self, folder: str, name: str) -> None:
+        path = join(folder, name)
+        self._unsettled.pop(path, None)
+        if name in self._stamps[folder]:
+            del self._stamps[folder][name]
+            self._tell(Sighting(path, None))

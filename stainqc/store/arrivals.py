@@ -1,0 +1,63 @@
+"""What a sighting of a slide's files means for the database."""
+
+import hashlib
+import os
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from stainqc.pipeline.report import State, printable
+
+from .models import Forgotten, Slide, Source, now
+from .results import current_result, path_of, stand_on
+
+
+def slide_at(session: Session, source: Source, path: str) -> Slide | None:
+    return session.scalar(select(Slide).filter_by(source_id=source.id, path=os.fsencode(path)))
+
+
+def new_slide(session: Session, source: Source, path: str) -> Slide:
+    slide = Slide(source_id=source.id, path=os.fsencode(path), name=printable(path))
+    session.add(slide)
+    session.flush()
+    return slide
+
+
+def await_files(slide: Slide) -> None:
+    """The slide's files are changing, so whatever was known of them no longer holds."""
+    if slide.state != State.WAITING:
+        slide.arrived_at = now()
+    slide.state, slide.stamp, slide.signature = State.WAITING, None, None
+    slide.verdict = slide.reason = slide.corrected = slide.due_at = slide.finished_at = None
+
+
+def enqueue(slide: Slide) -> None:
+    slide.state, slide.failures, slide.due_at = State.QUEUED, 0, now()
+    slide.verdict = slide.reason = slide.corrected = slide.finished_at = None
+
+
+def mark_gone(session: Session, slide: Slide) -> None:
+    """A slide that was judged keeps its result; one that never was leaves no trace."""
+    result = current_result(session, slide)
+    if result is None:
+        session.delete(slide)
+        return
+    slide.stamp = None
+    if slide.finished_at is None:
+        stand_on(slide, result)
+
+
+def earlier_name(session: Session, slide: Slide, signature: str) -> Slide | None:
+    """The judged slide that this new one is, if the same files have left their old place."""
+    twins = select(Slide).where(Slide.signature == signature, Slide.id != slide.id).limit(20)
+    for twin in session.scalars(twins):
+        moved = twin.source_id == slide.source_id and not path_of(twin).exists()
+        if moved and twin.state == State.DONE:
+            return twin
+    return None
+
+
+def tombstone(source_id: int, path: bytes, stamp: str) -> Forgotten:
+    size_and_time = ":".join(stamp.split(":")[:2])
+    key = f"{source_id}:{size_and_time}:".encode() + path
+    return Forgotten(digest=hashlib.sha256(key).hexdigest())

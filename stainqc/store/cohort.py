@@ -1,0 +1,86 @@
+"""Measurements across slides: distributions, outliers and stain drift."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import UTC, date, datetime, time
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from .models import Measurement, Result, Slide
+from .queries import Filter
+
+STAIN = ("stain.hue", "stain.saturation", "stain.haematoxylin", "stain.eosin")
+IS_HE = "stain.is_he"
+BASELINE_SLIDES, RECENT_SLIDES, FEWEST_SLIDES = 100, 20, 5
+# Identical slides have no spread, and then any change at all would be an endless drift.
+_LEAST_RELATIVE_SPREAD = 0.01
+_NORMAL_SPREADS_PER_MAD = 1.4826
+
+Measured = dict[int, dict[str, float]]
+"""Measurements by slide ID."""
+
+
+def latest(session: Session, chosen: Filter, names: Collection[str], most: int) -> Measured:
+    slides = select(Slide.id).where(Slide.verdict.is_not(None), *chosen.conditions())
+    return _measured(session, slides.order_by(Slide.id.desc()).limit(most), names)
+
+
+def measurement_names(session: Session) -> list[str]:
+    newest = select(Result.id).order_by(Result.id.desc()).limit(200)
+    names = select(Measurement.name).where(Measurement.result_id.in_(newest)).distinct()
+    return sorted(session.scalars(names))
+
+
+def is_he(values: dict[str, float]) -> bool:
+    return bool(values.get(IS_HE)) and values.keys() >= set(STAIN)
+
+
+def centre_and_spread(values: Sequence[float]) -> tuple[float, float]:
+    """The median, and a standard deviation that outliers do not move."""
+    centre = statistics.median(values)
+    spread = _NORMAL_SPREADS_PER_MAD * statistics.median(abs(value - centre) for value in values)
+    return centre, max(spread, _LEAST_RELATIVE_SPREAD * abs(centre), 1e-9)
+
+
+def stain_drift(session: Session, source_id: int, since: date | None = None) -> dict[str, float]:
+    """How far a source's latest H&E slides lie from its first, in standard deviations."""
+    judged = select(Slide.id).where(Slide.source_id == source_id, Slide.finished_at.is_not(None))
+    if since:
+        judged = judged.where(
+            Slide.finished_at >= datetime.combine(since, time.min).astimezone(UTC)
+        )
+    first = _he(session, judged.order_by(Slide.finished_at), BASELINE_SLIDES)
+    recent = _he(session, judged.order_by(Slide.finished_at.desc()), RECENT_SLIDES)
+    # A young source's slides are shared out, the older half to the baseline.
+    young = len(first.keys() | recent.keys())
+    recent = dict(list(recent.items())[: young // 2])
+    baseline = [values for slide, values in first.items() if slide not in recent]
+    if min(len(baseline), len(recent)) < FEWEST_SLIDES:
+        return {}
+    drift = {}
+    for name in STAIN:
+        centre, spread = centre_and_spread([values[name] for values in baseline])
+        drift[name] = (
+            statistics.median(values[name] for values in recent.values()) - centre
+        ) / spread
+    return drift
+
+
+def _he(session: Session, slides: Select[int], most: int) -> Measured:
+    measured = _measured(session, slides.limit(5 * most), (*STAIN, IS_HE))
+    return dict([(slide, values) for slide, values in measured.items() if is_he(values)][:most])
+
+
+def _measured(session: Session, slides: Select[int], names: Collection[str]) -> Measured:
+    ids = session.scalars(slides).all()
+    rows = session.execute(
+        select(Result.slide_id, Measurement.name, Measurement.value)
+        .join(Measurement, Measurement.result_id == Result.id)
+        .where(Result.slide_id.in_(ids), Result.is_current == True, Measurement.name.in_(names))  # noqa: E712
+    )
+    measured: Measured = defaultdict(dict)
+    for slide, name, value in rows:
+        measured[slide][name] = value
+    return {slide: measured[slide] for slide in ids if slide in measured}

@@ -1,0 +1,196 @@
+"""Opens the database and brings it up to date."""
+
+import os
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.orm import sessionmaker
+
+from stainqc import migrations
+from stainqc.errors import StainQCError, UsageError
+from stainqc.settings import Settings
+
+DATABASE_FILE = "stainqc.db"
+_MIGRATIONS = Path(migrations.__file__).parent
+# SQLite's locks and shared memory do not hold on these, and the file gets corrupted.
+_NETWORK_FILE_SYSTEMS = {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "afs", "9p", "ceph"}
+_NETWORK_FILE_SYSTEMS |= {
+    "glusterfs",
+    "lustre",
+    "gpfs",
+    "beegfs",
+    "sshfs",
+    "davfs",
+    "rclone",
+    "s3fs",
+}
+_SQLITE_HEADER = b"SQLite format 3\0"
+_BUSY_SECONDS = 5
+
+
+class DatabaseUnusable(StainQCError):
+    """The database cannot be opened. It has been left as it was."""
+
+
+class Database:
+    """`with database.reading() as session` reads; `with database.writing.begin()` also commits."""
+
+    def __init__(self, out: Path, settings: Settings, *, create: bool = False) -> None:
+        url = _url(out, settings)
+        self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        if self.file:
+            _refuse_network_storage(self.file)
+            if not create and not self.file.is_file():
+                raise UsageError(f"There are no results in {out}: {self.file} does not exist.")
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+        self.engine = _sqlite_engine(url) if self.file else _server_engine(url)
+        self.reading = sessionmaker(self.engine, expire_on_commit=False)
+        self.writing = sessionmaker(
+            self.engine.execution_options(writes=True), expire_on_commit=False
+        )
+        try:
+            self._migrate()
+        except DBAPIError as error:
+            self.close()
+            raise DatabaseUnusable(
+                f"The database {url.render_as_string()} cannot be used: {error.orig}. "
+                "It has been left as it is."
+            ) from error
+        except DatabaseUnusable:
+            self.close()
+            raise
+
+    def fault(self) -> str | None:
+        """Why the database does not work, if it does not."""
+        try:
+            with self.engine.connect() as connection:
+                connection.execute(text("SELECT id FROM slides LIMIT 1"))
+            # An open connection goes on answering from its cache after the file is ruined.
+            if self.file and _header(self.file) != _SQLITE_HEADER:
+                return "the database file is damaged"
+        except (DBAPIError, OSError) as error:
+            return f"the database does not answer ({type(error).__name__})"
+        return None
+
+    def erase_deleted(self) -> None:
+        """Empties SQLite's log, which still holds the rows that were just deleted."""
+        if self.file:
+            self._outside_transaction("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _migrate(self) -> None:
+        known = sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+        with self.engine.connect() as connection:
+            revision = _revision(connection)
+        if revision == known[-1]:
+            return
+        if revision and revision not in known:
+            raise DatabaseUnusable(
+                f"The database was written by a newer stainqc (format {revision}; this one knows "
+                f"up to {known[-1]}). It has been left as it is. Upgrade stainqc."
+            )
+        from alembic import command, config  # slow to import, and rarely needed
+
+        if self.file:
+            self._outside_transaction("PRAGMA journal_mode=WAL")
+        with self.writing.begin() as session:
+            alembic = config.Config(attributes={"connection": session.connection()})
+            alembic.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+            command.upgrade(alembic, "head")
+
+    def _outside_transaction(self, statement: str) -> None:
+        with self.engine.connect().execution_options(bare=True) as connection:
+            connection.exec_driver_sql(statement)
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))
+
+
+_headers: dict[tuple[int, int], int] = {}
+
+
+def _header(file: Path) -> bytes:
+    # The descriptor stays open: closing any would drop this process's SQLite locks on the file.
+    status = file.stat()
+    if (identity := (status.st_dev, status.st_ino)) not in _headers:
+        _headers[identity] = os.open(file, os.O_RDONLY)
+    return os.pread(_headers[identity], len(_SQLITE_HEADER), 0)
+
+
+def _url(out: Path, settings: Settings) -> URL:
+    if settings.database is None:
+        return URL.create("sqlite", database=str(out.absolute() / DATABASE_FILE))
+    try:
+        url = make_url(settings.database.get_secret_value())
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database:
+        return url
+    raise UsageError(
+        "Setting database must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:////PATH."
+    )
+
+
+def _refuse_network_storage(file: Path) -> None:
+    place = file.resolve()
+    mounts = [
+        mount
+        for mount in psutil.disk_partitions(all=True)
+        if place.is_relative_to(mount.mountpoint)
+    ]
+    # Of mounts on one folder the last is on top, as a share is on its automounter.
+    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    if nearest and nearest.fstype.removeprefix("fuse.") in _NETWORK_FILE_SYSTEMS:
+        raise UsageError(
+            f"{file} is on network storage ({nearest.fstype}), where SQLite gets corrupted. Put it "
+            'elsewhere with the `database` setting: "sqlite:////var/lib/stainqc/stainqc.db" or a '
+            "PostgreSQL URL."
+        )
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    engine = create_engine(
+        url, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None}, hide_parameters=True
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        for pragma in ("foreign_keys=ON", "secure_delete=ON", "synchronous=FULL"):
+            connection.execute(f"PRAGMA {pragma}")
+        # SQLite's own lower() knows ASCII only.
+        connection.create_function(
+            "lower", 1, lambda name: name and name.lower(), deterministic=True
+        )
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A reader that turns writer fails at once instead of waiting, so writers lock first.
+        options = connection.get_execution_options()
+        if not options.get("bare"):
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writes") else "BEGIN")
+
+    return engine
+
+
+def _server_engine(url: URL) -> Engine:
+    timeouts = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+    try:
+        return create_engine(url, pool_pre_ping=True, connect_args=timeouts, hide_parameters=True)
+    except ImportError:
+        raise UsageError("PostgreSQL needs the extra: pip install 'stainqc[postgresql]'.") from None

@@ -1,0 +1,140 @@
+"""The results folder. Everything appears in it by rename, whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from stainqc.errors import UsageError
+from stainqc.pipeline.report import ANNOTATIONS_FILE, REPORT_FILE, Report
+
+
+class InUse(UsageError):
+    """Another process holds the lock on the results."""
+
+
+class ResultsFolder:
+    def __init__(self, root: Path) -> None:
+        self.root = Path(root).resolve()
+        self.slides = self.root / "slides"
+        self._work = self.root / ".work"
+
+    def of(self, folder: str | None) -> Path:
+        assert folder, "a slide has a folder from its first job on"
+        return self.slides / folder
+
+    @property
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.root).free
+
+    def refuse_inputs_inside(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            if path.resolve().is_relative_to(self.slides):
+                raise UsageError(
+                    f"{path} is inside {self.slides}, where results are written. "
+                    "Choose another --out folder."
+                )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Makes this process the only writer. The lock ends with the process, however it ends."""
+        lock = filelock.FileLock(self.root / ".lock", timeout=0, thread_local=False)
+        try:
+            self.slides.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except filelock.Timeout:
+            raise InUse(f"Another stainqc is already writing to {self.root}.") from None
+        except OSError as error:
+            raise UsageError(
+                f"Results cannot be written to {self.root}: {error.strerror}."
+            ) from error
+        try:
+            self.discard(self._work)
+            yield
+        finally:
+            self.discard(self._work)
+            lock.release()
+
+    def new_work(self) -> Path:
+        """A private folder on the same file system."""
+        self._work.mkdir(exist_ok=True)
+        work = Path(tempfile.mkdtemp(dir=self._work))
+        shutil.copymode(self._work, work)  # a cluster's workers may be another user of the group
+        return work
+
+    def discard(self, work: Path) -> None:
+        shutil.rmtree(work, ignore_errors=True)
+
+    def publish(self, made: Path, folder: str | None) -> None:
+        """Puts a finished folder in the place of the slide's earlier one."""
+        target = self.of(folder)
+        if not made.exists():
+            return  # published just before the database went away
+        target.parent.mkdir(parents=True, exist_ok=True)
+        earlier = self._set_aside(target)
+        made.rename(target)
+        _sync(target.parent)
+        self.discard(earlier)
+
+    def amend(self, made: Path, folder: str | None) -> None:
+        """Moves files into a slide's folder, the report last, since it vouches for the others."""
+        for file in sorted(made.glob("*"), key=lambda file: file.name == REPORT_FILE):
+            file.replace(self.of(folder) / file.name)
+        _sync(self.of(folder))
+
+    @contextmanager
+    def amending(self, folder: str | None, report: Report) -> Iterator[Path]:
+        """Yields a folder for any files that go with a changed report."""
+        work = self.new_work()
+        try:
+            yield work
+            report.save(work)
+            sync_tree(work)
+            self.of(folder).mkdir(parents=True, exist_ok=True)
+            self.amend(work, folder)
+        finally:
+            self.discard(work)
+
+    def remove(self, folder: str) -> None:
+        self.discard(self._set_aside(self.of(folder)))
+        # The folders above it can carry a patient's name too.
+        with suppress(OSError):
+            for parent in Path(folder).parents[:-1]:
+                (self.slides / parent).rmdir()
+
+    def _set_aside(self, target: Path) -> Path:
+        aside = self.new_work()
+        if target.exists():
+            if not is_replaceable(target):
+                raise FileExistsError(f"{target} holds files that stainqc did not write")
+            target.rename(aside / "earlier")
+        return aside
+
+
+def is_replaceable(path: Path) -> bool:
+    """Whether nothing is at this path but, at most, a slide's result."""
+    if not path.exists():
+        return not path.is_symlink()
+    names = {entry.name for entry in path.iterdir()} if path.is_dir() else {path.name}
+    return not names or not names.isdisjoint((REPORT_FILE, ANNOTATIONS_FILE))
+
+
+def sync_tree(folder: Path) -> None:
+    """A power cut can otherwise keep a rename and lose the renamed file's content."""
+    for path in (*folder.rglob("*"), folder):
+        _sync(path)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError:
+        if not path.is_dir():  # some shares cannot sync a folder
+            raise
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,45 @@
+"""All that has happened to a slide: the machine's results and faults, and people's decisions."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from .models import Attempt, Decision, Result, Slide
+from .results import report_of
+
+_DECISIONS = {
+    "accept": "accepted",
+    "rescan": "asked for a rescan",
+    "retry": "asked for a retry",
+    "link": "linked a rescan",
+}
+
+
+class Entry(BaseModel):
+    at: datetime
+    what: str
+    by: str | None = None
+    """The person; None for the machine."""
+    note: str = ""
+
+
+def history_of(session: Session, slide: Slide) -> list[Entry]:
+    """Oldest first."""
+    entries, signature = [], None
+    for result in session.scalars(select(Result).filter_by(slide_id=slide.id).order_by(Result.id)):
+        report = report_of(result)
+        scan = "new scan: " if entries and result.signature != signature else ""
+        what, signature = f"{scan}{report.verdict or report.state}", result.signature
+        entries.append(Entry(at=result.recorded_at, what=what, note=" ".join(report.reasons)))
+    faults = select(Attempt).filter_by(slide_id=slide.id).where(Attempt.cause.is_not(None))
+    entries += [
+        Entry(at=attempt.started_at, what=f"{attempt.job} attempt ended", note=attempt.cause or "")
+        for attempt in session.scalars(faults)
+    ]
+    entries += [
+        Entry(at=made.made_at, what=_DECISIONS[made.kind], by=made.person, note=made.note)
+        for made in session.scalars(select(Decision).filter_by(slide_id=slide.id))
+    ]
+    return sorted(entries, key=lambda entry: entry.at)

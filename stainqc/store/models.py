@@ -1,0 +1,247 @@
+"""The database's tables. Any change here needs a migration."""
+
+from datetime import UTC, datetime
+from typing import Any, ClassVar
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    TypeDecorator,
+    UniqueConstraint,
+    event,
+    text,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+# An id is never given twice, because messages and links carry it.
+_FRESH_IDS = {"sqlite_autoincrement": True}
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: object) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: object) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {datetime: UtcTime, float: Double, dict[str, Any]: JSON}
+
+
+def _owned_by(table: str, **options: Any) -> Mapped[int]:
+    return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+
+
+class Source(Base):
+    """An inbox, or a folder that was given to `run`."""
+
+    __tablename__ = "sources"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    root: Mapped[bytes] = mapped_column(index=True)
+    """Bytes, like `Slide.path`, because a file's name need not be text."""
+    prefixed: Mapped[bool] = mapped_column(default=False)
+    """Whether its name comes first in new slides' folders."""
+
+
+class Slide(Base):
+    """One slide's place in the queue, with a summary of its current result."""
+
+    __tablename__ = "slides"
+    __table_args__ = (
+        UniqueConstraint("source_id", "path"),
+        Index(None, "state", "due_at"),
+        Index(None, "corrected", "due_at"),
+        Index(None, "source_id", "state", "verdict"),
+        Index(None, "source_id", "finished_at"),
+        Index(None, "urgency", "arrived_at", "id"),
+        _FRESH_IDS,
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    source_id: Mapped[int] = mapped_column(ForeignKey("sources.id"))
+    path: Mapped[bytes]
+    name: Mapped[str]
+    """The path as text."""
+    folder: Mapped[str | None]
+    folder_key: Mapped[str | None] = mapped_column(unique=True)
+    """The folder without case, as some file systems compare it."""
+
+    stamp: Mapped[str | None]
+    """None while the files are changing or gone."""
+    signature: Mapped[str | None] = mapped_column(index=True)
+    edits: Mapped[str] = mapped_column(default="")
+    size_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+
+    state: Mapped[str] = mapped_column(default="waiting")
+    verdict: Mapped[str | None]
+    reason: Mapped[str | None]
+    corrected: Mapped[str | None]
+    decision: Mapped[str | None]
+    rescanned_as: Mapped[int | None] = mapped_column(
+        ForeignKey("slides.id", ondelete="SET NULL"), index=True
+    )
+    urgency: Mapped[int]
+
+    batch: Mapped[str | None] = mapped_column(index=True)
+    """The `run` that last asked for it."""
+    failures: Mapped[int] = mapped_column(default=0)
+    arrived_at: Mapped[datetime] = mapped_column(default=now)
+    quiet_at: Mapped[datetime | None]
+    due_at: Mapped[datetime | None]
+    """When its next job may start. None if it has none."""
+    finished_at: Mapped[datetime | None]
+
+    source: Mapped[Source] = relationship(lazy="joined", innerjoin=True)
+
+
+IN_PROGRESS = ("running", "queued", "waiting")
+WANTS_A_PERSON = 3
+_URGENCIES = {"rescan": 7, "damaged": 6, "failed": 6, "review": 4, "unsupported": WANTS_A_PERSON}
+_URGENCIES |= dict.fromkeys(IN_PROGRESS, 2)
+
+
+@event.listens_for(Slide, "before_insert")
+@event.listens_for(Slide, "before_update")
+def _rank(_mapper: object, _connection: object, slide: Slide) -> None:
+    """The worklist's order is stored, so that an index can serve it."""
+    if slide.rescanned_as or slide.decision == "accept":
+        slide.urgency = 0
+    elif slide.decision == "rescan":
+        slide.urgency = 1
+    else:
+        slide.urgency = _URGENCIES.get(slide.verdict or slide.state or "waiting", 0)
+
+
+class Attempt(Base):
+    """One job given to a worker, with its timing and throughput."""
+
+    __tablename__ = "attempts"
+    __table_args__ = (_FRESH_IDS,)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    slide_id: Mapped[int] = _owned_by("slides", index=True)
+    job: Mapped[str]
+    started_at: Mapped[datetime] = mapped_column(default=now)
+    finished_at: Mapped[datetime | None] = mapped_column(index=True)
+    outcome: Mapped[str | None]
+    cause: Mapped[str | None]
+    pixels: Mapped[int] = mapped_column(BigInteger, default=0)
+    bytes_read: Mapped[int] = mapped_column(BigInteger, default=0)
+    bytes_written: Mapped[int] = mapped_column(BigInteger, default=0)
+
+
+class Result(Base):
+    """A report. Earlier ones are the slide's history."""
+
+    __tablename__ = "results"
+    __table_args__ = (
+        Index(
+            "uq_results_current",
+            "slide_id",
+            unique=True,
+            sqlite_where=text("is_current = 1"),
+            postgresql_where=text("is_current"),
+        ),
+        _FRESH_IDS,
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    slide_id: Mapped[int] = _owned_by("slides", index=True)
+    is_current: Mapped[bool] = mapped_column(default=True)
+    signature: Mapped[str | None]
+    edits: Mapped[str] = mapped_column(default="")
+    recorded_at: Mapped[datetime] = mapped_column(default=now)
+    report: Mapped[dict[str, Any]]
+
+
+class StageResult(Base):
+    __tablename__ = "stage_results"
+
+    result_id: Mapped[int] = _owned_by("results", primary_key=True)
+    stage: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[str]
+    model: Mapped[str | None]
+    backend: Mapped[str | None]
+    outcome: Mapped[str]
+    seconds: Mapped[float]
+
+
+class Measurement(Base):
+    __tablename__ = "measurements"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    result_id: Mapped[int] = _owned_by("results", primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[float]
+
+
+class Decision(Base):
+    """What a person made of a result. It never changes the verdict."""
+
+    __tablename__ = "decisions"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    slide_id: Mapped[int] = _owned_by("slides", index=True)
+    result_id: Mapped[int | None] = mapped_column(
+        ForeignKey("results.id", ondelete="CASCADE"), index=True
+    )
+    kind: Mapped[str]
+    person: Mapped[str]
+    note: Mapped[str]
+    made_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Request(Base):
+    """Work that a command or the page leaves for whoever holds the lock."""
+
+    __tablename__ = "requests"
+    __table_args__ = (_FRESH_IDS,)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    slide_id: Mapped[int] = _owned_by("slides", index=True)
+    kind: Mapped[str]
+    details: Mapped[dict[str, Any]] = mapped_column(default=dict)
+
+
+class Notification(Base):
+    """A message that has not been delivered yet."""
+
+    __tablename__ = "notifications"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    result_id: Mapped[int] = _owned_by("results", index=True)
+    target: Mapped[str]
+    """A digest of the URL, which holds a secret."""
+    tries: Mapped[int] = mapped_column(default=0)
+    due_at: Mapped[datetime] = mapped_column(default=now, index=True)
+
+
+class Forgotten(Base):
+    """Keeps a forgotten slide that is still in its inbox from being taken again."""
+
+    __tablename__ = "forgotten"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)

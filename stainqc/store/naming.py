@@ -1,0 +1,68 @@
+"""Names for sources and for slides' folders. Each is given once, and only a newcomer yields."""
+
+import itertools
+import os
+import unicodedata
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from stainqc.pipeline.report import printable
+
+from .folder import ResultsFolder, is_replaceable
+from .models import Slide, Source
+
+# File systems allow 255 bytes, and a suffix may follow.
+_MAX_NAME_BYTES = 240
+
+
+def source_for(session: Session, root: Path, name: str | None = None, *, prefixed: bool) -> Source:
+    """A source that the settings name keeps its slides when its folder is mounted elsewhere."""
+    source = session.scalar(select(Source).filter_by(name=name)) if name else None
+    source = source or session.scalar(select(Source).filter_by(root=os.fsencode(root)))
+    if source is None:
+        taken = set(session.scalars(select(Source.name)))
+        wanted = printable(root.name).lstrip(".") or "root"
+        names = (_numbered(wanted, number) for number in itertools.count(1))
+        source = Source(name=next(name for name in names if name not in taken))
+        session.add(source)
+    source.name, source.root, source.prefixed = name or source.name, os.fsencode(root), prefixed
+    session.flush()
+    return source
+
+
+def assign_folder(session: Session, slide: Slide, results: ResultsFolder) -> None:
+    if slide.folder:
+        return
+    *parents, name = [slide.source.name] * slide.source.prefixed + slide.name.split("/")
+    folder = ""
+    for depth, part in enumerate([*parents, name]):
+        for number in itertools.count(1):
+            candidate = f"{folder}/{_numbered(part, number)}".lstrip("/")
+            path = results.of(candidate)
+            if depth < len(parents):
+                free = path.is_dir() or not path.exists()
+            else:
+                free = is_replaceable(path) and not _holds_another(session, candidate)
+            if free and not session.scalar(select(Slide.id).filter_by(folder_key=_key(candidate))):
+                break
+        folder = candidate
+    slide.folder, slide.folder_key = folder, _key(folder)
+
+
+def _holds_another(session: Session, folder: str) -> bool:
+    key = _key(folder)
+    inside = Slide.folder_key.between(key + _key("/"), key + _key("/") + "g")
+    return session.scalar(select(Slide.id).where(inside).limit(1)) is not None
+
+
+def _key(folder: str) -> str:
+    # Hexadecimal sorts alike under every collation, so a range finds what is inside a folder.
+    return unicodedata.normalize("NFC", folder).casefold().encode().hex()
+
+
+def _numbered(name: str, number: int) -> str:
+    if number == 1 and len(name.encode()) <= 255:
+        return name
+    return f"{name.encode()[:_MAX_NAME_BYTES].decode(errors='ignore')}~{number}"

@@ -1,0 +1,150 @@
+"""What commands, the page and the metrics ask of the database."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+
+from sqlalchemy import ColumnElement, func, literal, or_, select, true, tuple_
+from sqlalchemy.orm import Session
+
+from stainqc.errors import UsageError
+from stainqc.pipeline.report import Job, Report, SlideFacts, State, printable
+
+from .models import WANTS_A_PERSON, Attempt, Result, Slide, Source, StageResult, UtcTime, now
+from .results import current_result, path_of, report_of
+
+_MAX_ID = 2**31 - 1
+# All one way, so that an index serves it on every database.
+_WORKLIST_ORDER = (Slide.urgency.desc(), Slide.arrived_at.desc(), Slide.id.desc())
+
+
+@dataclass(frozen=True)
+class Filter:
+    search: str | None = None
+    standing: str | None = None
+    """A verdict or a state."""
+    source: str | None = None
+    since: date | None = None
+    until: date | None = None
+
+    def conditions(self) -> Iterator[ColumnElement[bool]]:
+        if self.search:
+            yield Slide.name.icontains(self.search.strip().replace("\0", ""), autoescape=True)
+        if self.standing:
+            yield or_(Slide.verdict == self.standing, Slide.state == self.standing)
+        if self.source:
+            yield Slide.source_id == select(Source.id).filter_by(name=self.source).scalar_subquery()
+        # Days are the server's own, as the lab's are.
+        if self.since:
+            yield Slide.arrived_at >= datetime.combine(self.since, time.min).astimezone(UTC)
+        if self.until:
+            yield Slide.arrived_at <= datetime.combine(self.until, time.max).astimezone(UTC)
+
+
+def worklist(session: Session, chosen: Filter, limit: int, offset: int = 0) -> list[Slide]:
+    """Worst first, and newest first among equals."""
+    ids = select(Slide.id).where(*chosen.conditions()).limit(limit).offset(offset)
+    page = session.scalars(ids.order_by(*_WORKLIST_ORDER)).all()
+    return list(session.scalars(select(Slide).where(Slide.id.in_(page)).order_by(*_WORKLIST_ORDER)))
+
+
+def next_on_worklist(session: Session, slide: Slide) -> int | None:
+    """The next slide that wants a person's attention, starting again from the top at the end."""
+    place = tuple_(Slide.arrived_at, Slide.id) < tuple_(
+        literal(slide.arrived_at, UtcTime), literal(slide.id)
+    )
+    open_ones = select(Slide.id).where(Slide.urgency >= WANTS_A_PERSON, Slide.id != slide.id)
+    for after in ((Slide.urgency == slide.urgency) & place, Slide.urgency < slide.urgency, true()):
+        if found := session.scalar(open_ones.where(after).order_by(*_WORKLIST_ORDER).limit(1)):
+            return found
+    return None
+
+
+def count_slides(session: Session, chosen: Filter) -> int:
+    return session.scalar(select(func.count(Slide.id)).where(*chosen.conditions())) or 0
+
+
+def source_names(session: Session) -> dict[int, str]:
+    return {source.id: source.name for source in session.scalars(select(Source).order_by("name"))}
+
+
+def tally(session: Session) -> list[tuple[str, str, str | None, int]]:
+    """Source, state, verdict and the number of slides."""
+    names = source_names(session)
+    groups = (Slide.source_id, Slide.state, Slide.verdict)
+    rows = session.execute(select(*groups, func.count()).group_by(*groups))
+    return [(names[source], state, verdict, count) for source, state, verdict, count in rows]
+
+
+def throughput(session: Session, span: timedelta) -> dict[Job, tuple[int, int]]:
+    """The slides and pixels that each job finished lately."""
+    rows = session.execute(
+        select(Attempt.job, func.count(), func.sum(Attempt.pixels))
+        .where(Attempt.finished_at >= now() - span, Attempt.outcome == "ok")
+        .group_by(Attempt.job)
+    )
+    return dict.fromkeys(Job, (0, 0)) | {
+        Job(job): (count, int(pixels)) for job, count, pixels in rows
+    }
+
+
+def troubled_slides(session: Session) -> list[Slide]:
+    """Those that another try might mend."""
+    broken_stage = select(Result.slide_id).join(StageResult).filter_by(outcome="failed")
+    troubled = or_(
+        Slide.state.in_((State.FAILED, State.DAMAGED)),
+        Slide.corrected == "failed",
+        Slide.id.in_(broken_stage.where(Result.is_current)),
+    )
+    return list(session.scalars(select(Slide).where(troubled)))
+
+
+def slide_by_id(session: Session, slide_id: int) -> Slide | None:
+    return session.get(Slide, slide_id) if 0 < slide_id <= _MAX_ID else None
+
+
+def find_slide(session: Session, wanted: str) -> Slide:
+    """By result folder, path under the inbox, path on disk, file name or ID, in that order."""
+    name, on_disk = printable(wanted).rstrip("/"), Path(wanted).absolute()
+    on_disk = on_disk.parent.resolve() / on_disk.name
+    places = [
+        (Slide.source_id == source.id) & (Slide.path == os.fsencode(on_disk.relative_to(root)))
+        for source in session.scalars(select(Source))
+        if on_disk.is_relative_to(root := os.fsdecode(source.root))
+    ]
+    for condition in (
+        or_(Slide.folder == name, Slide.name == name),
+        *places,
+        Slide.name.endswith(f"/{name}", autoescape=True),
+    ):
+        if len(found := session.scalars(select(Slide).where(condition).limit(10)).all()) > 1:
+            listed = "; ".join(f"{slide.id} ({slide.source.name}/{slide.name})" for slide in found)
+            raise UsageError(f"Several slides are called {name}. Give one's ID: {listed}.")
+        if found:
+            return found[0]
+    if name.isdecimal() and (slide := slide_by_id(session, int(name))):
+        return slide
+    raise UsageError(f"There is no slide {name} in these results.")
+
+
+def present_report(slide: Slide, result: Result | None) -> Report:
+    """A slide that is in progress shows that, never the verdict of an earlier scan."""
+    if result and slide.finished_at:
+        return report_of(result)
+    facts = SlideFacts.named(path_of(slide))
+    facts.id, facts.source, facts.folder = slide.id, slide.source.name, slide.folder
+    reasons = [slide.reason] if slide.reason else []
+    return Report(slide=facts, state=State(slide.state), reasons=reasons, finished_at=None)
+
+
+def report_for(session: Session, slide: Slide) -> Report:
+    return present_report(slide, current_result(session, slide))
+
+
+def all_slides(session: Session, chosen: Filter) -> Iterator[tuple[Slide, Result | None]]:
+    """In order of arrival, a few hundred in memory at a time."""
+    current = (Result.slide_id == Slide.id) & (Result.is_current == True)  # noqa: E712
+    query = select(Slide, Result).outerjoin(Result, current).where(*chosen.conditions())
+    yield from session.execute(query.order_by(Slide.id).execution_options(yield_per=200))
