@@ -18,7 +18,7 @@ _SURELY_LEVELS = 32
 
 
 def fixed_row(like: Row, seed: int) -> list[np.ndarray]:
-    """Broad waves under noise, in the shapes and types given, and from 0 to 1 or to 255 likewise."""
+    """Broad waves under noise, with the shapes, types and scale (1 or 255) of `like`."""
     random = np.random.default_rng(seed)
     row = []
     for array in like:

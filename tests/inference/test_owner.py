@@ -18,6 +18,7 @@ from stainqc import BackendError, open_model
 from stainqc.inference.backends import OWNER_VARIABLE
 from stainqc.inference.owner.client import RemoteModel
 from stainqc.inference.owner.process import Owner
+from stainqc.inference.owner.wire import Address
 from stainqc.inference.requirements import obstacles
 from stainqc.learn import export_onnx
 
@@ -128,3 +129,11 @@ def test_it_ends_when_its_parent_is_killed():
 def test_an_owner_that_cannot_start_says_why():
     with pytest.raises(BackendError, match="TensorRT cannot be used"), Owner(["tensorrt"]):
         pass
+
+
+def test_with_the_owner_gone_for_good_the_cpu_takes_over(tmp_path, small_unet, pixels):
+    gone, batch = Address(tmp_path / "removed" / "gpu", b"key"), pixels(1)
+    (actual,) = RemoteModel(small_unet, gone).run(batch)
+    np.testing.assert_array_equal(actual, on_cpu(small_unet, batch))
+    with pytest.raises(BackendError, match="owns the GPU has stopped"):
+        RemoteModel(small_unet, gone, insist=True).run(batch)

@@ -2,6 +2,7 @@
 
 import queue
 import time
+from contextlib import suppress
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
 
@@ -17,6 +18,8 @@ log = structlog.get_logger()
 
 # Time for a new owner to import its libraries and open the GPU.
 _RESTART_SECONDS = 60
+# After two crashes on one request. This network may be their cause, and others need the owner.
+_SHUNNED_SECONDS = 300
 
 
 class RemoteModel:
@@ -30,7 +33,7 @@ class RemoteModel:
         self._file, self._owner, self._insist = ModelFile.at(Path(path)), owner, insist
         self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
         self._warned: set[str] = set()
-        self._patience: float = _RESTART_SECONDS
+        self._shunned_until = 0.0
         self.inputs, self.metadata = self._cpu.inputs, self._cpu.metadata
         self.backend = self._cpu.backend
         """The back end that gave the latest result."""
@@ -54,44 +57,41 @@ class RemoteModel:
         return outputs
 
     def _ask(self, inputs: list[np.ndarray]) -> Answer | Refusal:
-        # The second attempt reaches the owner that replaces a crashed one.
-        for _ in range(2):
-            connection = None
-            try:
-                connection = self._connection()
-                send(connection, (self._file, inputs))
-                reply = receive(connection)
-            except (OSError, EOFError):
-                if connection:
-                    connection.close()
-                self.close()
-            else:
-                self._idle.put(connection)
-                return reply
+        if time.monotonic() > self._shunned_until:
+            # The second attempt reaches the owner that replaces a crashed one.
+            for _ in range(2):
+                with suppress(OSError, EOFError):
+                    return self._exchange(inputs)
+                self._drop_idle()
+            self._shunned_until = time.monotonic() + _SHUNNED_SECONDS
         return Refusal("The process that owns the GPU has stopped.")
+
+    def _exchange(self, inputs: list[np.ndarray]) -> Answer | Refusal:
+        connection = self._connection()
+        try:
+            send(connection, (self._file, inputs))
+            reply = receive(connection)
+        except BaseException:
+            connection.close()
+            raise
+        self._idle.put(connection)
+        return reply
 
     def _connection(self) -> Connection:
         try:
             return self._idle.get_nowait()
         except queue.Empty:
-            deadline = time.monotonic() + self._patience
+            deadline = time.monotonic() + _RESTART_SECONDS
         while True:
             try:
-                connection = Client(str(self._owner.socket), authkey=self._owner.key)
+                return Client(str(self._owner.socket), authkey=self._owner.key)
             except (OSError, EOFError):
                 # The folder goes when the owner is stopped for good.
                 if time.monotonic() > deadline or not self._owner.socket.parent.exists():
-                    self._patience = 0
                     raise
                 time.sleep(0.05)
-            else:
-                self._patience = _RESTART_SECONDS
-                return connection
 
-    def close(self) -> None:
-        """Drops the idle connections. The next `run` makes a new one."""
-        try:
+    def _drop_idle(self) -> None:
+        with suppress(queue.Empty):
             while True:
                 self._idle.get_nowait().close()
-        except queue.Empty:
-            pass
