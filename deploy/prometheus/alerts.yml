@@ -16,10 +16,11 @@ groups:
           summary: The database does not answer. Slides wait until it does.
 
       # One slide may take the default deadline of 10 minutes, so the queue is given 15.
+      # Slides that are still being copied do not count.
       - alert: StainQCQueueStalled
         expr: |
-          stainqc_backlog{task="judge"} > 0
-          and increase(stainqc_job_seconds_count{task="judge"}[15m]) == 0
+          sum without (source, state, verdict) (stainqc_slides{state=~"queued|running"}) > 0
+          and ignoring (task) increase(stainqc_job_seconds_count{task="judge"}[15m]) == 0
         for: 15m
         labels: { severity: critical }
         annotations:

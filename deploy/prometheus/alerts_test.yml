@@ -37,21 +37,22 @@ tests:
   - name: a stalled queue fires, and a long, an empty or a new one does not
     interval: 5m
     input_series:
-      - { series: 'stainqc_backlog{task="judge", instance="stalled"}', values: 7x12 }
+      - { series: 'stainqc_slides{state="queued", instance="stalled"}', values: 7x12 }
       - { series: 'stainqc_job_seconds_count{task="judge", instance="stalled"}', values: 1 2 3x10 }
       - { series: 'stainqc_job_seconds_count{task="render", instance="stalled"}', values: 0+1x12 }
-      - { series: 'stainqc_backlog{task="judge", instance="long"}', values: 900x12 }
+      - { series: 'stainqc_slides{state="queued", instance="long"}', values: 900x12 }
       - { series: 'stainqc_job_seconds_count{task="judge", instance="long"}', values: 0+3x12 }
-      - { series: 'stainqc_backlog{task="judge", instance="empty"}', values: 0x12 }
+      - { series: 'stainqc_slides{state="queued", instance="empty"}', values: 0x12 }
+      - { series: 'stainqc_slides{state="waiting", instance="empty"}', values: 1x12 }
       - { series: 'stainqc_job_seconds_count{task="judge", instance="empty"}', values: 5x12 }
-      - { series: 'stainqc_backlog{task="judge", instance="new"}', values: 0x10 1 1 }
+      - { series: 'stainqc_slides{state="queued", instance="new"}', values: 0x10 1 1 }
       - { series: 'stainqc_job_seconds_count{task="judge", instance="new"}', values: 5x12 }
     alert_rule_test:
       - { eval_time: 20m, alertname: StainQCQueueStalled }
       - eval_time: 1h
         alertname: StainQCQueueStalled
         exp_alerts:
-          - exp_labels: { severity: critical, task: judge, instance: stalled }
+          - exp_labels: { severity: critical, instance: stalled }
             exp_annotations:
               summary: 7 slides wait, and none has been judged lately. Run stainqc status.
 

@@ -56,9 +56,8 @@ class Classifier:
         if self.fixed_batch:
             patches = patches[np.arange(self.fixed_batch) % count]
         if settings.input_type != "uint8":
-            patches = (patches / np.float32(255) - np.float32(settings.mean)) / np.float32(
-                settings.std
-            )
+            mean, std = np.array([settings.mean, settings.std], np.float32)
+            patches = (patches / np.float32(255) - mean) / std
         if self.channels_first:
             patches = patches.transpose(0, 3, 1, 2)
         outputs = self.model.run(np.ascontiguousarray(patches, settings.input_type))[0]

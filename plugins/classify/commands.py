@@ -38,6 +38,7 @@ Seed = Annotated[
     int,
     typer.Option(min=0, max=2**32, help="Of the split and the weights.", rich_help_panel=_TRAINING),
 ]
+Mpp = Annotated[float | None, typer.Option(min=0.1, max=60, help="The patches' µm a pixel.")]
 OwnModel = Annotated[
     Path | None, typer.Option(exists=True, dir_okay=False, help="A lab's own normalizing network.")
 ]
@@ -45,7 +46,7 @@ OwnModel = Annotated[
 
 def train(
     patches: Patches,
-    mpp: Annotated[float, typer.Option(min=0.1, max=60, help="The patches' µm a pixel.")],
+    mpp: Mpp = None,
     out: Annotated[Path, typer.Option(dir_okay=False, help="The ONNX file to write.")] = Path(
         "classifier.onnx"
     ),
@@ -60,7 +61,8 @@ def train(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="The normalize stage's template, if set."),
     ] = None,
-    normalizer_model: OwnModel = None,
+    normalizer_model: Mpp = Annotated[float | None, typer.Option(min=0.1, max=60, help="The patches' µm a pixel.")]
+OwnModel = None,
     minutes: Annotated[
         float | None, typer.Option(min=0, help="Stop after the epoch that passes this time.")
     ] = None,
@@ -93,6 +95,8 @@ def train(
     schedule = Schedule(batch_size, epoch_steps, max_epochs)
     recipe = Recipe(mpp, augmentation, normalizing, crop, schedule, seed)
     typer.echo(train_classifier(labelled, out, recipe, minutes))
+    if mpp is None:
+        typer.echo("No --mpp was given, so the classify stage needs its mpp setting for this model.")
 
 
 def study(
@@ -111,11 +115,11 @@ def study(
         typer.Option(help="Some of basic,morphology,bc,hsv-light,hsv-strong,hed-light,hed-strong."),
     ] = "",
     repeats: Annotated[int, typer.Option(min=1, max=1000, help="Runs of each combination.")] = 5,
-    mpp: Annotated[
-        float | None, typer.Option(min=0.1, max=60, help="The patches' µm a pixel, if known.")
-    ] = None,
-    style_model: OwnModel = None,
-    network_model: OwnModel = None,
+    mpp: Mpp = None,
+    style_model: Mpp = Annotated[float | None, typer.Option(min=0.1, max=60, help="The patches' µm a pixel.")]
+OwnModel = None,
+    network_model: Mpp = Annotated[float | None, typer.Option(min=0.1, max=60, help="The patches' µm a pixel.")]
+OwnModel = None,
     workers: Annotated[int, typer.Option(min=1, help="Classifiers trained at once.")] = 1,
     minutes: Annotated[
         float | None, typer.Option(min=0, help="Start no new run after this long.")

@@ -50,7 +50,7 @@ class Grid:
         _, nearest = cv2.distanceTransformWithLabels(
             elsewhere, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
         )
-        return values[nearest - 1]
+        return values[nearest.astype(int) - 1]
 
     def box(self, row: int, column: int) -> Box:
         return Box(int(self.lefts[column]), int(self.tops[row]), self.span, self.span)

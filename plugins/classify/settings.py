@@ -35,7 +35,7 @@ class ClassifySettings(StageSettings):
     """The share of a patch that must be usable tissue."""
     max_patches: int = Field(5000, ge=1)
     """Of more usable patches than this, an even sample is classified. The verdict waits."""
-    review_above: dict[str, Share] = Field(default_factory=dict)
+    review_above: dict[str, Share] = Field(default={})
     """By class: the share of patches above which the slide goes to review."""
-    rescan_above: dict[str, Share] = Field(default_factory=dict)
+    rescan_above: dict[str, Share] = Field(default={})
     """By class: the share of patches above which a rescan is asked for."""

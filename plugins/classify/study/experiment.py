@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import structlog
 
 from stainqc import fit_normalization, normalizer_named
 from stainqc.colour import ContextNormalizer, Template
@@ -24,6 +25,8 @@ from .ranking import Ranking, rank_finished
 from .tables import write_csv, write_markdown
 from .trial import Trial
 from .workers import Workers
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,8 @@ def run_study(
         pool.run(
             "trained", {run.name: partial(trial, run) for run in waiting}, len(runs) - len(waiting)
         )
+    if left_alone := journal.left_alone():
+        log.warning("some patches are not normalized", **left_alone)
     ranking = rank_finished(journal, combinations, list(centres.tests), repeats)
     if ranking:
         write_csv(ranking, out / "table.csv")
@@ -96,7 +101,7 @@ def _normalizings(
 def _prepare(journal: Journal, normalizing: Normalizing, slides: list[np.ndarray]) -> None:
     method = normalizing.method
     left_alone = normalizing.store(journal.patches("identity"), slides, journal.patches(method))
-    journal.record_normalization(method, {"patches_left_alone": left_alone})
+    journal.record_left_alone(method, left_alone)
 
 
 def _description(

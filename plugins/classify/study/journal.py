@@ -35,7 +35,7 @@ class Journal:
                 f"{self.folder} holds a different study: {changes}. Give another --out."
             )
         if changed:
-            for stale in self.folder.glob("normalized/*.npy"):
+            for stale in self.folder.glob("normalized/*"):
                 stale.unlink()
         (self.folder / "runs").mkdir(parents=True, exist_ok=True)
         _write(file, protocol)
@@ -45,8 +45,14 @@ class Journal:
             return self.folder / "patches.npy"
         return self.folder / "normalized" / f"{normalization}.npy"
 
-    def record_normalization(self, normalization: str, facts: Mapping[str, Any]) -> None:
-        _write(self.patches(normalization).with_suffix(".json"), facts)
+    def record_left_alone(self, normalization: str, patches: int) -> None:
+        _write(self.patches(normalization).with_suffix(".json"), {"patches_left_alone": patches})
+
+    def left_alone(self) -> dict[str, int]:
+        """By normalization, the patches whose slide it declined."""
+        files = sorted(self.folder.glob("normalized/*.json"))
+        counts = {file.stem: _read(file)["patches_left_alone"] for file in files}
+        return {normalization: count for normalization, count in counts.items() if count}
 
     def file(self, run: Run, ending: str) -> Path:
         return self.folder / "runs" / f"{run.name}{ending}"

@@ -56,12 +56,13 @@ def _grid(axes: Axes, ranking: Ranking) -> None:
 
 
 def _numbered_cells(axes: Axes, values: np.ndarray, rows: list[str], columns: list[str]) -> None:
-    picture = axes.imshow(values, aspect="auto")
+    axes.imshow(values, aspect="auto")
+    midway = (np.nanmin(values) + np.nanmax(values)) / 2
     axes.set_yticks(range(len(rows)), rows)
     axes.set_xticks(range(len(columns)), columns, rotation=35, ha="right")
     for row, column in np.argwhere(~np.isnan(values)):
         value = values[row, column]
-        colour = "black" if picture.norm(value) > 0.55 else "white"
+        colour = "black" if value > midway else "white"
         axes.text(column, row, f"{value:.3f}", ha="center", va="center", color=colour)
 
 

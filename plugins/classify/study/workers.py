@@ -34,10 +34,12 @@ class Workers:
 
     def run(self, title: str, jobs: Mapping[str, Callable[[], object]], done: int = 0) -> None:
         """Runs the jobs in order, and starts none after the deadline."""
-        waiting, total = list(reversed(jobs)), done + len(jobs)
+        waiting, total = list(jobs)[::-1], done + len(jobs)
         running: dict[Future[object], str] = {}
         console = Console(stderr=True)
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        if jobs:
+            console.out(f"{title} {done}/{total}; details go to {self.log}", highlight=False)
         with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
             task = bar.add_task(title, total=total, completed=done)
             while True:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from stainqc import UsageError
 from stainqc.learn import augmentation_name, export_onnx
 
 from ..patches.digest import digest
@@ -22,7 +23,7 @@ from .scores import auc
 
 @dataclass(frozen=True)
 class Recipe:
-    mpp: float
+    mpp: float | None
     augmentation: str
     normalizing: Normalizing
     crop: int | None
@@ -35,6 +36,8 @@ def train_classifier(
 ) -> str:
     """Writes the model, and returns a line on how it validates."""
     augmentation, method = augmentation_name(recipe.augmentation), recipe.normalizing.method
+    if method == "identity" and (recipe.normalizing.template or recipe.normalizing.model):
+        raise UsageError("A template or a normalizer's model needs a --normalization.")
     split = split_by_slide(patches, np.arange(len(patches)), recipe.seed)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".patches-") as scratch:
@@ -61,7 +64,7 @@ def train_classifier(
         any_size=False,
         metadata={
             "classes": json.dumps(patches.classes),
-            "mpp": str(recipe.mpp),
+            **({"mpp": str(recipe.mpp)} if recipe.mpp else {}),
             "pixels": "original" if method == "identity" else "corrected",
             "augmentation": augmentation,
             "normalization": method,
