@@ -61,8 +61,7 @@ def train(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="The normalize stage's template, if set."),
     ] = None,
-    normalizer_model: Mpp = Annotated[float | None, typer.Option(min=0.1, max=60, help="The patches' µm a pixel.")]
-OwnModel = None,
+    normalizer_model: OwnModel = None,
     minutes: Annotated[
         float | None, typer.Option(min=0, help="Stop after the epoch that passes this time.")
     ] = None,
@@ -96,7 +95,7 @@ OwnModel = None,
     recipe = Recipe(mpp, augmentation, normalizing, crop, schedule, seed)
     typer.echo(train_classifier(labelled, out, recipe, minutes))
     if mpp is None:
-        typer.echo("No --mpp was given, so the classify stage needs its mpp setting for this model.")
+        typer.echo("No --mpp was given, so set mpp under [stage.classify] to use this model.")
 
 
 def study(
@@ -116,10 +115,8 @@ def study(
     ] = "",
     repeats: Annotated[int, typer.Option(min=1, max=1000, help="Runs of each combination.")] = 5,
     mpp: Mpp = None,
-    style_model: Mpp = Annotated[float | None, typer.Option(min=0.1, max=60, help="The patches' µm a pixel.")]
-OwnModel = None,
-    network_model: Mpp = Annotated[float | None, typer.Option(min=0.1, max=60, help="The patches' µm a pixel.")]
-OwnModel = None,
+    style_model: OwnModel = None,
+    network_model: OwnModel = None,
     workers: Annotated[int, typer.Option(min=1, help="Classifiers trained at once.")] = 1,
     minutes: Annotated[
         float | None, typer.Option(min=0, help="Start no new run after this long.")
