@@ -1,0 +1,116 @@
+"""Real parts for the tests: the command, a running daemon, and programs that must be there."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+
+PLUGINS = Path(__file__).with_name("plugins")
+COMMAND = [sys.executable, "-m", "stainqc"]
+# Only the stages of plugins/probe.py, which are quick and misbehave on request.
+PROBE = {"STAINQC_PLUGINS": str(PLUGINS), "STAINQC_STAGES": "probe,darken"}
+
+
+def required_program(name, *also_in):
+    """Its path. Where it is missing the test is skipped, except in CI, where it fails."""
+    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, also_in)]))
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs the program {name}")
+    return found
+
+
+def stainqc(*arguments, env=None, status=0, **options):
+    """Runs the command and checks its exit status."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        **options,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return result
+
+
+def report_in(out, folder):
+    return json.loads((Path(out) / "slides" / folder / "report.json").read_text())
+
+
+class Daemon:
+    """`stainqc watch` on a free port, stopped on leaving the block."""
+
+    def __init__(self, out, *arguments, env=None):
+        self.out = Path(out)
+        self.log = self.out.with_name(f"{self.out.name}.log")
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [*COMMAND, "watch", "--out", out, "--port", "0", *map(str, arguments)],
+                env=os.environ | {"STAINQC_SETTLE_SECONDS": "0.3"} | (env or {}),
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        found = next(
+            filter(None, (re.search(r"http://\S+", line) for line in self.process.stdout)), None
+        )
+        assert found, self.log.read_text()
+        self.url = found[0]
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+
+    def slides(self):
+        """By name."""
+        listed = self.http.get("/api/slides", params={"limit": 1000}).json().get("slides", [])
+        return {slide["name"]: slide for slide in listed}
+
+    def wait_for(self, name, **fields):
+        """Waits until the slide has these fields, or else until it has ended, and returns it."""
+
+        def arrived():
+            slide = self.slides().get(name)
+            if slide and fields:
+                return fields.items() <= slide.items() and slide
+            ended = slide and slide["finished_at"]
+            return ended and slide["corrected"] not in ("pending", "rendering") and slide
+
+        return self.http.get(f"/api/slides/{wait_until(arrived)['id']}").json()
+
+    def metric(self, name, **labels):
+        from prometheus_client.parser import text_string_to_metric_families
+
+        return sum(
+            sample.value
+            for family in text_string_to_metric_families(self.http.get("/metrics").text)
+            for sample in family.samples
+            if sample.name == f"stainqc_{name}" and labels.items() <= sample.labels.items()
+        )
+
+    def stop(self, how=signal.SIGTERM):
+        self.http.close()
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(60)
+        finally:
+            self.process.kill()
+            self.process.stdout.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()

@@ -1,0 +1,174 @@
+"""Small files in scanners' formats."""
+
+import struct
+
+import imagecodecs
+import numpy as np
+import pydicom
+import tifffile
+from pydicom.encaps import encapsulate
+from pydicom.uid import JPEGBaseline8Bit, VLWholeSlideMicroscopyImageStorage, generate_uid
+
+from stainqc import Box, resize
+
+PATIENT = "Zebediah Quux"
+
+
+def picture(width=700, height=500, seed=0, brightness=190):
+    """Smooth blotches, which JPEG keeps well."""
+    coarse = np.random.default_rng(seed).integers(-50, 50, (height // 40 + 2, width // 40 + 2, 3))
+    return resize((brightness + coarse).clip(0, 255).astype(np.uint8), (height, width))
+
+
+def write_tiff(path, pixels=None, *, mpp=0.5, steps=(1,), flagged=True, **options):
+    pixels = picture() if pixels is None else pixels
+    options = {"tile": (256, 256), "compression": "jpeg", "metadata": None} | options
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tifffile.TiffWriter(path) as tiff:
+        for step in steps:
+            level = resize(pixels, tuple(int(side / step) for side in pixels.shape[:2]))
+            across, down = (mpp, mpp) if np.isscalar(mpp) else mpp or (None, None)
+            scale = (
+                {"resolution": (1e4 / across, 1e4 / down), "resolutionunit": "CENTIMETER"}
+                if mpp
+                else {}
+            )
+            tiff.write(level, subfiletype=int(step > 1 and flagged), **scale | options)
+    return path
+
+
+def write_svs(path, pixels=None, description="AppMag = 20|MPP = 0.5", **options):
+    """With a patient's name in the description, and a pure green label and macro image."""
+    pixels = picture() if pixels is None else pixels
+    header, marker = "Aperio Image Library v12\n", np.full((200, 200, 3), (0, 255, 0), np.uint8)
+    options = {"tile": (240, 240), "compression": "jpeg", "metadata": None} | options
+    with tifffile.TiffWriter(path) as tiff:
+        tiff.write(pixels, description=f"{header}scan|{description}|Title = {PATIENT}", **options)
+        for name, kind in (("thumbnail", 0), ("label", 1), ("macro", 9)):
+            tiff.write(
+                marker, description=f"{header}{name} {PATIENT}", subfiletype=kind, metadata=None
+            )
+    return path
+
+
+def overwrite_tile(path, index, change):
+    """`change` takes the tile's bytes and gives as many again."""
+    with tifffile.TiffFile(path) as tiff:
+        offset, size = tiff.pages[0].dataoffsets[index], tiff.pages[0].databytecounts[index]
+    with path.open("r+b") as file:
+        file.seek(offset)
+        changed = change(file.read(size))
+        file.seek(offset)
+        file.write(changed)
+
+
+def garble(tile):
+    """Undecodable, yet with its start and end markers in place."""
+    return tile[:4] + b"\xff" * (len(tile) - 6) + tile[-2:]
+
+
+def drop_tiles(path, indexes):
+    with tifffile.TiffFile(path, mode="r+b") as tiff:
+        for name in ("TileOffsets", "TileByteCounts"):
+            tag = tiff.pages[0].tags[name]
+            tag.overwrite([0 if at in indexes else value for at, value in enumerate(tag.value)])
+
+
+def mirax_files(name, pixels, canvas=(8, 8), start=(3, 2)):
+    """A MIRAX slide's files by path, in the order that a scanner writes them.
+
+    `pixels` lie `start` tiles into a `canvas` of 256-pixel tiles that is otherwise empty.
+    """
+    whole, data, records = Box(0, 0, pixels.shape[1], pixels.shape[0]), [b"head", b"head"], b""
+    tiles = list(whole.tiles(256))
+    for number, tile in enumerate(tiles):
+        stream, file = imagecodecs.jpeg8_encode(pixels[tile.within(whole)].copy(), 95), number % 2
+        index = (start[1] + tile.y // 256) * canvas[0] + start[0] + tile.x // 256
+        records += struct.pack("<4i", index, len(data[file]), len(stream), file)
+        data[file] += stream
+    head = b"01.02" + b"f" * 32
+    pointers = (len(head) + 8, 0, len(head) + 12, 0, len(head) + 20, len(tiles), 0)
+    slidedat = f"""[GENERAL]
+SLIDE_ID = {"f" * 32}
+SLIDE_NAME = {PATIENT}
+IMAGENUMBER_X = {canvas[0]}
+IMAGENUMBER_Y = {canvas[1]}
+OBJECTIVE_MAGNIFICATION = 20
+[HIERARCHICAL]
+HIER_COUNT = 1
+NONHIER_COUNT = 0
+INDEXFILE = Index.dat
+HIER_0_NAME = Slide zoom level
+HIER_0_COUNT = 1
+HIER_0_VAL_0_SECTION = LEVEL_0
+[DATAFILE]
+FILE_COUNT = 2
+FILE_0 = Data0000.dat
+FILE_1 = Data0001.dat
+[LEVEL_0]
+IMAGE_CONCAT_FACTOR = 0
+OVERLAP_X = 0
+OVERLAP_Y = 0
+MICROMETER_PER_PIXEL_X = 0.5
+MICROMETER_PER_PIXEL_Y = 0.5
+IMAGE_FILL_COLOR_BGR = 16777215
+DIGITIZER_WIDTH = 256
+DIGITIZER_HEIGHT = 256
+IMAGE_FORMAT = JPEG
+"""
+    return {
+        f"{name}.mrxs": imagecodecs.jpeg8_encode(pixels[:64, :64].copy()),
+        f"{name}/Slidedat.ini": slidedat.replace("\n", "\r\n").encode("utf-8-sig"),
+        f"{name}/Index.dat": head + struct.pack("<7i", *pointers) + records,
+        f"{name}/Data0000.dat": data[0],
+        f"{name}/Data0001.dat": data[1],
+    }
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder / next(iter(files))
+
+
+def write_dicom(path, pixels, series, mpp=0.5, flavour="VOLUME"):
+    """One level of a series. Its sides are multiples of 128."""
+    whole = Box(0, 0, pixels.shape[1], pixels.shape[0])
+    frames = [
+        imagecodecs.jpeg8_encode(pixels[tile.within(whole)].copy(), 95) for tile in whole.tiles(128)
+    ]
+    measures, shared, level = pydicom.Dataset(), pydicom.Dataset(), pydicom.Dataset()
+    measures.PixelSpacing = [mpp / 1000] * 2
+    shared.PixelMeasuresSequence = [measures]
+    level.update(
+        {
+            "SOPClassUID": VLWholeSlideMicroscopyImageStorage,
+            "SOPInstanceUID": generate_uid(),
+            "SeriesInstanceUID": series,
+            "PatientName": PATIENT,
+            "ImageType": ["ORIGINAL", "PRIMARY", flavour, "NONE"],
+            "DimensionOrganizationType": "TILED_FULL",
+            "SharedFunctionalGroupsSequence": [shared],
+            "TotalPixelMatrixColumns": whole.width,
+            "TotalPixelMatrixRows": whole.height,
+            "TotalPixelMatrixFocalPlanes": 1,
+            "NumberOfFrames": len(frames),
+            "Rows": 128,
+            "Columns": 128,
+            "SamplesPerPixel": 3,
+            "PlanarConfiguration": 0,
+            "PhotometricInterpretation": "YBR_FULL_422",
+            "BitsAllocated": 8,
+            "BitsStored": 8,
+            "HighBit": 7,
+            "PixelRepresentation": 0,
+            "PixelData": encapsulate(frames),
+        }
+    )
+    level["PixelData"].VR, level["PixelData"].is_undefined_length = "OB", True
+    level.file_meta = pydicom.FileMetaDataset()
+    level.file_meta.TransferSyntaxUID = JPEGBaseline8Bit
+    path.parent.mkdir(parents=True, exist_ok=True)
+    level.save_as(path, enforce_file_format=True)
+    return path
