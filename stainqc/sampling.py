@@ -9,7 +9,7 @@ import structlog
 from rich.console import Console
 from rich.progress import track
 
-from stainqc.colour.density import DIMMEST_GLASS
+from stainqc.colour.density import DIMMEST_GLASS, GLASS_NOISE, grey
 from stainqc.colour.sample import FIELD_SIDE, MAX_FIELDS, Field, Sample, spread
 from stainqc.errors import DamagedSlide, UnsupportedSlide, UsageError
 from stainqc.geometry import Box
@@ -85,6 +85,8 @@ def _glass(scan: Scan, ink: Mask) -> np.ndarray | None:
         return None
     colours = overview[band.pixels]
     # The band may hold fat and mucus that the mask missed, and they are darker.
-    brightness = colours.sum(1)
-    glass = np.median(colours[brightness >= np.median(brightness)], axis=0)
+    brightness = grey(colours)
+    glass = colours[
+        np.abs(brightness - np.percentile(brightness, 65, method="nearest")) <= GLASS_NOISE
+    ].mean(0)
     return glass if glass.min() >= DIMMEST_GLASS else None

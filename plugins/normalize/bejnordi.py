@@ -24,8 +24,13 @@ _FAINT_DENSITY = 0.01
 # Beyond these quantiles the tone curve bends to meet glass and black.
 _TONE_QUANTILES = (0.02, 0.1, 0.5, 0.9, 0.98)
 _DARKEST_TONE = 0.97
+# Tissue that is more even than the template's is stretched only this far, and so is its noise.
+_LEAST_CONTRAST = 0.85
+# A steeper last stretch would turn the noise of a dark slide's densest parts into speckle.
+_STEEPEST_TO_BLACK = 2.5
 # Part of a class's spread of chroma is noise, which is neither copied nor amplified.
-_CHROMA_SPREAD_KEPT = 0.8
+# That is more so on the second axis, along which the two dyes hardly differ.
+_CHROMA_SPREAD_KEPT = np.array([0.8, 0.5])
 _CHROMA_NOISE = 0.01
 # Most pixels hold both dyes, so the classes blend over a wider range than a classifier's would.
 _CLASS_SOFTNESS = 2.0
@@ -55,16 +60,23 @@ class Bejnordi(Normalizer):
 
     def _tone_curve(self, have: np.ndarray, want: np.ndarray) -> Function:
         """Matches the mean and spread of darkness. Whole histograms would distort structure."""
-        have, want = 1 - 10**-have, 1 - 10**-want
+        restained = _darkness(have * want.mean() / have.mean())
+        have, want = _darkness(have), _darkness(want)
+        contrast = np.clip(restained.std(), _LEAST_CONTRAST * want.std(), want.std())
         knots = np.quantile(have, _TONE_QUANTILES)
-        goals = (knots - have.mean()) * self.capped(want.std() / have.std()) + want.mean()
-        goals = np.clip(goals, knots / self.max_gain, _DARKEST_TONE)
+        goals = (knots - have.mean()) * self.capped(contrast / have.std()) + want.mean()
+        lightest = np.maximum(knots / self.max_gain, 1 - _STEEPEST_TO_BLACK * (1 - knots))
+        goals = np.minimum(np.maximum(goals, lightest), _DARKEST_TONE)
 
         def curve(density: np.ndarray) -> np.ndarray:
-            darkness = np.interp(1 - 10**-density, np.r_[0, knots, 1], np.r_[0, goals, 1])
+            darkness = np.interp(_darkness(density), np.r_[0, knots, 1], np.r_[0, goals, 1])
             return -np.log10(1 - darkness, dtype=np.float32)
 
         return curve
+
+
+def _darkness(density: np.ndarray) -> np.ndarray:
+    return 1 - 10**-density
 
 
 def _hsd(density: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from .hue import hue_and_saturation
 from .strength import dye_colours, dye_strengths
 
 # At coarser scales nuclei blend into their surroundings, and fat looks like weak stain.
-_COARSEST_JUDGED_MPP = 4.0
+_COARSEST_JUDGED_MPP = 2.5
 
 
 class Stain(Stage):
@@ -23,7 +23,7 @@ class Stain(Stage):
     class Settings(StageSettings):
         expect_he: bool = False
         """Sends any other stain to review. By default it passes with a note."""
-        weak_haematoxylin: float = Field(0.28, ge=0)
+        weak_haematoxylin: float = Field(0.25, ge=0)
         """The optical density under which haematoxylin is weak."""
         weak_eosin: float = Field(0.04, ge=0)
         """The optical density under which eosin is weak."""

@@ -14,7 +14,7 @@ GLASS = np.full(3, 246, np.float32)
 # Glass is never darker than this, even on a scanner with a tired lamp.
 DIMMEST_GLASS = 180
 # Levels that sensor noise and JPEG spread the glass over.
-_GLASS_NOISE = 8
+GLASS_NOISE = 8
 # A bright colour with more of a tint than this is pale tissue.
 _GLASS_TINT = 12
 # With no glass in view, it is taken to be no darker than most scanners make it.
@@ -48,7 +48,7 @@ def find_glass(colours: np.ndarray) -> NDArray[np.float32]:
     brightness = grey(colours)
     if not brightness.size:
         return GLASS
-    bright = colours.compress(brightness >= np.percentile(brightness, 99.5) - _GLASS_NOISE, 0)
+    bright = colours.compress(brightness >= np.percentile(brightness, 99.5) - GLASS_NOISE, 0)
     red, green, blue = np.median(bright[:: len(bright) // 2048 + 1], axis=0)
     # A lack of green is a trace of stain. A lamp's tint runs from red to blue.
     glass = np.array([red, max(green, (red + blue) / 2), blue], np.float32)

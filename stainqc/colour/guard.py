@@ -9,11 +9,13 @@ from .palette import Palette
 _GLASS_LEVELS = (243, 250)
 # The method takes over from where the noise of glass ends, over a share of the tissue's density.
 _GLASS_NOISE_DENSITY = 0.008
-_GLASS_FADE_SHARE = 0.2
+_GLASS_FADE_SHARE = 0.1
 # The method lets go between these angles from the nearest mix of the slide's two dyes.
 _FOREIGN_FADE_DEGREES = (10, 22)
-# No method may wash another dye out.
-_LEAST_FOREIGN_GAIN = 0.6
+# Also between these ratios of red or blue density to green, which H&E absorbs most.
+_FOREIGN_FADE_RATIOS = (1.1, 1.3)
+# In a colour's brightest channel: where black ends, and where hue begins to be more than noise.
+_BLACK_LEVELS, _HUE_LEVELS = (0, 20), (30, 80)
 # Added to a density when its angle is taken, since a faint colour's direction is noise.
 _FAINT_DENSITY = 0.05
 
@@ -32,12 +34,23 @@ class Guard:
         strength = np.maximum(grey(np.maximum(density, 0)), 1e-6)
         gain = np.maximum(grey(np.maximum(wanted, 0)), 1e-6) / strength
         wanted *= np.minimum(self._max_gain / gain, 1)[:, None]
-        # Another dye keeps its hue but follows the tissue's tone, or noise would become speckle.
-        own_hue = density * np.clip(gain, _LEAST_FOREIGN_GAIN, self._max_gain)[:, None]
-        foreign = _ramp(self._degrees_from_dyes(density), *_FOREIGN_FADE_DEGREES)
-        wanted += foreign[:, None] * (own_hue - wanted)
-        stained = _ramp(strength, *self._fade)
+        brightest = np.maximum(np.maximum(colours[:, 0], colours[:, 1]), colours[:, 2])
+        foreign = self._foreignness(density) * _ramp(brightest, *_HUE_LEVELS)
+        # Another dye keeps its hue. It follows the tissue's tone, or noise would become speckle,
+        # but the more surely it is a dye, the less it is lightened.
+        own_hue = density * np.clip(gain, _ramp(foreign, 0, 2), self._max_gain)[:, None]
+        wanted += np.minimum(foreign, 1)[:, None] * (own_hue - wanted)
+        stained = _ramp(strength, *self._fade) * _ramp(brightest, *_BLACK_LEVELS)
         return transmitted(density + stained[:, None] * (wanted - density), self._glass)
+
+    def _foreignness(self, density: np.ndarray) -> np.ndarray:
+        """0 for the slide's H&E, and from 1 up for another dye."""
+        start, end = _FOREIGN_FADE_DEGREES
+        unlike_slide = (self._degrees_from_dyes(density) - start) / (end - start)
+        red, green, blue = density.T
+        ratio = np.maximum(red, blue) / (np.maximum(green, 0) + _FAINT_DENSITY)
+        start, end = _FOREIGN_FADE_RATIOS
+        return np.maximum(np.maximum(unlike_slide, (ratio - start) / (end - start)), 0)
 
     def _degrees_from_dyes(self, density: np.ndarray) -> np.ndarray:
         dyes = self._palette.dyes

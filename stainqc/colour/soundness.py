@@ -17,7 +17,7 @@ _BLOCK = 8
 _MIN_BLOCK_SEPARATION_DEGREES = 4.5
 # At coarser scales a block holds many cells, and even tissue has one colour in all of them.
 _COARSEST_BLOCK_MPP = 1.5
-# At any scale it is eosin alone if the blocks are this close and even the bluest pass red light.
+# Even at an unknown scale it is eosin alone if the blocks are this close and the bluest pass red.
 _EOSIN_ALONE_DEGREES = 7.0
 _EOSIN_ALONE_RED_OVER_GREEN = 0.32
 _BLOCK_FIELDS = 32
@@ -37,6 +37,8 @@ def why_unfit(sample: Sample) -> str | None:
 
 
 def _blocks_show_one_dye(sample: Sample) -> bool:
+    if sample.mpp and sample.mpp > _COARSEST_BLOCK_MPP:
+        return False
     centres = np.s_[_BLOCK // 2 :: _BLOCK, _BLOCK // 2 :: _BLOCK]
     means = [
         cv2.blur(field.pixels, (_BLOCK, _BLOCK))[centres][field.usable[centres]]
@@ -48,5 +50,4 @@ def _blocks_show_one_dye(sample: Sample) -> bool:
     red, green, _ = blocks.dyes.haematoxylin
     if red < _EOSIN_ALONE_RED_OVER_GREEN * green:
         return blocks.dyes.separation_degrees < _EOSIN_ALONE_DEGREES
-    fine = sample.mpp is not None and sample.mpp <= _COARSEST_BLOCK_MPP
-    return fine and blocks.dyes.separation_degrees < _MIN_BLOCK_SEPARATION_DEGREES
+    return bool(sample.mpp) and blocks.dyes.separation_degrees < _MIN_BLOCK_SEPARATION_DEGREES
