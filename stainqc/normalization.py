@@ -19,7 +19,7 @@ from stainqc.colour import (
     Template,
 )
 from stainqc.colour.sample import Images, checked_images
-from stainqc.errors import NotApplicable, UsageError
+from stainqc.errors import NotApplicable, StainQCError, UsageError
 from stainqc.geometry import Pixels
 from stainqc.inference.backends import open_model
 from stainqc.inference.model import Model
@@ -123,7 +123,12 @@ def make_normalizer(
     path = Path(model or kind.shipped_model)
     if not path.is_file():
         raise UsageError(f"The model {path} does not exist.")
-    opened = opener(path)
+    try:
+        opened = opener(path)
+    except (StainQCError, MemoryError):
+        raise
+    except Exception as error:  # each back end has its own errors, with no common root
+        raise UsageError(f"{path} is not an ONNX model.") from error
     if opened.metadata.get("normalizer") != kind.name:
         raise UsageError(f"{path} is not a model for the {kind.name} method.")
     return kind(opened, max_gain)

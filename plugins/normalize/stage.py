@@ -17,6 +17,7 @@ from stainqc import (
     make_normalizer,
     normalizer_named,
     note,
+    open_model,
     sample_tissue,
 )
 from stainqc.colour import (
@@ -99,7 +100,8 @@ class Normalize(Stage):
             settings.model,
             max_gain=settings.max_gain,
             full=settings.full,
-            **({"opener": scan.model} if scan else {}),
+            # Without a scan this may be the daemon's own process, which must not start CUDA.
+            opener=scan.model if scan else lambda path: open_model(path, "onnxruntime"),
         )
 
     def judge(self, findings: Findings) -> Iterator[Flag]:

@@ -41,7 +41,10 @@ class Guard:
         own_hue = density * np.clip(gain, _ramp(foreign, 0, 2), self._max_gain)[:, None]
         wanted += np.minimum(foreign, 1)[:, None] * (own_hue - wanted)
         stained = _ramp(strength, *self._fade) * _ramp(brightest, *_BLACK_LEVELS)
-        return transmitted(density + stained[:, None] * (wanted - density), self._glass)
+        result = transmitted(density + stained[:, None] * (wanted - density), self._glass)
+        # Black has no optical density, and would come back one level up.
+        result[brightest == 0] = 0
+        return result
 
     def _foreignness(self, density: np.ndarray) -> np.ndarray:
         """0 for the slide's H&E, and from 1 up for another dye."""

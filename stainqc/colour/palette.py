@@ -17,6 +17,8 @@ _FAINT_SHARE = 0.3
 # Both dyes absorb green most. Much more blue is brown or yellow; much more red, blue or green.
 _BROWN_RATIO = 1.12
 _BLUE_RATIO = 1.25
+# DAB over a counterstain is only a little brown, but unlike blood it absorbs red.
+_TAN_RED_RATIO = 0.5
 # In H&E, pigment and bile are a smaller share of the dense pixels, and so is margin dye.
 _MAX_BROWN_SHARE = 0.1
 _MAX_BLUE_SHARE = 0.4
@@ -72,7 +74,9 @@ def _is_eosin(density: np.ndarray) -> NDArray[np.bool_]:
 
 
 def _is_brown(density: np.ndarray) -> NDArray[np.bool_]:
-    return density[:, 2] > _BROWN_RATIO * density[:, 1] + _NOISE_DENSITY
+    red, green, blue = density.T
+    tan = (blue > green + _NOISE_DENSITY / 2) & (red > _TAN_RED_RATIO * green)
+    return tan | (blue > _BROWN_RATIO * green + _NOISE_DENSITY)
 
 
 def _is_blue(density: np.ndarray) -> NDArray[np.bool_]:
