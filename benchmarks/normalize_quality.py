@@ -17,7 +17,8 @@ from skimage.color import deltaE_ciede2000, rgb2lab
 
 import stainqc
 from stainqc import Pixels
-from stainqc.colour import ContextNormalizer, Sample, Template, optical_density
+from stainqc.colour import GLASS, ColourTable, ContextNormalizer, Sample, Template, optical_density
+from stainqc.colour.distil import distil
 
 from .normalize_scanners import read, registered, simulated
 
@@ -119,6 +120,16 @@ def each_as_template(scans: list[Pixels], peer: bool) -> None:
         show(name, rows, " ΔE00 by template: " + ", ".join(f"{row[0]:.2f}" for row in rows))
 
 
+def best_tables(scans: list[Pixels], mpp: float | None) -> None:
+    """What is left when each table is fitted knowing the other scans: noise, focus and register."""
+    goal = np.mean([stainqc.normalize(scan, mpp=mpp) for scan in scans], axis=0).reshape(-1, 3)
+
+    def method(scan: Pixels) -> Pixels:
+        return ColourTable.of(distil(scan.reshape(-1, 3), goal, GLASS)).apply(scan)
+
+    show("tables fitted on the paired scans", [score(scans, method, Template.load(), mpp)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -143,6 +154,7 @@ def main() -> None:
     for folder, mpp in arguments.scans:
         scans = registered(Path(folder))
         compare(f"{folder} at {mpp} µm", [(scans, float(mpp) or None)], bool(arguments.peers))
+        best_tables(scans, float(mpp) or None)
         each_as_template(scans, bool(arguments.peers))
 
 

@@ -13,7 +13,7 @@ from stainqc.colour.density import DIMMEST_GLASS, GLASS_NOISE, grey
 from stainqc.colour.sample import FIELD_SIDE, MAX_FIELDS, Field, Sample, spread
 from stainqc.errors import DamagedSlide, UnsupportedSlide, UsageError
 from stainqc.geometry import Box
-from stainqc.ingest.given import find_given
+from stainqc.ingest.given import slide_files
 from stainqc.pipeline.examine import examine
 from stainqc.pipeline.scan import Scan
 from stainqc.slide.mask import Mask
@@ -43,11 +43,7 @@ def sample_tissue(scan: Scan, downsample: int = 1) -> Sample:
 
 def scans_among(paths: Iterable[Path], mpp: float | None = None) -> Iterator[Scan]:
     """Each slide in these files and folders, ready to be sampled. Unreadable ones are logged."""
-    slides = [
-        given.root / sighting.path
-        for given in find_given(paths, ())
-        for sighting in given.sightings
-    ]
+    slides = slide_files(paths)
     if not slides:
         raise UsageError("There is no slide or image among the given paths.")
     console = Console(stderr=True)

@@ -11,7 +11,7 @@ _GLASS_LEVELS = (243, 250)
 _GLASS_NOISE_DENSITY = 0.008
 _GLASS_FADE_SHARE = 0.1
 # The method lets go between these angles from the nearest mix of the slide's two dyes.
-_FOREIGN_FADE_DEGREES = (10, 22)
+_FOREIGN_FADE_DEGREES = (10.0, 22.0)
 # Also between these ratios of red or blue density to green, which H&E absorbs most.
 _FOREIGN_FADE_RATIOS = (1.1, 1.3)
 # In a colour's brightest channel: where black ends, and where hue begins to be more than noise.

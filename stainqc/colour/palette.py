@@ -55,7 +55,7 @@ class Palette:
 
     @property
     def is_empty(self) -> bool:
-        return np.count_nonzero(self.stained) < MIN_PIXELS
+        return int(np.count_nonzero(self.stained)) < MIN_PIXELS
 
     def why_not_he(self) -> str | None:
         """What shows that this is another stain, or None for H&E. It must not be empty."""

@@ -57,7 +57,7 @@ class Template:
     @classmethod
     def of_images(cls, images: Images, mpp: float | None = None) -> Self:
         """From images of one slide or lab. Without `mpp` it has one scale, which serves for all."""
-        pictures = checked_images(images)
+        pictures: list[np.ndarray] = checked_images(images)
         finest = Sample.of_images(pictures, mpp)
         samples = [finest]
         for shrinkage in cls.SHRINKAGES[1:] if mpp else ():
