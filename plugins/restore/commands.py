@@ -31,10 +31,9 @@ def train(
 
     A checkpoint is kept beside the model: run it again to resume.
     """
-    from stainqc import UsageError
+    from stainqc import UsageError, slide_files
 
     from .correction import MODEL
-    from .cyclegan.patches import slide_files
     from .training.fit import fit
     from .training.pictures import clean_pictures
 

@@ -33,7 +33,7 @@ class FieldCorrection(Correction):
     def apply(self, pixels: Pixels, box: Box) -> Pixels:
         from .apply_field import apply_field
 
-        pixels, spacing = np.require(pixels, requirements="CW"), self._field.spacing
+        pixels, spacing = np.require(pixels, requirements=["C", "W"]), self._field.spacing
         rows = pixels.reshape(len(pixels), -1)
         for block in (box & self._slide).tiles(_BLOCK_NODES * spacing):
             block &= box & self._slide

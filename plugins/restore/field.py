@@ -45,8 +45,8 @@ class Field:
         self._kept = scan.masks["suspect"] | (opaque & tissue)
         self._wiped = opaque - tissue
 
-        self._glass = np.float32(reference.get("glass", np.full(3, USUAL_GLASS))) / 255
-        self._stain = np.float32(reference.get("stain", np.zeros((STAIN_SAMPLES, 3)))) / 255
+        self._glass = reference.get("glass", np.full(3, USUAL_GLASS)).astype(np.float32) / 255
+        self._stain = reference.get("stain", np.zeros((STAIN_SAMPLES, 3))).astype(np.float32) / 255
         sigma = _SMOOTHNESS_UM / (self.spacing * scan.slide.nominal_mpp)
         self._sigma = sigma if sigma > 0.5 else 0.0
         known = ("glass" in reference, "stain" in reference)

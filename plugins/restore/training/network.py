@@ -50,7 +50,7 @@ class Restorer(nn.Module):
         self.smooth_head = nn.Conv2d(first, 21, 1)
         with torch.no_grad():
             for weights in (*self.sharp_head.parameters(), *self.smooth_head.parameters()):
-                weights *= 0.05
+                weights.mul_(0.05)
 
     def forward(self, picture: Tensor, stain: Tensor, hints: Tensor) -> Tensor:
         glass = hints[:, :3, None, None]
