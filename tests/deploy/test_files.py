@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -14,6 +15,7 @@ import yaml
 from stainqc import Settings, load_settings
 from stainqc.pipeline.plan import Plan
 from stainqc.settings import InboxSettings, NotifySettings
+from support import required_program
 
 REQUIRED = {
     "INBOX": "/srv/scans",
@@ -36,8 +38,8 @@ def test_the_dashboard_is_what_its_generator_writes(deploy):
     )
 
 
-def test_every_alert_fires_in_a_promtool_test_and_is_documented(deploy, program):
-    output(program("promtool"), "test", "rules", deploy / "prometheus/alerts_test.yml")
+def test_every_alert_fires_in_a_promtool_test_and_is_documented(deploy):
+    output(required_program("promtool"), "test", "rules", deploy / "prometheus/alerts_test.yml")
     tests = yaml.safe_load((deploy / "prometheus/alerts_test.yml").read_text())["tests"]
     fired = {
         case["alertname"]
@@ -51,8 +53,8 @@ def test_every_alert_fires_in_a_promtool_test_and_is_documented(deploy, program)
     )
 
 
-def test_the_unit_is_valid_and_hardened(deploy, program, tmp_path):
-    analyse, unit = program("systemd-analyze"), tmp_path / "stainqc.service"
+def test_the_unit_is_valid_and_hardened(deploy, tmp_path):
+    analyse, unit = required_program("systemd-analyze"), tmp_path / "stainqc.service"
     installed = str(Path(sys.executable).parent)
     unit.write_text((deploy / unit.name).read_text().replace("/opt/stainqc/bin", installed))
     output(analyse, "verify", "--recursive-errors=no", unit)
@@ -89,12 +91,24 @@ def test_the_build_context_holds_the_package_and_the_extras_exist(deploy):
     assert set(extras.split(",")) <= set(project["project"]["optional-dependencies"])
 
 
+def test_every_password_in_the_compose_file_must_be_given(deploy):
+    services = yaml.safe_load((deploy / "compose.yaml").read_text())["services"].values()
+    variables = [pair for one in services for pair in one.get("environment", {}).items()]
+    passwords = [value for name, value in variables if "PASSWORD" in name]
+    assert len(passwords) == 4
+    assert all(re.fullmatch(r"\${\w+:\?.*}", value) for value in passwords)
+
+
 @pytest.fixture
-def compose(deploy, program, clean_environment):
+def compose(deploy):
+    # Debian 12 has only version 1, which predates the format, so CI cannot insist on it.
+    program = shutil.which("docker-compose")
+    if not program or output(program, "version", "--short").startswith("1."):
+        pytest.skip("needs docker-compose 2 or later")
     files = ["-f", "compose.yaml", "-f", "compose.gpu.yaml", "--env-file", "env.example"]
-    command = [program("docker-compose"), *files, "config", "--format", "json"]
+    command = [program, *files, "config", "--format", "json"]
     return lambda variables: subprocess.run(
-        command, cwd=deploy, env=clean_environment | variables, capture_output=True, text=True
+        command, cwd=deploy, env=variables, capture_output=True, text=True
     )
 
 

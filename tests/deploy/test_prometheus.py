@@ -3,18 +3,17 @@
 import json
 import math
 import re
-import socket
 import subprocess
-import sys
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import httpx
 import pytest
 import yaml
 
 from stainqc.testing import make_slide
+from support import Daemon, required_program
+from support.postgres import free_port
 
 PASSWORD = "a password for this test"
 # Drift needs ten H&E slides from one source. One more, of bare glass, is to be rescanned.
@@ -23,20 +22,28 @@ SIDE = 512
 PATIENCE_SECONDS = 300
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @contextmanager
-def running(command, log, environment):
+def running(command, log):
     with log.open("w") as file:
-        process = subprocess.Popen(command, stdout=file, stderr=file, env=environment)
+        process = subprocess.Popen(command, stdout=file, stderr=file)
     try:
         yield process
     finally:
         process.terminate()
         process.wait()
+
+
+def local_config(deploy, folder, daemon):
+    """The shipped configuration, quicker and with this machine's paths."""
+    (folder / "password").write_text(PASSWORD)
+    config = yaml.safe_load((deploy / "prometheus/prometheus.yml").read_text())
+    config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    config["rule_files"] = [str(deploy / "prometheus" / name) for name in config["rule_files"]]
+    (scrape,) = config["scrape_configs"]
+    scrape["authorization"]["credentials_file"] = str(folder / "password")
+    scrape["static_configs"] = [{"targets": [daemon.http.base_url.netloc.decode()]}]
+    (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
+    return folder / "prometheus.yml"
 
 
 class Prometheus:
@@ -61,31 +68,21 @@ class Prometheus:
 
 
 @pytest.fixture(scope="module")
-def prometheus(deploy, program, clean_environment, tmp_path_factory):
-    server, folder = program("prometheus"), tmp_path_factory.mktemp("monitoring")
-    inbox, daemon_port, port = folder / "scanner", free_port(), free_port()
+def prometheus(deploy, tmp_path_factory):
+    server, folder = required_program("prometheus"), tmp_path_factory.mktemp("monitoring")
+    inbox, port = folder / "scanner", free_port()
     inbox.mkdir()
-    (folder / "password").write_text(PASSWORD)
-    config = yaml.safe_load((deploy / "prometheus/prometheus.yml").read_text())
-    config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-    config["rule_files"] = [str(deploy / "prometheus" / name) for name in config["rule_files"]]
-    (scrape,) = config["scrape_configs"]
-    scrape["authorization"]["credentials_file"] = str(folder / "password")
-    scrape["static_configs"] = [{"targets": [f"127.0.0.1:{daemon_port}"]}]
-    (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
-    watch = [Path(sys.executable).with_name("stainqc"), "watch", inbox, "--out", folder / "out"]
-    watch += ["--port", str(daemon_port), "--settle", "0.2", "--workers", "1"]
-    watch += ["--backend", "onnxruntime", "--config", deploy / "stainqc.toml"]
-    serve = [server, f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data"]
-    serve += [f"--web.listen-address=127.0.0.1:{port}"]
+    watch = [inbox, "--workers", 1, "--backend", "onnxruntime", "--config", deploy / "stainqc.toml"]
+    serve = [server, f"--storage.tsdb.path={folder}/data", f"--web.listen-address=127.0.0.1:{port}"]
     with (
+        Daemon(folder / "out", *watch, env={"STAINQC_PASSWORD": PASSWORD}) as daemon,
         running(
-            watch, folder / "daemon.log", clean_environment | {"STAINQC_PASSWORD": PASSWORD}
-        ) as daemon,
-        running(serve, folder / "prometheus.log", clean_environment) as scraper,
+            [*serve, "--config.file", local_config(deploy, folder, daemon)],
+            folder / "prometheus.log",
+        ) as scraper,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as client,
     ):
-        prometheus = Prometheus(client, (daemon, scraper), folder)
+        prometheus = Prometheus(client, (daemon.process, scraper), folder)
         prometheus.wait_for("up == 1")
         for seed in range(SLIDES):
             make_slide(inbox / f"{seed}.tiff", width=SIDE, height=SIDE, mpp=2, seed=seed)
