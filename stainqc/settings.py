@@ -147,7 +147,10 @@ def validated(table: type[_TableType], values: Mapping[str, Any], prefix: str = 
         for problem in error.errors():
             *parents, name = [*filter(None, [prefix]), *map(str, problem["loc"])] or ["settings"]
             place = "".join(f"{parent}." for parent in parents)
-            if problem["type"] != "extra_forbidden":
+            if name == "stages" and isinstance(problem["input"], dict):
+                meant = next(iter(problem["input"]), "NAME")
+                problems.append(f"`stages` is a list. A stage's own table is [stage.{meant}].")
+            elif problem["type"] != "extra_forbidden":
                 problems.append(f"Setting {place}{name}: {problem['msg']}.")
             elif not parents and isinstance(problem["input"], dict) and _no_near_table(name):
                 problems.append(f"There is no table [{name}]. A stage's is [stage.{name}].")

@@ -54,7 +54,8 @@ def assembled(
             stack.callback(thread.stop)
         executor = executor or _cluster(str(settings.cluster), variants, [results.root, *roots])
         token = uuid.uuid4().hex if batch else None
-        loop = Loop(results, database, settings, executor, token, listeners=[log_ended, hooks])
+        loop = Loop(results, database, settings, executor, token)
+        loop.listeners += [log_ended, hooks]
         stack.callback(loop.stop)
         yield loop
 

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from stainqc.pipeline.overview import redraw_findings
-from stainqc.pipeline.report import CORRECTED_FILE, OVERVIEW_FILE, Corrected, Report
+from stainqc.pipeline.report import CORRECTED_FILE, Corrected, Report
 from stainqc.pipeline.verdict import with_flags
 from stainqc.store import arrivals
 from stainqc.store.folder import ResultsFolder
@@ -72,8 +72,7 @@ def _rejudge(session: Session, results: ResultsFolder, slide: Slide, request: Re
         return  # the slide has been judged afresh since
     flags = Report.model_validate(result.report | {"flags": request.details["flags"]}).flags
     report = with_flags(report_of(result), flags)
-    with results.amending(slide.folder, report) as made:
-        (made / OVERVIEW_FILE).write_bytes(redraw_findings(results.of(slide.folder), report))
+    results.rewrite(slide.folder, report, redraw_findings(results.of(slide.folder), report))
     record_result(session, slide, report)
 
 

@@ -2,6 +2,7 @@
 
 import os
 
+import structlog
 from sqlalchemy.orm import Session
 
 from stainqc.ingest.sighting import Sighting
@@ -10,6 +11,8 @@ from stainqc.store import arrivals
 from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import IN_PROGRESS, Forgotten, Result, Slide, Source, now
 from stainqc.store.results import amend_result, current_result, path_of, report_of, stand_on
+
+log = structlog.get_logger()
 
 SOURCE_GONE = "The source is gone: it was moved or deleted before it could be corrected."
 
@@ -54,9 +57,12 @@ def take_in(
 
 
 def amend(results: ResultsFolder, slide: Slide, result: Result, report: Report) -> None:
-    """Changes the current report in the folder and in the database."""
-    with results.amending(slide.folder, report):
-        amend_result(slide, result, report)
+    """Changes the current report. One unwritable folder must not hold up every other slide."""
+    amend_result(slide, result, report)
+    try:
+        results.rewrite(slide.folder, report)
+    except OSError as error:
+        log.error("report.json is out of date", slide_id=slide.id, cause=str(error))
 
 
 def _resume(results: ResultsFolder, slide: Slide, result: Result) -> None:

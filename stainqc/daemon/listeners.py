@@ -9,7 +9,7 @@ import structlog
 from stainqc.pipeline.plugins import Plugins
 from stainqc.pipeline.report import Job, Report
 
-from .loop import Ended
+from .dispatcher import Ended
 from .order import FAULTS
 
 log = structlog.get_logger()

@@ -17,7 +17,8 @@ from stainqc.pipeline.verdict import HOST, MISSING
 from stainqc.store import cohort, queries, queue
 from stainqc.store.models import Notification, now
 
-from .loop import Ended, Loop
+from .dispatcher import Ended
+from .loop import Loop
 from .order import FAULTS
 
 # A job's label is `task`, because Prometheus keeps `job` for the name of its target.
@@ -101,7 +102,10 @@ class Metrics:
             "workers", "Workers", {(job,): loop.executor.capacity(job) for job in Job}, "task"
         )
         yield _gauge(
-            "workers_busy", "Jobs in progress", {(job,): loop.busy(job) for job in Job}, "task"
+            "workers_busy",
+            "Jobs in progress",
+            {(job,): loop.dispatcher.busy(job) for job in Job},
+            "task",
         )
         yield _gauge(
             "backend_info", "What runs the networks", {(loop.executor.backend,): 1}, "backend"
@@ -111,7 +115,9 @@ class Metrics:
             "disk_floor_bytes", "Rendering needs this free", {(): loop.settings.min_free_gb * 1e9}
         )
         yield _gauge(
-            "render_paused", "Whether low disk has paused rendering", {(): loop.render_paused}
+            "render_paused",
+            "Whether low disk has paused rendering",
+            {(): loop.dispatcher.render_paused},
         )
         if not fault:
             with loop.database.reading() as session:

@@ -1,11 +1,13 @@
 """What a job's outcome means: publish it, try again, or give up."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
+from stainqc.ingest.inbox import Inbox
 from stainqc.pipeline.report import Corrected, Job, Report, State
 from stainqc.settings import Settings
 from stainqc.store import arrivals, queue
@@ -25,14 +27,14 @@ _PATIENCE_IN_SETTLES = 10
 class Recorder:
     results: ResultsFolder
     settings: Settings
-    doubt: Mapping[int, Callable[[bytes], None]]
-    """By watched source: has its inbox look at a path again."""
+    inboxes: Mapping[int, Inbox]
+    """By source. A slide from any other source has no one to say when its files change."""
 
     def record(
         self, session: Session, slide: Slide, order: Order, outcome: Outcome
     ) -> Report | None:
         """Returns the report if a new one was published."""
-        watched = slide.source_id in self.doubt
+        watched = slide.source_id in self.inboxes
         match outcome.ending:
             case "ok" if order.job == Job.JUDGE:
                 return self._judged(session, slide, outcome)
@@ -63,16 +65,13 @@ class Recorder:
         assert result
         report = report_of(result)
         report.corrected = Corrected(state="failed", cause=cause)
-        try:
-            amend(self.results, slide, result, report)
-        except OSError:  # the database still says what happened
-            amend_result(slide, result, report)
+        amend(self.results, slide, result, report)
         return report
 
     def _judged(self, session: Session, slide: Slide, outcome: Outcome) -> Report | None:
         report = outcome.report
         assert report and outcome.made
-        if report.state == State.DAMAGED and slide.source_id in self.doubt and slide.quiet_at:
+        if report.state == State.DAMAGED and slide.source_id in self.inboxes and slide.quiet_at:
             patience = self.settings.patience_seconds
             if patience is None:
                 patience = _PATIENCE_IN_SETTLES * self.settings.settle_seconds
@@ -129,5 +128,5 @@ class Recorder:
 
     def _look_again(self, slide: Slide) -> None:
         slide.stamp = None
-        if doubt := self.doubt.get(slide.source_id):
-            doubt(slide.path)
+        if inbox := self.inboxes.get(slide.source_id):
+            inbox.doubt(os.fsdecode(slide.path))

@@ -50,7 +50,11 @@ class Service:
         return faults
 
     def warnings(self) -> list[str]:
-        return ["rendering is paused: the disk is nearly full"] if self.loop.render_paused else []
+        return (
+            ["rendering is paused: the disk is nearly full"]
+            if self.loop.dispatcher.render_paused
+            else []
+        )
 
 
 @contextmanager
@@ -62,9 +66,9 @@ def watching(folders: Sequence[Path], out: Path, settings: Settings) -> Iterator
     with assembled(out, settings, roots, batch=False) as loop:
         if isinstance(loop.executor, LocalExecutor):
             loop.executor.warm_up()
-        loop.inboxes = dict(_inbox(loop, root, named.get(root), len(roots) > 1) for root in roots)
+        loop.inboxes.update(_inbox(loop, root, named.get(root), len(roots) > 1) for root in roots)
         metrics = Metrics(loop)
-        loop.listeners = [*loop.listeners, metrics.count]
+        loop.listeners.append(metrics.count)
         for inbox in loop.inboxes.values():
             inbox.start()
         try:

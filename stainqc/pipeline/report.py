@@ -143,4 +143,8 @@ class Report(BaseModel):
 
 def printable(text: str) -> str:
     """Writes a file name's bytes that are not UTF-8 as escapes, which JSON and SQL can hold."""
-    return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+    return (
+        text.encode("utf-8", "surrogateescape")
+        .decode("utf-8", "backslashreplace")
+        .replace("\0", "\\x00")
+    )

@@ -1,6 +1,7 @@
 """What a stage is given: the slide, and what earlier stages found on it."""
 
 import math
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -95,7 +96,7 @@ class Scan:
 
 def find_sidecar(slide: Path, ending: str) -> Path | None:
     candidates = (slide.with_name(slide.name + ending), slide.with_name(slide.stem + ending))
-    return next((path for path in candidates if path.is_file()), None)
+    return next((path for path in candidates if os.path.isfile(path)), None)
 
 
 def _shape(box: Box, downsample: float) -> tuple[int, int]:

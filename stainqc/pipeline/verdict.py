@@ -41,7 +41,10 @@ def _stage_flags(report: Report, stage: Stage) -> list[Flag]:
     if record is None or record.outcome != "ok":
         return []
     try:
-        return list(stage.judge(report.findings(stage.name)) or ())
+        flags = list(stage.judge(report.findings(stage.name)) or ())
+        if not all(isinstance(flag, Flag) for flag in flags):
+            raise TypeError("what it yielded is not a flag")
+        return flags
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         return [review(f"The {stage.name} stage could not judge the slide ({cause}).")]

@@ -14,7 +14,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 from stainqc.geometry import Box, Pixels
 
 from .jpeg import JpegStyle
-from .source import Facts, Level, on_canvas
+from .source import Facts, Level, rescaled
 
 _FORMATS = ("aperio", "generic-tiff")
 _LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.ZSTD)
@@ -128,7 +128,7 @@ class DirectTiles:
                 pixels = page.decode(data, 0)[0]
             return np.reshape(pixels, (*tile.shape, 3))
         except (RuntimeError, ValueError):  # every codec's error is a RuntimeError
-            self.unreadable.add(on_canvas(tile, level, self.facts.levels[0]))
+            self.unreadable.add(rescaled(tile, level, self.facts.levels[0]))
             return None
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 
+from .delimiters import is_delimited
 from .limits import MAX_TILES
 from .parts import MIRAX_INDEX, read_index
 
 _VERSION = b"01.02"
 _TILE = struct.Struct("<4i")
-_IMAGE_STARTS = (b"\xff\xd8", b"\x89P", b"BM")
 
 
 def check_mirax(path: Path) -> None:
@@ -39,8 +39,8 @@ def check_mirax(path: Path) -> None:
         with part.open("rb") as file:
             end = os.fstat(file.fileno()).st_size
             for offset, size in spans:
-                inside = 0 <= offset <= end - size
-                if size and not (inside and os.pread(file.fileno(), 2, offset) in _IMAGE_STARTS):
+                inside = 0 < offset <= end - size
+                if not inside or (size > 0 and not is_delimited(file.fileno(), offset, size)):
                     raise DamagedSlide(f"The slide is incomplete: {part.name} is truncated.")
 
 
@@ -56,6 +56,8 @@ def _tiles(index: bytes, root: int, levels: int) -> Iterator[tuple[int, ...]]:
             listed_bytes += len(records)
             if page in visited or len(records) < count * _TILE.size or listed_bytes > len(index):
                 raise ValueError("a page of tiles is cut short or repeated")
+            if records and not any(records[-_TILE.size :]):
+                raise ValueError("its end was never written")
             visited.add(page)
             yield from _TILE.iter_unpack(records)
             page = following

@@ -10,7 +10,7 @@ from stainqc.geometry import Box, Pixels
 
 from .jpeg import JpegStyle
 from .limits import MAX_PLAIN_PIXELS, check_size
-from .source import WHITE, Facts, Level
+from .source import MICRONS_PER_INCH, WHITE, Facts, Level, is_printing_resolution
 
 # Pillow's own guard is replaced by check_size, whose message names the limit.
 Image.MAX_IMAGE_PIXELS = None
@@ -27,6 +27,7 @@ class PlainImage:
                     format=str(image.format).lower(),
                     levels=(level,),
                     bounds=level.box,
+                    mpp_xy=_scale(image),
                     icc_profile=image.info.get("icc_profile") if "RGB" in image.mode else None,
                 )
                 self.jpeg_style = JpegStyle.of(image) if image.format == "JPEG" else None
@@ -36,7 +37,7 @@ class PlainImage:
                 "TIFF image."
             ) from None
         except (OSError, SyntaxError, ValueError) as error:
-            raise DamagedSlide(f"The image cannot be decoded: {error}.") from error
+            raise DamagedSlide(f"The image is truncated or corrupt: {error}.") from error
         self.unreadable: set[Box] = set()
 
     def read(self, level: Level, box: Box) -> Pixels:
@@ -50,6 +51,14 @@ class PlainImage:
 
     def close(self) -> None:
         pass
+
+
+def _scale(image: Image.Image) -> tuple[float, float] | None:
+    # PNG and JPEG files state a printing size, never a microscope's scale.
+    across, down = image.info.get("dpi", (0, 0)) if image.format == "TIFF" else (0, 0)
+    if across > 0 and down > 0 and not is_printing_resolution(MICRONS_PER_INCH / across):
+        return MICRONS_PER_INCH / float(across), MICRONS_PER_INCH / float(down)
+    return None
 
 
 def _flatten(image: Image.Image) -> Pixels:

@@ -26,6 +26,8 @@ STEP = 4
 _SMALLEST_SIDE = 1024
 # A thread takes one tile of this level at a time, with everything beneath it.
 _TASK_LEVEL = 2
+# Shrinking makes colour change from pixel to pixel, which chroma subsampling would smear.
+_REDUCED_STYLE = JpegStyle(quality=88, subsampling=(1, 1))
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,12 @@ class Pyramid:
         pages = [
             Page(Level(level.index, page.level.width, page.level.height), page.style)
             if page
-            else Page(level, self.style)
+            else Page(
+                level,
+                _REDUCED_STYLE
+                if level.index and self.style.quality < _REDUCED_STYLE.quality
+                else self.style,
+            )
             for level, page in zip(levels, stored, strict=True)
         ]
         with TiffWriter(path, pages, self.tile_size, self.mpp_xy, self.description) as writer:
@@ -126,6 +133,8 @@ class _Builder:
         painted = _padded(self._pyramid.paint(inside), block)
         for child in touched:
             self._put(0, child, painted[child.within(block)])
+        if len(wanted) == STEP**2:
+            return _shrink(painted)
         pixels = self._backdrop(1, tile)
         pixels[_scaled(block, 1 / STEP).within(tile)] = _shrink(painted)
         return pixels

@@ -81,11 +81,9 @@ class Slide:
 
     def unscanned(self) -> Mask:
         """Where the file holds no pixels: tiles that the scanner skipped or lost."""
-        facts = self.source.facts
-        canvas = Mask.of(self.source.unscanned(), facts.levels[0].box, self.mpp)
-        scale = min(2048 / max(self.box.shape), 1)
-        height, width = (max(round(side * scale), 1) for side in self.box.shape)
-        return self.mask(canvas.crop(facts.bounds, (height, width)))
+        mask = self.mask(self.source.unscanned())
+        scale = min(_BLOCK / max(self.box.shape), 1)
+        return mask.resized(tuple(max(round(side * scale), 1) for side in self.box.shape))
 
     @property
     def unreadable(self) -> list[Box]:

@@ -6,6 +6,7 @@ from typing import Protocol
 from stainqc.geometry import Box, Pixels
 
 WHITE = (255, 255, 255)
+MICRONS_PER_INCH = 25_400
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +48,17 @@ class Source(Protocol):
         """A new array for `box`, in the level's pixels. Absent parts are background."""
 
     def unscanned(self) -> Pixels:
-        """A coarse picture of the whole canvas, 255 where the file holds no pixels."""
+        """A coarse picture of the bounds, 255 where the file holds no pixels."""
 
     def close(self) -> None: ...
 
 
-def on_canvas(box: Box, level: Level, base: Level) -> Box:
-    """`box`, given in a level's pixels, at full resolution."""
-    across, down = base.width / level.width, base.height / level.height
+def rescaled(box: Box, given_in: Level, wanted_in: Level) -> Box:
+    across, down = wanted_in.width / given_in.width, wanted_in.height / given_in.height
     scaled = (box.x * across, box.y * down, box.right * across, box.bottom * down)
-    return Box.between(*map(round, scaled)) & base.box
+    return Box.between(*map(round, scaled)) & wanted_in.box
+
+
+def is_printing_resolution(mpp: float) -> bool:
+    """Picture editors write these dots an inch, which fall within the range of real scales."""
+    return round(MICRONS_PER_INCH / mpp, 2) in (500, 600, 720, 1000, 1200, 2400)

@@ -13,6 +13,7 @@ from tifffile import COMPRESSION
 
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 
+from .delimiters import JPEG_END, JPEG_START, PADDING_BYTES, is_delimited
 from .dicom import check_dicom, is_dicom
 from .limits import check_size, check_tiles
 from .mirax import check_mirax
@@ -20,10 +21,6 @@ from .parts import MIRAX, named_parts, parts_of
 from .vendor import FLUORESCENCE
 
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_JPEG_START, _CODESTREAM_START, _END = b"\xff\xd8", b"\xff\x4f", b"\xff\xd9"
-_JPEG_2000 = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB)
-# Some writers pad a tile after its end marker.
-_PADDING_BYTES = 32
 _PADDED_BLOCK_BYTES = 2**16
 _PNG_START, _PNG_END = b"\x89PNG", b"IEND\xaeB`\x82"
 _NDPI_FLUORESCENCE_TAG = 65434
@@ -53,12 +50,12 @@ def _check_file(path: Path) -> None:
             raise DamagedSlide("The file is incomplete: its start was never written.")
         if head.startswith(_TIFF_MAGIC) and not is_dicom(path):
             _check_tiff(path, file.fileno())
-        elif head.startswith((_JPEG_START, _PNG_START)):
+        elif head.startswith((JPEG_START, _PNG_START)):
             # A decoder takes the zeros of an unwritten end for picture. Short padding is common.
             file.seek(max(os.fstat(file.fileno()).st_size - _PADDED_BLOCK_BYTES, 0))
             tail = file.read()
-            if not any(tail[-_PADDING_BYTES:]) and not tail.rstrip(b"\0").endswith(
-                (_END, _PNG_END)
+            if not any(tail[-PADDING_BYTES:]) and not tail.rstrip(b"\0").endswith(
+                (JPEG_END, _PNG_END)
             ):
                 raise DamagedSlide("The file is incomplete: its end was never written.")
 
@@ -72,14 +69,31 @@ def _check_tiff(path: Path, descriptor: int) -> None:
             # tifffile stops quietly at a directory that it cannot read.
             if not pages or any(link) or not all(page.tags for page in pages):
                 raise DamagedSlide("The file is truncated: an image directory is missing.")
-            if tiff.is_ndpi and pages[0].tags.valueof(_NDPI_FLUORESCENCE_TAG):
+            if _is_fluorescence(pages):
                 raise UnsupportedSlide(FLUORESCENCE)
             for page in pages:
                 _check_page(page, descriptor)
-    except (tifffile.TiffFileError, struct.error, ValueError, TypeError, LookupError) as error:
+    except (
+        tifffile.TiffFileError,
+        struct.error,
+        ValueError,
+        TypeError,
+        LookupError,
+        ArithmeticError,
+    ) as error:
         raise DamagedSlide(
             "The file is truncated or corrupt: its image directories cannot be read."
         ) from error
+
+
+def _is_fluorescence(pages: list[tifffile.TiffPage]) -> bool:
+    """OpenSlide would show one channel of it in grey. A plain grey picture is let through."""
+    first = pages[0]
+    if first.is_ndpi:
+        return bool(first.tags.valueof(_NDPI_FLUORESCENCE_TAG))
+    channels = first.samplesperpixel > 2 or (len(pages) > 1 and pages[1].shape == first.shape)
+    grey = first.photometric == tifffile.PHOTOMETRIC.MINISBLACK
+    return grey and (first.bitspersample > 8 or channels)
 
 
 def _check_page(page: tifffile.TiffPage, descriptor: int) -> None:
@@ -103,20 +117,9 @@ def _check_page(page: tifffile.TiffPage, descriptor: int) -> None:
     # NDPI's "tiles" are restart intervals of one long JPEG stream.
     if page.compression != COMPRESSION.NONE and not page.is_ndpi:
         spans = set(zip(offsets.tolist(), sizes.tolist(), strict=True))
-        broken = sum(
-            not _is_delimited(descriptor, *span, page.compression) for span in sorted(spans)
-        )
+        broken = sum(not is_delimited(descriptor, *span) for span in sorted(spans))
         if broken:
             raise DamagedSlide(
                 f"The file is incomplete or corrupt: {broken:,} of {len(sizes):,} tiles of an "
                 "image are blank or cut short."
             )
-
-
-def _is_delimited(descriptor: int, offset: int, size: int, compression: int) -> bool:
-    start = os.pread(descriptor, min(size, 8), offset)
-    if compression != COMPRESSION.JPEG and compression not in _JPEG_2000:
-        return any(start)
-    tail = min(size, _PADDING_BYTES)
-    end = os.pread(descriptor, tail, offset + size - tail)
-    return start.startswith((_JPEG_START, _CODESTREAM_START)) and _END in end

@@ -17,11 +17,9 @@ from stainqc.geometry import Box, Pixels
 
 from .limits import check_size, check_tiles
 from .parts import named_parts
-from .source import WHITE, Facts, Level, on_canvas
+from .source import WHITE, Facts, Level, is_printing_resolution, rescaled
 
-# Scanners' and microscopes' files give centimetres; inches are a document's default.
-_DOCUMENT_UNIT = "inch"
-_UNSCANNED_MAX_PIXELS = 16_000_000
+_UNSCANNED_MIN_SIDE, _UNSCANNED_MAX_PIXELS = 512, 32_000_000
 
 
 class VendorSlide:
@@ -46,10 +44,14 @@ class VendorSlide:
         return pixels
 
     def unscanned(self) -> Pixels:
-        level = self.facts.levels[-1]
-        if level.width * level.height > _UNSCANNED_MAX_PIXELS:
+        base = self.facts.levels[0]
+        for level in reversed(self.facts.levels):
+            bounds = rescaled(self.facts.bounds, base, level)
+            if max(bounds.shape) >= _UNSCANNED_MIN_SIDE:
+                break
+        if bounds.width * bounds.height > _UNSCANNED_MAX_PIXELS:
             return np.zeros((1, 1), np.uint8)
-        return 255 - self._read_argb(level, level.box)[..., 3]
+        return 255 - self._read_argb(level, bounds)[..., 3]
 
     def close(self) -> None:
         self._handle.close()
@@ -87,7 +89,7 @@ class VendorSlide:
                     return self._read_argb(level, box)
             tiles = list(box.tiles(self.facts.tile_size))
             if len(tiles) == 1:
-                self.unreadable.add(on_canvas(tiles[0], level, self.facts.levels[0]))
+                self.unreadable.add(rescaled(tiles[0], level, self.facts.levels[0]))
                 return np.zeros_like(buffer)
             for tile in tiles:
                 buffer[(tile & box).within(box)] = self._read_argb(level, tile & box)
@@ -129,11 +131,7 @@ def _scale(properties: Mapping[str, str]) -> tuple[float, float] | None:
     down = _number(properties, "openslide.mpp-y")
     if not across or not down:
         return None
-    if (
-        properties["openslide.vendor"] == "generic-tiff"
-        and properties.get("tiff.ResolutionUnit") == _DOCUMENT_UNIT
-        and round(25400 / across, 3) in (600, 720, 1200, 2400)
-    ):
+    if properties["openslide.vendor"] == "generic-tiff" and is_printing_resolution(across):
         return None
     return across, down
 

@@ -51,7 +51,7 @@ def earlier_name(session: Session, slide: Slide, signature: str) -> Slide | None
     """The judged slide that this new one is, if the same files have left their old place."""
     twins = select(Slide).where(Slide.signature == signature, Slide.id != slide.id).limit(20)
     for twin in session.scalars(twins):
-        moved = twin.source_id == slide.source_id and not path_of(twin).exists()
+        moved = twin.source_id == slide.source_id and not os.path.exists(path_of(twin))
         if moved and twin.state == State.DONE:
             return twin
     return None

@@ -3,13 +3,13 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import UTC, date, datetime, time
+from datetime import date, time
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from .models import Measurement, Result, Slide
-from .queries import Filter
+from .queries import Filter, moment_of
 
 STAIN = ("stain.hue", "stain.saturation", "stain.haematoxylin", "stain.eosin")
 IS_HE = "stain.is_he"
@@ -48,9 +48,7 @@ def stain_drift(session: Session, source_id: int, since: date | None = None) -> 
     """How far a source's latest H&E slides lie from its first, in standard deviations."""
     judged = select(Slide.id).where(Slide.source_id == source_id, Slide.finished_at.is_not(None))
     if since:
-        judged = judged.where(
-            Slide.finished_at >= datetime.combine(since, time.min).astimezone(UTC)
-        )
+        judged = judged.where(Slide.finished_at >= moment_of(since, time.min))
     first = _he(session, judged.order_by(Slide.finished_at), BASELINE_SLIDES)
     recent = _he(session, judged.order_by(Slide.finished_at.desc()), RECENT_SLIDES)
     # A young source's slides are shared out, the older half to the baseline.

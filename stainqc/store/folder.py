@@ -10,7 +10,7 @@ from pathlib import Path
 import filelock
 
 from stainqc.errors import UsageError
-from stainqc.pipeline.report import ANNOTATIONS_FILE, REPORT_FILE, Report
+from stainqc.pipeline.report import ANNOTATIONS_FILE, OVERVIEW_FILE, REPORT_FILE, Report
 
 
 class InUse(UsageError):
@@ -86,13 +86,12 @@ class ResultsFolder:
             file.replace(self.of(folder) / file.name)
         _sync(self.of(folder))
 
-    @contextmanager
-    def amending(self, folder: str | None, report: Report) -> Iterator[Path]:
-        """Yields a folder for any files that go with a changed report."""
+    def rewrite(self, folder: str | None, report: Report, overview: bytes | None = None) -> None:
         work = self.new_work()
         try:
-            yield work
             report.save(work)
+            if overview:
+                (work / OVERVIEW_FILE).write_bytes(overview)
             sync_tree(work)
             self.of(folder).mkdir(parents=True, exist_ok=True)
             self.amend(work, folder)
@@ -117,9 +116,10 @@ class ResultsFolder:
 
 def is_replaceable(path: Path) -> bool:
     """Whether nothing is at this path but, at most, a slide's result."""
-    if not path.exists():
-        return not path.is_symlink()
-    names = {entry.name for entry in path.iterdir()} if path.is_dir() else {path.name}
+    try:
+        names = {entry.name for entry in path.iterdir()}
+    except OSError:
+        return not os.path.lexists(path)
     return not names or not names.isdisjoint((REPORT_FILE, ANNOTATIONS_FILE))
 
 

@@ -32,9 +32,9 @@ def source_for(session: Session, root: Path, name: str | None = None, *, prefixe
     return source
 
 
-def assign_folder(session: Session, slide: Slide, results: ResultsFolder) -> None:
+def assign_folder(session: Session, slide: Slide, results: ResultsFolder) -> str:
     if slide.folder:
-        return
+        return slide.folder
     *parents, name = [slide.source.name] * slide.source.prefixed + slide.name.split("/")
     folder = ""
     for depth, part in enumerate([*parents, name]):
@@ -42,13 +42,14 @@ def assign_folder(session: Session, slide: Slide, results: ResultsFolder) -> Non
             candidate = f"{folder}/{_numbered(part, number)}".lstrip("/")
             path = results.of(candidate)
             if depth < len(parents):
-                free = path.is_dir() or not path.exists()
+                free = os.path.isdir(path) or not os.path.lexists(path)
             else:
                 free = is_replaceable(path) and not _holds_another(session, candidate)
             if free and not session.scalar(select(Slide.id).filter_by(folder_key=_key(candidate))):
                 break
         folder = candidate
     slide.folder, slide.folder_key = folder, _key(folder)
+    return folder
 
 
 def _holds_another(session: Session, folder: str) -> bool:

@@ -36,11 +36,17 @@ class Filter:
             yield or_(Slide.verdict == self.standing, Slide.state == self.standing)
         if self.source:
             yield Slide.source_id == select(Source.id).filter_by(name=self.source).scalar_subquery()
-        # Days are the server's own, as the lab's are.
         if self.since:
-            yield Slide.arrived_at >= datetime.combine(self.since, time.min).astimezone(UTC)
+            yield Slide.arrived_at >= moment_of(self.since, time.min)
         if self.until:
-            yield Slide.arrived_at <= datetime.combine(self.until, time.max).astimezone(UTC)
+            yield Slide.arrived_at <= moment_of(self.until, time.max)
+
+
+def moment_of(day: date, clock: time) -> datetime:
+    """Days are the server's own, as the lab's are. A slip in the year must not overflow."""
+    return datetime.combine(min(max(day, date(1971, 1, 1)), date(9000, 1, 1)), clock).astimezone(
+        UTC
+    )
 
 
 def worklist(session: Session, chosen: Filter, limit: int, offset: int = 0) -> list[Slide]:

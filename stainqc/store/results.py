@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from stainqc.pipeline.report import Report
+from stainqc.pipeline.report import Report, printable
 
 from .models import Measurement, Result, Slide, StageResult, now
 
@@ -59,7 +59,7 @@ def stand_on(slide: Slide, result: Result) -> None:
     report = report_of(result)
     slide.signature, slide.edits = result.signature, result.edits
     slide.state, slide.verdict = report.state, report.verdict
-    slide.reason = next(iter(report.reasons), None)
+    slide.reason = printable(report.reasons[0]) if report.reasons else None
     slide.corrected, slide.finished_at = report.corrected.state, report.finished_at
     slide.due_at = now() if slide.corrected == "pending" else None
     slide.failures = 0

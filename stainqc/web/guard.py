@@ -53,7 +53,7 @@ class Guard:
         following_a_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
         foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") or (
             "origin" in headers
-            and headers["origin"].partition("://")[2] not in (host, self._public.netloc)
+            and headers["origin"].partition("://")[2] not in (host, self._public.netloc or host)
         )
         if foreign and not following_a_link:
             return _refuse(403, "Other sites may not use this server.")

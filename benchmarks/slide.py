@@ -1,0 +1,132 @@
+"""One slide through the daemon, the command and the renderer, in codec passes."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import psutil
+import typer
+
+import stainqc
+from stainqc.pipeline.judge import judge_slide
+from stainqc.pipeline.render import render_slide
+from stainqc.testing import Section, Stroke, ring
+
+from .standard import STANDARD, cached_slide, codec_pass, cpu_seconds
+
+_COMMAND = [sys.executable, "-m", "stainqc"]
+SCENES = {
+    "standard": STANDARD,
+    "40x": replace(STANDARD, mpp=0.25, seed=1),
+    "all-tissue": replace(STANDARD, tissue=(Section(width=1.6, height=1.6),), seed=2),
+    "heavy-ink": replace(
+        STANDARD,
+        ink=[Stroke(ring(radius=radius), "black", 1200) for radius in (0.1, 0.25, 0.4)],
+        seed=3,
+    ),
+    "tenth": replace(STANDARD, width=12_952, height=9_714),
+}
+
+
+@dataclass
+class Usage:
+    """Of a process and its children, sampled until `done`."""
+
+    cpu: float = 0
+    wall: float = 0
+    peak_bytes: int = 0
+    peak_worker_bytes: int = 0
+
+
+def follow(daemon: psutil.Process, done: Callable[[], bool]) -> Usage:
+    def family() -> list[psutil.Process]:
+        return [daemon, *daemon.children(recursive=True)]
+
+    usage, started = Usage(), time.perf_counter()
+    usage.cpu -= sum(sum(each.cpu_times()[:2]) for each in family())
+    while not done():
+        sizes = [each.memory_info().rss for each in family()]
+        usage.peak_bytes = max(usage.peak_bytes, sum(sizes))
+        usage.peak_worker_bytes = max(usage.peak_worker_bytes, *sizes)
+        time.sleep(0.1)
+    usage.cpu += sum(sum(each.cpu_times()[:2]) for each in family())
+    usage.wall = time.perf_counter() - started
+    return usage
+
+
+def through_the_daemon(slide: Path, folder: Path) -> tuple[Usage, Usage]:
+    """From arrival to the verdict, and on to the corrected copy, once a small slide has warmed it."""
+    (inbox := folder / "inbox").mkdir()
+    watch = [*_COMMAND, "watch", inbox, "--out", folder / "out", "--port", "0", "--settle", "0.2"]
+    daemon = psutil.Popen(watch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    small = cached_slide("small", replace(STANDARD, width=4096, height=3072, mpp=1))
+    try:
+        for path in (small, slide):
+            shutil.copy(path, folder / path.name)
+            (folder / path.name).rename(inbox / path.name)
+            report = folder / "out/slides" / path.name / "report.json"
+            verdict = follow(daemon, report.exists)
+            render = follow(daemon, lambda report=report: _corrected(report) != "pending")
+        assert _corrected(report) == "written", report.read_text()
+    finally:
+        daemon.terminate()
+        daemon.wait()
+    return verdict, render
+
+
+def _corrected(report: Path) -> str:
+    return json.loads(report.read_text())["corrected"]["state"]
+
+
+def rendered(
+    slide: Path, folder: Path, stages: list[str] | None, threads: int
+) -> tuple[Usage, int]:
+    settings, made = stainqc.Settings(stages=stages), Path(tempfile.mkdtemp(dir=folder))
+    judge_slide(slide, made, settings)
+    started = time.perf_counter()
+    cpu = cpu_seconds(lambda: render_slide(slide, made, made, settings, threads))
+    return Usage(cpu, time.perf_counter() - started), (made / "corrected.tiff").stat().st_size
+
+
+def main(
+    slide: str = typer.Argument("standard", help=f"A file, or one of {', '.join(SCENES)}."),
+) -> None:
+    path = cached_slide(slide, SCENES[slide]) if slide in SCENES else Path(slide)
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    codec = codec_pass(path)
+
+    def show(what: str, usage: Usage) -> None:
+        wall = f"{usage.wall:6.1f} s" if usage.wall else ""
+        print(f"{what:44}{usage.cpu:6.1f} CPU s {usage.cpu / codec:6.2f} passes {wall}", flush=True)
+
+    show("one codec pass", Usage(codec))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        verdict, render = through_the_daemon(path, folder)
+        show("daemon: arrival to verdict", verdict)
+        show("daemon: verdict to corrected slide", render)
+        show("daemon: both", Usage(verdict.cpu + render.cpu, verdict.wall + render.wall))
+        worker = max(verdict.peak_worker_bytes, render.peak_worker_bytes)
+        together = max(verdict.peak_bytes, render.peak_bytes)
+        print(f"peak memory: {worker / 1e9:.2f} GB a worker, {together / 1e9:.2f} GB in all")
+        run = [*_COMMAND, "run", path, "--out", folder / "run", "--no-render"]
+        show(
+            "command: run --no-render",
+            Usage(cpu_seconds(lambda: subprocess.run(run, capture_output=True, check=True))),
+        )
+        show("render: ink alone", rendered(path, folder, ["restore"], 1)[0])
+        (one, size), (two, _) = (rendered(path, folder, None, threads) for threads in (1, 2))
+        show("render: ink and stain", one)
+        print(f"two threads are {one.wall / two.wall:.2f}× as fast as one")
+        print(f"the corrected slide is {size / path.stat().st_size:.2f}× the size of the source")
+
+
+if __name__ == "__main__":
+    typer.run(main)

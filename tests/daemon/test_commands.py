@@ -1,0 +1,217 @@
+import csv
+import io
+import json
+import os
+import pty
+import shutil
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import stainqc as api
+from support import COMMAND, Daemon, formats, report_in, stainqc, wait_until
+from support.formats import PATIENT, picture, write_tiff
+
+pytestmark = pytest.mark.usefixtures("probe")
+
+
+def test_run_skips_what_is_done_and_makes_what_is_missing(inbox, out, each_database):
+    slide = write_tiff(inbox / "a.tiff")
+    first = api.run(slide, out, render=False)
+    assert first.corrected.state == "skipped"
+    corrected = out / "slides/a.tiff/corrected.tiff"
+    for _ in range(2):
+        assert api.run(slide, out).finished_at == first.finished_at
+        corrected.unlink()
+    stricter = api.run(slide, out, stage={"probe": {"darkest": 250}})
+    assert stricter.verdict == "rescan" and corrected.exists()
+    shutil.rmtree(out / "slides/a.tiff")
+    again = api.run(slide, out, stage={"probe": {"darkest": 250}})
+    assert again == api.Report.load(out / "slides/a.tiff") != stricter
+
+
+def test_exit_codes(inbox, out):
+    write_tiff(inbox / "dark.tiff", picture(brightness=60))
+    (inbox / "dark_label.jpg").write_text("a companion, and broken at that")
+    done = stainqc("run", *inbox.iterdir(), "--out", out)
+    assert "1 rescan." in done.stdout
+    assert [json.loads(line)["event"] for line in done.stderr.splitlines()] == [
+        "judged",
+        "corrected",
+    ]
+    (inbox / "empty.svs").touch()
+    assert "truncated" in stainqc("run", inbox, "--out", out, status=1).stdout
+    assert "no file or folder" in stainqc("run", inbox / "absent", "--out", out, status=2).stderr
+    assert "Did you mean" in stainqc("run", inbox, "--out", out, "--stages", "inc", status=2).stderr
+    assert "no results" in stainqc("status", "--out", inbox, status=2).stderr
+    assert "inside" in stainqc("run", out / "slides", "--out", out, status=2).stderr
+
+
+def test_a_terminal_gets_progress_bars_and_ctrl_c_stops_cleanly(inbox, out):
+    write_tiff(inbox / "judge-gated.tiff")
+    ours, theirs = pty.openpty()
+    terminal = {"stdout": theirs, "stderr": theirs, "env": os.environ | {"TERM": "xterm"}}
+    with subprocess.Popen([*COMMAND, "run", inbox, "--out", out], **terminal) as process:
+        os.close(theirs)
+        shown = b""
+        while b"Judging" not in shown:
+            shown += os.read(ours, 4096)
+        process.send_signal(signal.SIGINT)
+        while b"Stopped" not in shown:
+            shown += os.read(ours, 4096)
+        assert process.wait() == 130
+    os.close(ours)
+
+
+def test_odd_names_survive_everywhere(inbox, out, each_database):
+    names = ["é 病理 1.tiff", "=1+1 [bold]%_.tiff", "\x1b[31m\n.tiff", "x" * 250 + ".tiff"]
+    for name in (*names, os.fsdecode(b"\xff.tiff")):
+        write_tiff(inbox / "plain.tiff", picture(64, 64)).rename(inbox / name)
+    assert "\x1b" not in stainqc("run", inbox, "--out", out).stdout
+    exported = json.loads(stainqc("export", "--out", out, "--format", "json").stdout)
+    assert {record["slide"]["name"] for record in exported} == {*names, "\\xff.tiff"}
+    for record in exported:
+        assert report_in(out, record["slide"]["folder"]) == record
+        assert record["corrected"]["state"] == "written"
+    rows = list(csv.reader(io.StringIO(stainqc("export", "--out", out, "--format", "csv").stdout)))
+    assert len(rows) == 6 and not any(cell.startswith("=") for row in rows for cell in row)
+    assert "[bold]" in stainqc("show", names[1], "--out", out).stdout
+
+
+def test_different_slides_never_share_a_folder(tmp_path, out):
+    paths = ["one/a.tiff", "two/a.tiff", "three/A.TIFF", "one/a.tif"]
+    folders = [api.run(write_tiff(tmp_path / path), out).slide.folder for path in paths * 2]
+    assert folders == ["a.tiff", "a.tiff~2", "A.TIFF~3", "a.tif"] * 2
+    write_tiff(tmp_path / "four/a.tiff/inside.tiff")
+    stainqc("run", tmp_path / "four", "--out", out)
+    assert report_in(out, "a.tiff~4/inside.tiff")["state"] == "done"
+    assert "Several slides" in stainqc("show", "a.tiff", "--out", out, status=2).stderr
+
+
+def test_a_result_never_takes_the_place_of_an_original(inbox):
+    original = write_tiff(inbox / "slides/a.tiff").read_bytes()
+    write_tiff(inbox / "a.tiff", picture(seed=1))
+    for _ in range(2):
+        assert "2 review." in stainqc("run", inbox, "--out", inbox).stdout
+    assert (inbox / "slides/a.tiff").read_bytes() == original
+
+
+def test_status_show_and_retry(inbox, out, probe):
+    write_tiff(inbox / "judge-gated.tiff")
+    write_tiff(inbox / "good.tiff")
+    hasty = {"STAINQC_DEADLINE_SECONDS": "5", "STAINQC_ATTEMPTS": "1"}
+    stainqc("run", inbox, "--out", out, env=hasty, status=1)
+    status = json.loads(stainqc("status", "--out", out, "--json").stdout)
+    assert status["sources"] == {"inbox": {"failed": 1, "review": 1}}
+    assert status["jobs"]["judge"]["gigapixels_last_hour"] == pytest.approx(700 * 500 / 1e9)
+    assert "failed" in stainqc("status", "--out", out).stdout
+    assert "probe.brightness" in stainqc("show", inbox / "good.tiff", "--out", out).stdout
+    probe.touch()
+    assert "1 review." in stainqc("retry", "--out", out).stdout
+    assert "No slide needs" in stainqc("retry", "--out", out).stdout
+    (inbox / "good.tiff").unlink()
+    assert "is gone" in stainqc("retry", "good.tiff", "--out", out, status=2).stderr
+    assert report_in(out, "good.tiff")["state"] == "done"
+
+
+def test_rejudge_previews_then_changes_verdicts_without_the_slides(inbox, out, each_database):
+    api.run(write_tiff(inbox / "a.tiff", picture(brightness=150)), out)
+    api.run(write_tiff(inbox / "b.tiff", picture(brightness=200)), out)
+    shutil.rmtree(inbox)
+    overview = (out / "slides/a.tiff/overview.jpg").read_bytes()
+    stricter = {"STAINQC_STAGE__PROBE__DARKEST": "175"}
+    preview = stainqc("rejudge", "--out", out, "--preview", env=stricter).stdout
+    assert "review → rescan  a.tiff" in preview and "b.tiff" not in preview
+    assert report_in(out, "a.tiff")["verdict"] == "review"
+    stainqc("rejudge", "--out", out, env=stricter)
+    assert [report_in(out, name)["verdict"] for name in ("a.tiff", "b.tiff")] == [
+        "rescan",
+        "review",
+    ]
+    assert (out / "slides/a.tiff/overview.jpg").read_bytes() != overview
+    # Without the plugin, its flag is not dropped.
+    stainqc("rejudge", "--out", out, env={"STAINQC_PLUGINS": "", "STAINQC_STAGES": ""})
+    assert report_in(out, "a.tiff")["verdict"] == "rescan"
+
+
+def holders_of(text, out):
+    return [
+        path.name
+        for path in out.rglob("*")
+        if path.is_file() and text.encode() in path.read_bytes()
+    ]
+
+
+def test_commands_go_through_a_running_daemon_and_forget_leaves_nothing(inbox, out):
+    original = write_tiff(inbox / "Case-Xanthippe/Xanthippe.tiff").read_bytes()
+    write_tiff(inbox / "again.tiff", picture(seed=1))
+    with Daemon(out, inbox) as daemon:
+        old = daemon.wait_for("Case-Xanthippe/Xanthippe.tiff")
+        new = daemon.wait_for("again.tiff")
+        assert "Queued 1" in stainqc("retry", new["id"], "--out", out).stdout
+        wait_until(lambda: daemon.wait_for("again.tiff")["result_id"] != new["result_id"])
+        stainqc("link", "Xanthippe.tiff", "again.tiff", "--out", out)
+        assert daemon.wait_for("again.tiff")["rescan_of"] == [old["id"]]
+        assert holders_of("Xanthippe", out)
+        stainqc("forget", "Xanthippe.tiff", "--out", out)
+        assert not holders_of("Xanthippe", out) and not list(out.rglob("*Xanthippe*"))
+    with Daemon(out, inbox) as daemon:
+        write_tiff(inbox / "later.tiff", picture(seed=2))
+        daemon.wait_for("later.tiff")
+        assert set(daemon.slides()) == {"again.tiff", "later.tiff"}
+    stainqc("forget", "again.tiff", "--out", out)
+    assert not holders_of("again.tiff", out)
+    assert (inbox / "Case-Xanthippe/Xanthippe.tiff").read_bytes() == original
+
+
+def test_no_label_macro_or_description_gets_out(inbox, out):
+    formats.write_svs(inbox / "a.svs")
+    formats.write_dicom(inbox / "b.dcm", picture(256, 256), "1.2.3")
+    formats.write_files(inbox, formats.mirax_files("c", picture(256, 256)))
+    os.truncate(cut := formats.write_svs(inbox / "cut.svs"), cut.stat().st_size - 50_000)
+    done = stainqc("run", inbox, "--out", out, status=1)
+    exports = [
+        stainqc("export", "--out", out, "--format", kind).stdout for kind in ("csv", "histoqc")
+    ]
+    assert "3 review, 1 damaged" in done.stdout
+    assert PATIENT not in done.stdout + done.stderr + "".join(exports)
+    assert not holders_of(PATIENT, out)
+    for path in (*out.rglob("*.jpg"), *out.rglob("corrected.tiff")):
+        with Image.open(path) as image:
+            assert getattr(image, "n_frames", 1) == 1
+            assert not (
+                np.abs(np.asarray(image.convert("RGB")) - np.array([0, 255, 0])).sum(-1) < 30
+            ).any()
+
+
+def test_every_real_slide_ends_in_the_right_state(real_data, inbox, out):
+    shutil.copytree(real_data / "slides", inbox, dirs_exist_ok=True)
+    expected = {
+        "cmu-1-small-region.svs": ("done", ""),
+        "1065626.svs": ("done", "not H&E"),
+        "tcga-cr-7395-01a-01-ts1.svs": ("done", "scale is unknown"),
+        "CropBreastSlide.tiff": ("done", "claims 264.6"),
+        "cytology-misnamed.ndpi": ("done", "claims 1,000"),
+        "camelyon-overview.dcm": ("done", "focus"),
+        "sm_image.dcm": ("done", ""),
+        "small_dicom.dcm": ("unsupported", "OpenSlide says"),
+        "test3-TRITC.ndpi": ("unsupported", "fluorescence"),
+    }
+    with Daemon(out, inbox, env={"STAINQC_PLUGINS": "", "STAINQC_STAGES": ""}) as daemon:
+        for name, (state, words) in expected.items():
+            slide = daemon.wait_for(name)
+            assert slide["state"] == state and words in " ".join(slide["report"]["reasons"]), name
+            assert slide["corrected"] != "failed"
+            assert slide["verdict"] != "pass" or name.endswith(("region.svs", "626.svs"))
+
+    def green_dye(path):
+        with api.open_slide(path) as slide:
+            red, green, _ = slide.read(slide.box, 2).astype(int).transpose(2, 0, 1)
+        return green > red + 15
+
+    before = green_dye(inbox / "cmu-1-small-region.svs")
+    after = green_dye(out / "slides/cmu-1-small-region.svs/corrected.tiff")
+    assert before.sum() > 1000 and after[before].mean() > 0.85

@@ -1,0 +1,97 @@
+import contextlib
+import shutil
+import sqlite3
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import select, text
+
+import stainqc
+from stainqc import UsageError, load_settings
+from stainqc.pipeline.stored import load_mask
+from stainqc.store import cohort
+from stainqc.store.database import Database, DatabaseUnusable
+from stainqc.store.history import history_of
+from stainqc.store.models import Base, Slide
+from stainqc.store.queries import report_for
+from support.cohorts import add_slides
+from support.formats import write_tiff
+
+RELEASED = sorted(Path(__file__).with_name("released").iterdir())
+
+
+def test_the_migrations_build_the_models(out, each_database):
+    with Database(out, load_settings(), create=True) as database, database.engine.connect() as link:
+        assert compare_metadata(MigrationContext.configure(link), Base.metadata) == []
+
+
+def test_a_newer_database_is_refused_untouched(out, each_database):
+    with (
+        Database(out, load_settings(), create=True) as database,
+        database.writing.begin() as session,
+    ):
+        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    before = database.file and database.file.read_bytes()
+    with pytest.raises(DatabaseUnusable, match="newer stainqc"):
+        Database(out, load_settings(), create=True)
+    assert before == (database.file and database.file.read_bytes())
+
+
+def test_sqlite_on_a_share_is_refused_naming_the_setting(tmp_path, monkeypatch, probe):
+    share = tmp_path / "share"
+    mounts = [("/", "ext4"), (share, "autofs"), (share, "nfs4")]
+    table = [SimpleNamespace(mountpoint=str(at), fstype=kind) for at, kind in mounts]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: table)
+    slide = write_tiff(tmp_path / "a.tiff")
+    with pytest.raises(UsageError, match=r"nfs4.*`database` setting"):
+        stainqc.run(slide, share)
+    elsewhere = f"sqlite:///{tmp_path}/local/qc.db"
+    assert stainqc.run(slide, share, database=elsewhere).state == "done"
+    assert not list(share.glob("*.db"))
+
+
+def test_a_password_is_not_repeated_in_an_error(out):
+    settings = load_settings(database="postgresql://lab:hunter22@127.0.0.1:1/none")
+    with pytest.raises(DatabaseUnusable) as refusal:
+        Database(out, settings, create=True)
+    assert "hunter22" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("release", RELEASED, ids=lambda path: path.name)
+def test_released_results_open_whole(release, out):
+    shutil.copytree(release, out)
+    with contextlib.closing(sqlite3.connect(out / "stainqc.db")) as restored:
+        restored.executescript((out / "stainqc.sql").read_text("utf-8"))
+    with Database(out, load_settings()) as database, database.reading() as session:
+        slides = {slide.name: slide for slide in session.scalars(select(Slide))}
+        assert {name: slide.state for name, slide in slides.items()} == {
+            "case/inked.tiff": "done",
+            "cut.tiff": "damaged",
+        }
+        inked = slides["case/inked.tiff"]
+        folder, report = out / "slides" / inked.folder, report_for(session, inked)
+        assert report == stainqc.Report.load(folder)
+        assert (inked.decision, history_of(session, inked)[-1].note) == ("accept", "Seen.")
+        stored = cohort.latest(session, cohort.Filter(), report.measurements, 10)
+        assert stored[inked.id] == report.measurements
+    area = load_mask(folder, report, "tissue").area_mm2
+    assert area == pytest.approx(report.measurements["tissue.area_mm2"])
+    with stainqc.open_slide(folder / "corrected.tiff") as corrected:
+        assert (corrected.box, corrected.mpp) == (report.slide.box, pytest.approx(report.slide.mpp))
+
+
+def test_drift_is_measured_from_a_sources_own_baseline(out, each_database):
+    with (
+        Database(out, load_settings(), create=True) as database,
+        database.writing.begin() as session,
+    ):
+        steady = add_slides(session, "steady", 150)
+        fading = add_slides(session, "fading", 150, fade_from=125)
+        young = add_slides(session, "young", 6)
+        assert abs(cohort.stain_drift(session, steady)["stain.eosin"]) < 1
+        drift = cohort.stain_drift(session, fading)
+        assert drift["stain.eosin"] < -4 and abs(drift["stain.haematoxylin"]) < 1
+        assert cohort.stain_drift(session, young) == {}

@@ -1,0 +1,86 @@
+"""The package as users get it, outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from stainqc.testing import Stroke, make_slide
+from support import report_in
+
+ROOT = Path(__file__).parents[1]
+FOLDERS = {"stainqc": "stainqc", "plugins": "stainqc_plugins", "migrations": "stainqc/migrations"}
+HEAVY = {"torch", "tensorrt", "pycuda", "scipy", "sklearn", "skimage", "onnx", "dask", "psycopg"}
+
+
+def call(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built by pip from a git URL, which is both ways of installing at once."""
+    repository = tmp_path_factory.mktemp("repository")
+    for folder in FOLDERS:
+        shutil.copytree(
+            ROOT / folder, repository / folder, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, repository)
+    git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for step in (["init"], ["add", "."], ["commit", "-m", "test"]):
+        call(*git, *step)
+    wheels = tmp_path_factory.mktemp("wheels")
+    offline = ["--no-deps", "--no-build-isolation", "--no-index"]
+    call(sys.executable, "-m", "pip", "wheel", *offline, "-w", wheels, f"git+{repository.as_uri()}")
+    (built,) = wheels.iterdir()
+    return built
+
+
+def test_the_wheel_holds_every_file_and_no_stray_package(wheel):
+    packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    assert packed == {
+        f"{package}/{path.relative_to(ROOT / folder).as_posix()}"
+        for folder, package in FOLDERS.items()
+        for path in (ROOT / folder).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+def test_the_installed_wheel_does_the_main_job_without_the_extras(wheel, tmp_path):
+    site = tmp_path / "site"
+    call(sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", site, wheel)
+    for name in HEAVY:
+        (site / f"{name}.py").write_text(
+            f"raise ModuleNotFoundError('not installed', name={name!r})"
+        )
+    make_slide(tmp_path / "a.tiff", width=2048, height=1536, ink=[Stroke(width_um=200)])
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    where = (
+        "import stainqc_plugins.ink as a, stainqc.migrations as b; print(a.__file__, b.__file__)"
+    )
+    assert call(sys.executable, "-c", where, **outside).count(str(site)) == 2
+    call(site / "bin/stainqc", "run", "a.tiff", "--out", "out", **outside)
+    report = report_in(tmp_path / "out", "a.tiff")
+    assert report["verdict"] == "pass", report["reasons"]
+    assert len(report["corrected"]["corrections"]) == 2
+
+
+def test_every_offered_command_loads():
+    points = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["entry-points"]
+    for group in ("commands", "train", "evaluate"):
+        listing = call(sys.executable, "-m", "stainqc", *[group][group == "commands" :], "--help")
+        assert all(name in listing for name in points[f"stainqc.{group}"])
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys; from stainqc.cli.app import build; build(); print(*sys.modules)"
+    loaded = set(call(sys.executable, "-c", script).split())
+    assert loaded.isdisjoint({"numpy", "pydantic", "sqlalchemy", *HEAVY})
