@@ -5,22 +5,27 @@ from typing import Annotated
 
 import typer
 
+from .options import Backend, Config
+
 
 def doctor(
     inboxes: Annotated[
         list[Path] | None, typer.Argument(help="Folders to check instead of the settings' inboxes.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="The results folder to check.")] = None,
-    config: Annotated[Path | None, typer.Option(help="The settings file.")] = None,
-    backend: Annotated[str | None, typer.Option(help="The back end to check.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The results folder to check.")
+    ] = None,
+    config: Config = None,
+    backend: Backend = None,
 ) -> None:
     """Check the decoder, plugins, models, GPU, folders, disk and database."""
     from stainqc.doctor.machine import examine_machine
     from stainqc.pipeline.report import printable
     from stainqc.settings import load_settings
 
+    settings = load_settings(config, backend=backend and backend.value)
     sound = True
-    for check in examine_machine(load_settings(config, backend=backend), out, inboxes or ()):
+    for check in examine_machine(settings, out, inboxes or ()):
         sound &= check.ok
         mark = typer.style("ok   ", fg="green") if check.ok else typer.style("FAULT", fg="red")
         typer.echo(f"{mark} {check.name:<9}{printable(check.found)}")
