@@ -46,12 +46,11 @@ class Box:
         return self.width > 0 and self.height > 0
 
     def __and__(self, other: "Box") -> "Box":
-        return Box.between(
-            max(self.x, other.x),
-            max(self.y, other.y),
-            min(self.right, other.right),
-            min(self.bottom, other.bottom),
-        )
+        # Spelt out, as in `within`: a render calls these for every tile while it holds the GIL.
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        width = min(self.x + self.width, other.x + other.width) - x
+        height = min(self.y + self.height, other.y + other.height) - y
+        return Box(x, y, width if width > 0 else 0, height if height > 0 else 0)
 
     def __or__(self, other: "Box") -> "Box":
         """The smallest box around both."""
@@ -69,10 +68,8 @@ class Box:
 
     def within(self, outer: "Box") -> tuple[slice, slice]:
         """The index of this box in an array that covers `outer`."""
-        return (
-            slice(self.y - outer.y, self.bottom - outer.y),
-            slice(self.x - outer.x, self.right - outer.x),
-        )
+        x, y = self.x - outer.x, self.y - outer.y
+        return slice(y, y + self.height), slice(x, x + self.width)
 
     def tiles(self, width: int, height: int | None = None) -> Iterator["Box"]:
         """The whole cells that this box meets on a grid that starts at (0, 0), row by row."""

@@ -13,7 +13,7 @@ def configure_logs(level: int = logging.INFO) -> None:
         processors=[
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso"),
-            *([readable] if sys.stderr.isatty() else as_json),  # type: ignore[list-item]
+            *([readable] if sys.stderr.isatty() else as_json),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         # Looked up each time, because a progress bar replaces the stream.

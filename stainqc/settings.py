@@ -17,7 +17,6 @@ from pydantic import (
     ValidationError,
     field_validator,
 )
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsError
 
 from stainqc.errors import UsageError
 
@@ -69,7 +68,7 @@ class NotifySettings(Table):
 class Settings(Table):
     mpp: Mpp | None = None
     """Micrometres a pixel, for files that state no plausible scale."""
-    stages: Annotated[tuple[str, ...] | None, NoDecode, BeforeValidator(_split)] = None
+    stages: Annotated[tuple[str, ...] | None, BeforeValidator(_split)] = None
     """Run only these stages and what they need."""
     stage: dict[str, dict[str, Any]] = {}
     """Each stage's own settings, as `[stage.NAME]` tables."""
@@ -189,6 +188,8 @@ def _from_environment() -> dict[str, Any]:
                 f"There is no setting {_PREFIX}{name.upper()}. "
                 f"Did you mean {_PREFIX}{close[0].upper()}?"
             )
+    from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError  # slow to import
+
     fields = type("Environment", (BaseSettings, Settings), {})
     try:
         return EnvSettingsSource(

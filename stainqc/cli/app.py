@@ -1,6 +1,7 @@
 """The `stainqc` command. Each command imports what it needs when it runs, so help is quick."""
 
 import sys
+from collections.abc import Callable
 from importlib.metadata import entry_points, version
 from typing import Annotated
 
@@ -11,26 +12,29 @@ from stainqc.errors import BackendError, PluginError, StainQCError, UsageError
 from . import doctor, manage, plugins, process, results
 
 _TRAIN_EXTRA = {"torch", "onnx", "sklearn", "skimage", "matplotlib", "scipy"}
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Check slides": (process.watch, process.run, process.demo, process.serve),
+    "Read results": (results.status, results.show, results.export, results.tiles),
+    "Change results": (manage.retry, manage.rejudge, manage.link, manage.forget),
+    "Set up": (doctor.doctor,),
+}
+_MODELS_PANEL = "Models"
 _GROUPS = {"train": "Train a model on your own slides.", "evaluate": "Measure a model's quality."}
 
 
 def build() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_start)
-    for command in (process.watch, process.run, process.demo, process.serve):
-        app.command(rich_help_panel="Check slides")(command)
-    for command in (results.status, results.show, results.export, results.tiles):
-        app.command(rich_help_panel="Read results")(command)
-    for command in (manage.retry, manage.rejudge, manage.link, manage.forget):
-        app.command(rich_help_panel="Change results")(command)
-    app.command()(doctor.doctor)
-    app.add_typer(plugins.app, name="plugins")
+    for panel, commands in _PANELS.items():
+        for command in commands:
+            app.command(rich_help_panel=panel)(command)
+    app.add_typer(plugins.app, name="plugins", rich_help_panel="Set up")
     _add_offered(app, "stainqc.commands")
     for name, summary in _GROUPS.items():
         group = typer.Typer(no_args_is_help=True, help=summary)
         if name in sys.argv[1:2]:
             _add_offered(group, f"stainqc.{name}")
-        app.add_typer(group, name=name)
+        app.add_typer(group, name=name, rich_help_panel=_MODELS_PANEL)
     return app
 
 
@@ -73,6 +77,6 @@ def _start(
 def _add_offered(app: typer.Typer, group: str) -> None:
     for entry in sorted(entry_points(group=group)):
         try:
-            app.command(entry.name)(entry.load())
+            app.command(entry.name, rich_help_panel=_MODELS_PANEL)(entry.load())
         except Exception as error:
             print(f"The command {entry.name} did not load: {error}", file=sys.stderr)

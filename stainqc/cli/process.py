@@ -4,7 +4,7 @@ import logging
 import signal
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +14,6 @@ from .options import Backend, Cluster, Config, Host, Mpp, Out, Port, Workers
 
 if TYPE_CHECKING:
     from stainqc.daemon.batch import Batch
-    from stainqc.daemon.loop import Loop
     from stainqc.settings import Settings
 
 _INTERRUPTED = 130
@@ -107,6 +106,7 @@ def serve(out: Out, config: Config = None, host: Host = None, port: Port = None)
     from .terminal import say
 
     settings = load_settings(config, host=host, port=port)
+    _on_signals(lambda: sys.exit(0))
     with Database(out, settings) as database, Listener(settings) as listener:
         say("Review at ", (listener.url, "bold"))
         listener.serve(create_app(out, database, settings))
@@ -121,7 +121,7 @@ def finish(batch: "Batch") -> None:
 
     if sys.stderr.isatty():
         configure_logs(logging.WARNING)
-    _stop_on_signals(batch.loop)
+    _on_signals(batch.loop.ask_to_stop)
     with progress_bars(batch.size, render=batch.loop.settings.render) as show:
         batch.finish(show)
     if batch.loop.stopping:
@@ -150,14 +150,12 @@ def _watch(inboxes: Sequence[Path], out: Path, settings: "Settings") -> None:
 
     from .terminal import say
 
-    # Until there is a loop to stop, a signal ends the start-up.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit(0))
+    _on_signals(lambda: sys.exit(0))  # until there is a loop to stop
     with Listener(settings) as listener:
         settings = settings.model_copy(update={"port": listener.port})
         with watching(inboxes, out, settings) as service:
             loop = service.loop
-            _stop_on_signals(loop)
+            _on_signals(loop.ask_to_stop)
             with listener.in_background(create_app(out, loop.database, settings, service)):
                 for inbox in loop.inboxes.values():
                     say("Drop slides in  ", (str(inbox.root), "bold"))
@@ -166,9 +164,6 @@ def _watch(inboxes: Sequence[Path], out: Path, settings: "Settings") -> None:
                 service.run()
 
 
-def _stop_on_signals(loop: "Loop") -> None:
-    def stop(*_: object) -> None:
-        loop.stopping = True
-
+def _on_signals(act: Callable[[], None]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
+        signal.signal(number, lambda *_: act())

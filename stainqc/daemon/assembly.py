@@ -49,7 +49,8 @@ def assembled(
             for number, url in enumerate(settings.notify.urls, 1)
         ]
         hooks = FinishedHooks(plugins)
-        for thread in (hooks, *couriers):
+        threads: list[FinishedHooks | Courier] = [hooks, *couriers]
+        for thread in threads:
             thread.start()
             stack.callback(thread.stop)
         executor = executor or _cluster(str(settings.cluster), variants, [results.root, *roots])

@@ -45,7 +45,6 @@ class Loop:
         self.inboxes: dict[int, Inbox] = {}
         self.listeners: list[Callable[[Ended], None]] = []
         self.stopping = False
-        """Set by a signal handler, which must take no lock."""
         self.holding = False
         """Results cannot be stored, so finished work waits."""
         self.beat_at = time.monotonic()
@@ -60,6 +59,10 @@ class Loop:
         """From any thread. Only a slide's latest sighting matters."""
         self._sightings[source_id, sighting.path] = sighting
         self._wake.set()
+
+    def ask_to_stop(self) -> None:
+        """Safe in a signal handler, since it takes no lock."""
+        self.stopping = True
 
     def step(self) -> None:
         self._wake.clear()

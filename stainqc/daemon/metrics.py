@@ -143,7 +143,7 @@ class Metrics:
         yield _gauge("backlog_age_seconds", "How long the oldest has waited", ages, "task")
         unsent = session.scalar(select(func.count(Notification.id))) or 0
         yield _gauge("notifications_pending", "Messages not delivered yet", {(): unsent})
-        drift = {}
+        drift: dict[tuple[str, str], float] = {}
         for source_id, inbox in self._loop.inboxes.items():
             own = self._loop.settings.inbox.get(inbox.source)
             measured = cohort.stain_drift(session, source_id, own.baseline_from if own else None)

@@ -90,7 +90,7 @@ def join(folder: str, name: str) -> str:
 
 
 def _single_files(folder: Path, files: set[str]) -> set[str]:
-    slides, scans, parts = set(), set(), set()
+    slides, scans, parts = set[str](), set[str](), set[str]()
     for name in files:
         stem, extension = split_extension(name)
         if extension in SLIDE_EXTENSIONS:

@@ -35,8 +35,8 @@ def outline(mask: Mask) -> shapely.MultiPolygon:
     ]
     valid = shapely.make_valid(pieces, method="structure", keep_collapsed=False)
     smooth = shapely.MultiPolygon(shapely.get_parts(shapely.simplify(valid, 0.9)).tolist())
-    placed = shapely.transform(smooth, lambda points: np.round(points * scale, 1))
-    if not placed.is_valid:
+    placed: shapely.Geometry = shapely.transform(smooth, lambda points: np.round(points * scale, 1))
+    if not shapely.is_valid(placed):
         placed = shapely.make_valid(placed, method="structure", keep_collapsed=False)
         placed = shapely.set_precision(placed, 0.1)
     return shapely.MultiPolygon(shapely.get_parts(placed).tolist())

@@ -50,7 +50,7 @@ class Plugins:
             self.stages.update({stage.name: stage for stage in stages})
 
 
-_in_use: ContextVar[Plugins] = ContextVar("plugins")
+_in_use: ContextVar[Plugins | None] = ContextVar("plugins", default=None)
 
 
 def load_plugins(folder: Path | None = None) -> Plugins:
@@ -62,7 +62,7 @@ def load_plugins(folder: Path | None = None) -> Plugins:
 
 def normalizers(plugins_folder: Path | None = None) -> "dict[str, type[Normalizer]]":
     """Every normalization method by name. A stage gets those of the plugins that it runs with."""
-    plugins = _load(plugins_folder) if plugins_folder else _in_use.get(None) or _load(None)
+    plugins = _load(plugins_folder) if plugins_folder else _in_use.get() or _load(None)
     offered = reversed(plugins.manager.hook.stainqc_normalizers())
     return {method.name: method for methods in offered for method in methods}
 

@@ -110,7 +110,8 @@ def _pyramid(slide: Slide, corrections: Sequence[Correction]) -> Pyramid:
         return pyramid
 
     def touched(box: Box) -> bool:
-        return any(correction.touches(box) for correction in corrections)
+        # Last first: a normalizer touches everything, and says so at once.
+        return any(correction.touches(box) for correction in reversed(corrections))
 
     # The source's own grid and quantization lose least, and keep the file near its size.
     original = None if slide.to_srgb else Original(source, touched)

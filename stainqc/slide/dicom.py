@@ -6,14 +6,19 @@ import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from stainqc.errors import DamagedSlide
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 _MAGIC, _MAGIC_OFFSET = b"DICM", 128
 _SERIES_TAG, _PIXEL_DATA_TAG = 0x0020000E, b"\xe0\x7f\x10\x00"
 _ITEM, _END_OF_ITEMS = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
 _UNDEFINED_LENGTH = 0xFFFFFFFF
+_LAYOUT_TAGS = ["Rows", "Columns", "TotalPixelMatrixRows", "TotalPixelMatrixColumns"]
+_LAYOUT_TAGS += ["PhotometricInterpretation", "DimensionOrganizationType"]
 _COMPANION_FLAVOURS = ("LABEL", "OVERVIEW", "THUMBNAIL")
 
 
@@ -72,30 +77,32 @@ def _header(path: Path, size: int, changed_ns: int) -> tuple[str, bool] | None:
             return "", True
 
 
-def check_dicom(path: Path) -> None:
+def read_frames(path: Path) -> tuple["Dataset", list[tuple[int, int]]]:
+    """The header, and the offset and size of each compressed frame. Raises if any is not whole."""
     from pydicom import dcmread
 
     with path.open("rb") as file:
         try:
-            dcmread(file, stop_before_pixels=True, specific_tags=[_SERIES_TAG])
-            whole = _pixels_are_whole(file)
-        except Exception:  # as above
-            whole = False
-    if not whole:
-        raise DamagedSlide(f"The DICOM file {path.name} is truncated or incomplete.")
+            header = dcmread(file, stop_before_pixels=True, specific_tags=_LAYOUT_TAGS)
+            return header, _frames(file)
+        except Exception as error:  # as above
+            raise DamagedSlide(f"The DICOM file {path.name} is truncated or incomplete.") from error
 
 
-def _pixels_are_whole(file: BinaryIO) -> bool:
-    size = os.fstat(file.fileno()).st_size
+def _frames(file: BinaryIO) -> list[tuple[int, int]]:
     tag, kind, length = struct.unpack("<4s4sI", file.read(12))
     if tag != _PIXEL_DATA_TAG:
-        return False
+        raise ValueError("no pixels")
     if kind[:2] not in (b"OB", b"OW"):  # implicit types: the length follows the tag
-        return file.tell() - 4 + int.from_bytes(kind, "little") <= size
+        length = int.from_bytes(kind, "little") - 4
     if length != _UNDEFINED_LENGTH:
-        return file.tell() + length <= size
-    while True:
-        tag, length = struct.unpack("<4sI", file.read(8))
-        if tag != _ITEM:
-            return tag == _END_OF_ITEMS
-        file.seek(length, os.SEEK_CUR)
+        if file.tell() + length > os.fstat(file.fileno()).st_size:
+            raise ValueError("cut short")
+        return []
+    items, offset = [], file.tell()
+    while (item := struct.unpack("<4sI", os.pread(file.fileno(), 8, offset)))[0] == _ITEM:
+        items.append((offset + 8, item[1]))
+        offset += 8 + item[1]
+    if item[0] != _END_OF_ITEMS:
+        raise ValueError("a gap")
+    return items[1:]  # the first is a table of offsets, which may be empty

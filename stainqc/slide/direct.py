@@ -1,140 +1,91 @@
-"""The direct tile path for plain tiled TIFF and SVS: OpenSlide's pixels, several times faster."""
+"""The direct tile path for plain TIFF, SVS and DICOM: OpenSlide's pixels, several times faster."""
 
 import functools
 import os
-from dataclasses import dataclass
-from pathlib import Path
 
 import imagecodecs
 import numpy as np
-import tifffile
-from numpy.typing import NDArray
-from tifffile import COMPRESSION, PHOTOMETRIC
 
 from stainqc.geometry import Box, Pixels
 
+from .grid import Grid
 from .jpeg import JpegStyle
 from .source import Facts, Level, rescaled
 
-_FORMATS = ("aperio", "generic-tiff")
-_LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.ZSTD)
-# Enough for the border that neighbouring blocks share when a correction needs context.
-_CACHE_BYTES = 96 * 2**20
-
-
-@dataclass(frozen=True, eq=False)
-class _Grid:
-    """One level's tiles."""
-
-    page: tifffile.TiffPage
-    offsets: NDArray[np.int64]
-    sizes: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, page: tifffile.TiffPage) -> "_Grid":
-        shape = (-(-page.imagelength // page.tilelength), -(-page.imagewidth // page.tilewidth))
-        page.decode  # noqa: B018  (built on first use, which is not thread-safe)
-        return cls(
-            page, np.reshape(page.dataoffsets, shape), np.reshape(page.databytecounts, shape)
-        )
-
-    def cell(self, tile: Box) -> tuple[int, int]:
-        return tile.y // tile.height, tile.x // tile.width
+# Enough for the border that neighbouring blocks share, yet within a processor's cache.
+_CACHE_BYTES = 16 * 2**20
+_UNSCANNED_SIDE = 2048
 
 
 class DirectTiles:
-    def __init__(self, path: Path, facts: Facts, pages: list[tifffile.TiffPage]) -> None:
+    def __init__(self, facts: Facts, grids: list[Grid]) -> None:
         self.facts = facts
         self.unreadable: set[Box] = set()
-        self._grids = [_Grid.of(page) for page in pages]
-        self._descriptor = os.open(path, os.O_RDONLY)
-        tile_bytes = 3 * pages[0].tilewidth * pages[0].tilelength
+        self._grids = grids
+        self._descriptors = {
+            path: os.open(path, os.O_RDONLY) for path in {grid.path for grid in grids}
+        }
+        tile_bytes = 3 * grids[0].tile_width * grids[0].tile_height
         self._tile = functools.lru_cache(max(_CACHE_BYTES // tile_bytes, 1))(self._decode)
 
-    @classmethod
-    def open(cls, path: Path, facts: Facts) -> "DirectTiles | None":
-        """None unless every level that OpenSlide found is a page that we decode as it does."""
-        if facts.format not in _FORMATS:
-            return None
-        with tifffile.TiffFile(path) as tiff:
-            by_size = {
-                (page.imagewidth, page.imagelength): page
-                for page in reversed([page.aspage() for page in tiff.pages])
-                if page.is_tiled
-            }
-            pages = [by_size.get((level.width, level.height)) for level in facts.levels]
-            simple = [page for page in pages if page is not None and _is_simple(page)]
-            return cls(path, facts, simple) if len(simple) == len(pages) else None
-
     def read(self, level: Level, box: Box) -> Pixels:
-        page = self._grids[level.index].page
-        inside = box & level.box
+        grid, inside = self._grids[level.index], box & level.box
         pixels = np.empty((*box.shape, 3), np.uint8)
         if inside != box:
             pixels[:] = self.facts.background
-        for tile in inside.tiles(page.tilewidth, page.tilelength):
+        for tile in inside.tiles(grid.tile_width, grid.tile_height):
             part = tile & inside
-            decoded = self._tile(level, tile)
+            decoded = self._tile(level.index, tile.x, tile.y)
             pixels[part.within(box)] = (
                 self.facts.background if decoded is None else decoded[part.within(tile)]
             )
         return pixels
 
     def unscanned(self) -> Pixels:
+        def cells(side: int, tile: int) -> np.ndarray:
+            # Tiles overhang the image, so the grid is sampled rather than stretched.
+            count = min(side, max(_UNSCANNED_SIDE, 2 * side // tile))
+            return ((np.arange(count) + 0.5) * side / count // tile).astype(int)
+
         grid, base = self._grids[0], self.facts.levels[0]
-        # Tiles overhang the image, so the grid is sampled rather than stretched.
-        rows, columns = (
-            ((np.arange(count) + 0.5) * side / count // tile).astype(int)
-            for side, tile in (
-                (base.height, grid.page.tilelength),
-                (base.width, grid.page.tilewidth),
-            )
-            for count in [min(side, max(2048, 2 * side // tile))]
-        )
-        return (grid.sizes == 0)[rows][:, columns] * np.uint8(255)
+        absent = (grid.spans[..., 1] == 0) * np.uint8(255)
+        return absent[cells(base.height, grid.tile_height)][:, cells(base.width, grid.tile_width)]
 
     def jpeg_style(self, level: Level) -> JpegStyle | None:
         """How the level is encoded, if its tiles can be copied into a file that we write."""
-        grid = self._grids[level.index]
-        page, size = grid.page, self.facts.tile_size
-        if page.compression != COMPRESSION.JPEG or not page.tilewidth == page.tilelength == size:
+        grid, size = self._grids[level.index], self.facts.tile_size
+        # TIFF wants a multiple of 16, which DICOM does not.
+        if not grid.jpeg_colours or not grid.tile_width == grid.tile_height == size or size % 16:
             return None
-        row, column = np.unravel_index(grid.sizes.argmax(), grid.sizes.shape)
+        row, column = np.unravel_index(grid.spans[..., 1].argmax(), grid.spans.shape[:2])
         stream = self.stream(level, Box(int(column) * size, int(row) * size, size, size))
-        return JpegStyle.of_stream(stream, rgb=page.photometric == PHOTOMETRIC.RGB)
+        return JpegStyle.of_stream(stream, rgb=grid.jpeg_colours == "rgb")
 
     def stream(self, level: Level, tile: Box) -> bytes:
         """A tile's stored bytes, with the level's shared JPEG tables put in. Empty if absent."""
         grid = self._grids[level.index]
-        cell = grid.cell(tile)
-        data = os.pread(self._descriptor, grid.sizes[cell], grid.offsets[cell])
-        tables = grid.page.jpegtables
-        return tables[:-2] + data[2:] if tables and data else data
+        offset, size = grid.spans[tile.y // tile.height, tile.x // tile.width]
+        data = os.pread(self._descriptors[grid.path], size, offset)
+        return grid.jpeg_tables[:-2] + data[2:] if grid.jpeg_tables and data else data
 
     def close(self) -> None:
         self._tile.cache_clear()
-        os.close(self._descriptor)
+        while self._descriptors:
+            os.close(self._descriptors.popitem()[1])
 
-    def _decode(self, level: Level, tile: Box) -> Pixels | None:
-        page = self._grids[level.index].page
-        data = self.stream(level, tile)
-        if not data:
+    def _decode(self, index: int, x: int, y: int) -> Pixels | None:
+        grid, level = self._grids[index], self.facts.levels[index]
+        tile = Box(x, y, grid.tile_width, grid.tile_height)
+        if not (data := self.stream(level, tile)):
             return None
         try:
-            if page.compression == COMPRESSION.JPEG:
-                stored_as = "rgb" if page.photometric == PHOTOMETRIC.RGB else "ycbcr"
-                pixels = imagecodecs.jpeg8_decode(data, colorspace=stored_as, outcolorspace="rgb")
+            if grid.decode_lossless:
+                pixels = grid.decode_lossless(data)
             else:
-                pixels = page.decode(data, 0)[0]
-            return np.reshape(pixels, (*tile.shape, 3))
+                pixels = imagecodecs.jpeg8_decode(
+                    data, colorspace=grid.jpeg_colours, outcolorspace="rgb"
+                )
+            return pixels.reshape((*tile.shape, 3))
         except (RuntimeError, ValueError):  # every codec's error is a RuntimeError
             self.unreadable.add(rescaled(tile, level, self.facts.levels[0]))
             return None
-
-
-def _is_simple(page: tifffile.TiffPage) -> bool:
-    if page.compression == COMPRESSION.JPEG:
-        colours = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
-    else:
-        colours = page.compression in _LOSSLESS and page.photometric == PHOTOMETRIC.RGB
-    return colours and page.shape[2:] == (3,) and page.bitspersample == 8 and page.tiledepth == 1

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageCms
 
+from stainqc.colour import ColourTable
 from stainqc.errors import DamagedSlide
 from stainqc.geometry import Pixels
 
@@ -20,13 +21,13 @@ def conversion_to_srgb(profile: bytes | None) -> Callable[[Pixels], Pixels] | No
             ImageCms.createProfile("sRGB"),
             "RGB",
             "RGB",
-            flags=ImageCms.Flags.NOCACHE,  # the one-pixel cache is not thread-safe
         )
     except (OSError, ImageCms.PyCMSError) as error:
         raise DamagedSlide(f"The embedded colour profile cannot be used: {error}.") from error
 
-    def convert(pixels: Pixels) -> Pixels:
-        return np.array(transform.apply(Image.fromarray(pixels)))
+    def convert(colours: np.ndarray) -> np.ndarray:
+        return np.asarray(transform.apply(Image.fromarray(colours.astype(np.uint8)[None])))[0]
 
-    probe = np.mgrid[0:256:17, 0:256:17, 0:256:17].reshape(3, 1, -1).T.astype(np.uint8, order="C")
-    return convert if np.abs(convert(probe).astype(int) - probe).max() > 1 else None
+    # A table is many times faster than the colour engine.
+    table, identity = ColourTable.of(convert), ColourTable.of(lambda colours: colours)
+    return table.apply if np.abs(table.lattice.astype(int) - identity.lattice).max() > 1 else None

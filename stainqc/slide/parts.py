@@ -40,7 +40,7 @@ def named_parts(path: Path) -> list[Path]:
         index = path.with_suffix("") / MIRAX_INDEX
         if not index.is_file():
             return [index]
-        keys = ("file_", "indexfile")
+        keys: tuple[str, ...] = ("file_", "indexfile")
     elif path.suffix.lower() in HAMAMATSU_INDEXES:
         index, keys = path, ("imagefile", "mapfile", "macroimage", "optimisationfile")
     else:

@@ -74,7 +74,7 @@ class Pyramid:
             for level, page in zip(levels, stored, strict=True)
         ]
         with TiffWriter(path, pages, self.tile_size, self.mpp_xy, self.description) as writer:
-            _Builder(self, writer, [page and page.level for page in stored]).run(threads)
+            _Builder(self, writer, [page.level if page else None for page in stored]).run(threads)
         return [page.level for page in pages]
 
 
@@ -119,16 +119,22 @@ class _Builder:
 
     def _from_base(self, tile: Box) -> Pixels | None:
         children = self._tiles(0, _scaled(tile, STEP))
-        touched = [
-            child for child in children if not self._original or self._original.touched(child)
-        ]
-        for child in children:
-            if child not in touched:
-                self._put(0, child, None)
+        touched = children
+        if original := self._original:
+            anywhere = original.touched(_scaled(tile, STEP))
+            touched = [child for child in children if anywhere and original.touched(child)]
+        if len(touched) < len(children):
+            for child in children:
+                if child not in touched:
+                    self._put(0, child, None)
         wanted = touched if 1 in self._stored else children
         if not wanted:
             return None
-        block = functools.reduce(operator.or_, wanted)
+        block = (
+            wanted[0] | wanted[-1]
+            if len(wanted) == len(children)
+            else functools.reduce(operator.or_, wanted)
+        )
         inside = block & self._pyramid.box
         painted = _padded(self._pyramid.paint(inside), block)
         for child in touched:
@@ -142,8 +148,8 @@ class _Builder:
     def _tiles(self, level: int, under: Box) -> list[Box]:
         """The tiles of a level that lie over a full-resolution box."""
         span = STEP**level
-        cells = (under & self._pyramid.box).tiles(self._size * span)
-        return [_scaled(cell, 1 / span) for cell in cells]
+        size, cells = self._size, (under & self._pyramid.box).tiles(self._size * span)
+        return [Box(cell.x // span, cell.y // span, size, size) for cell in cells]
 
     def _backdrop(self, level: int, tile: Box) -> Pixels:
         if self._original and (stored := self._stored.get(level)):

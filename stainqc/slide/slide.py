@@ -11,6 +11,7 @@ from stainqc.errors import UnknownScale
 from stainqc.geometry import Box, Pixels
 
 from .direct import DirectTiles
+from .grid import grids_of
 from .icc import conversion_to_srgb
 from .limits import MAX_MPP, MIN_MPP
 from .mask import Mask
@@ -128,6 +129,7 @@ def open_slide(path: str | PathLike[str], mpp: float | None = None) -> Slide:
     if not VendorSlide.recognises(path):
         return Slide(path, PlainImage(path), mpp)
     vendor = VendorSlide(path)
-    if direct := DirectTiles.open(path, vendor.facts):
+    if grids := grids_of(path, vendor.facts):
         vendor.close()
-    return Slide(path, direct or vendor, mpp)
+        return Slide(path, DirectTiles(vendor.facts, grids), mpp)
+    return Slide(path, vendor, mpp)

@@ -1,6 +1,7 @@
 """What the readers of all formats have in common."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 from stainqc.geometry import Box, Pixels
@@ -9,7 +10,7 @@ WHITE = (255, 255, 255)
 MICRONS_PER_INCH = 25_400
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Level:
     """One resolution of the whole canvas."""
 
@@ -17,7 +18,7 @@ class Level:
     width: int
     height: int
 
-    @property
+    @cached_property
     def box(self) -> Box:
         return Box(0, 0, self.width, self.height)
 

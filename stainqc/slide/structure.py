@@ -14,7 +14,7 @@ from tifffile import COMPRESSION
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 
 from .delimiters import JPEG_END, JPEG_START, PADDING_BYTES, is_delimited
-from .dicom import check_dicom, is_dicom
+from .dicom import is_dicom, read_frames
 from .limits import check_size, check_tiles
 from .mirax import check_mirax
 from .parts import MIRAX, named_parts, parts_of
@@ -36,7 +36,7 @@ def check_structure(path: Path) -> None:
             _check_file(part)
     if is_dicom(path):
         for part in parts_of(path):
-            check_dicom(part)
+            read_frames(part)
     if path.suffix.lower() == MIRAX:
         check_mirax(path)
 

@@ -59,7 +59,7 @@ class TiffWriter:
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._file.close()
         if error is None:
-            with tifffile.TiffFile(self.path, mode="r+b") as tiff:
+            with tifffile.TiffFile(self.path, mode="r+") as tiff:
                 for page, spans in zip(list(tiff.pages), self._spans, strict=True):
                     for name, values in zip(("TileOffsets", "TileByteCounts"), spans, strict=True):
                         page.aspage().tags[name].overwrite(values.ravel().tolist(), dtype="Q")

@@ -40,7 +40,9 @@ class VendorSlide:
         alpha = premultiplied[..., 3]
         if alpha.min() < 255:
             uncovered = (255 - alpha)[..., None].astype(np.uint16)
-            pixels += (uncovered * np.uint16(self.facts.background) // 255).astype(np.uint8)
+            pixels += (uncovered * np.array(self.facts.background, np.uint16) // 255).astype(
+                np.uint8
+            )
         return pixels
 
     def unscanned(self) -> Pixels:

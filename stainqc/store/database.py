@@ -1,6 +1,7 @@
 """Opens the database and brings it up to date."""
 
 import os
+from importlib import resources
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,12 +10,11 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, m
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import sessionmaker
 
-from stainqc import migrations
 from stainqc.errors import StainQCError, UsageError
 from stainqc.settings import Settings
 
 DATABASE_FILE = "stainqc.db"
-_MIGRATIONS = Path(migrations.__file__).parent
+_MIGRATIONS = Path(str(resources.files("stainqc.migrations")))
 # SQLite's locks and shared memory do not hold on these, and the file gets corrupted.
 _NETWORK_FILE_SYSTEMS = {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "afs", "9p", "ceph"}
 _NETWORK_FILE_SYSTEMS |= {

@@ -27,7 +27,7 @@ class Entry(BaseModel):
 
 def history_of(session: Session, slide: Slide) -> list[Entry]:
     """Oldest first."""
-    entries, signature = [], None
+    entries, signature = list[Entry](), None
     for result in session.scalars(select(Result).filter_by(slide_id=slide.id).order_by(Result.id)):
         report = report_of(result)
         scan = "new scan: " if entries and result.signature != signature else ""

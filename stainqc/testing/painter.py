@@ -35,7 +35,7 @@ class Painter:
         canvas = Box(0, 0, *self._shape[::-1])
         for blur in scene.blur:
             self.blur[_placed(blur, canvas).within(canvas)] = True
-        self._filtered = np.exp(-self._ink) * np.float32(scene.glass)
+        self._filtered = np.exp(-self._ink) * np.array(scene.glass, np.float32)
 
     def paint(self, box: Box) -> Pixels:
         scene = self.scene

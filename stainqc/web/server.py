@@ -28,7 +28,7 @@ class Listener:
                     f"Serving on {host} would show slides to the network. "
                     "Set a password first, with STAINQC_PASSWORD or the `password` setting."
                 )
-            self._socket = socket.create_server(address, family=family)  # type: ignore[arg-type]
+            self._socket = socket.create_server(address, family=family)
         except OSError as error:
             raise UsageError(
                 f"Cannot serve on {host}, port {port}: {error.strerror}. Try another --port."

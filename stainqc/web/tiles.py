@@ -62,7 +62,7 @@ _open: dict[tuple[Path, int], Slide] = {}
 def _opened(path: Path) -> Slide:
     """Keeps open an original and its corrected copy, with one more pair for a second viewer."""
     key = (path, path.stat().st_ctime_ns)
-    _open[key] = _open.pop(key, None) or open_slide(path)
+    _open[key] = _open.pop(key) if key in _open else open_slide(path)
     if len(_open) > _OPEN_SLIDES:
         _open.pop(next(iter(_open))).close()
     return _open[key]

@@ -33,7 +33,7 @@ class Summary(BaseModel):
     @classmethod
     def of(cls, slide: Slide) -> "Summary":
         fields = {name: getattr(slide, name) for name in cls.model_fields}
-        return cls(**fields | {"source": slide.source.name})
+        return cls.model_validate(fields | {"source": slide.source.name})
 
 
 class Worklist(BaseModel):

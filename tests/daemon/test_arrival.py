@@ -65,7 +65,7 @@ def watch(inbox, out):
             try:
                 yield Watched(service)
             finally:
-                service.loop.stopping = True
+                service.loop.ask_to_stop()
                 thread.join()
 
     return start

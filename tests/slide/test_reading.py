@@ -1,5 +1,4 @@
 import io
-import struct
 import tracemalloc
 
 import numpy as np
@@ -48,7 +47,19 @@ def test_the_direct_path_gives_openslides_pixels(tmp_path, encoding):
         assert np.array_equal(slide.read(slide.box, 4), through_openslide(path, 1))
 
 
-@pytest.mark.parametrize("name", ["cmu-1-small-region.svs", "CropBreastSlide.tiff", "sm_image.dcm"])
+def test_a_dicom_series_is_read_directly_from_any_of_its_files(tmp_path):
+    formats.write_dicom(tmp_path / "fine.dcm", picture(1024, 512), "1.2.3")
+    coarse = formats.write_dicom(tmp_path / "coarse.dcm", picture(256, 128), "1.2.3", mpp=2)
+    with open_slide(coarse) as slide:
+        assert (type(slide.source).__name__, slide.mpp) == ("DirectTiles", 0.5)
+        assert np.array_equal(slide.read(slide.box), through_openslide(coarse))
+        assert np.array_equal(slide.read(slide.box, 4), through_openslide(coarse, 1))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["camelyon-overview.dcm", "cmu-1-small-region.svs", "CropBreastSlide.tiff", "sm_image.dcm"],
+)
 def test_real_slides_give_openslides_pixels(real_data, name):
     path = real_data / "slides" / name
     assert np.array_equal(whole(path), through_openslide(path))
@@ -117,18 +128,8 @@ def test_the_objective_is_optional(tmp_path, text, power):
         assert (slide.mpp, slide.source.facts.magnification) == (0.25, power)
 
 
-def wide_gamut_profile():
-    """sRGB's profile with its primaries pushed outward."""
-    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
-    wide = {b"rXYZ": (0.7977, 0.288, 0), b"gXYZ": (0.1352, 0.7119, 0), b"bXYZ": (0.0313, 0, 0.8249)}
-    for tag, primary in wide.items():
-        (offset,) = struct.unpack_from(">I", profile, profile.index(tag) + 4)
-        struct.pack_into(">3i", profile, offset + 8, *(round(part * 65536) for part in primary))
-    return bytes(profile)
-
-
 def test_an_embedded_profile_is_converted_at_every_level(tmp_path):
-    profile = wide_gamut_profile()
+    profile = formats.wide_gamut_profile()
     srgb, wide = ImageCms.createProfile("sRGB"), ImageCms.ImageCmsProfile(io.BytesIO(profile))
     stored = np.asarray(ImageCms.profileToProfile(Image.fromarray(picture()), srgb, wide))
     assert distance(stored, picture()) > 4
@@ -161,7 +162,7 @@ def test_one_bad_tile_spoils_no_other(tmp_path, monkeypatch, direct):
     formats.overwrite_tile(path, 1, formats.garble)
     expected[:256, 256:512] = 255
     if not direct:
-        monkeypatch.setattr("stainqc.slide.direct._FORMATS", ())
+        monkeypatch.setattr("stainqc.slide.grid.READERS", {})
     with open_slide(path) as slide:
         assert np.array_equal(slide.read(slide.box), expected)
         assert np.array_equal(slide.read(Box(0, 0, 200, 200)), expected[:200, :200])

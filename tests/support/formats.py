@@ -6,6 +6,7 @@ import imagecodecs
 import numpy as np
 import pydicom
 import tifffile
+from PIL import ImageCms
 from pydicom.encaps import encapsulate
 from pydicom.uid import JPEGBaseline8Bit, VLWholeSlideMicroscopyImageStorage, generate_uid
 
@@ -132,11 +133,12 @@ def write_files(folder, files):
     return folder / next(iter(files))
 
 
-def write_dicom(path, pixels, series, mpp=0.5, flavour="VOLUME"):
-    """One level of a series. Its sides are multiples of 128."""
+def write_dicom(path, pixels, series, mpp=0.5, flavour="VOLUME", tile=128, quality=95):
+    """One level of a series. Its sides are multiples of the tile."""
     whole = Box(0, 0, pixels.shape[1], pixels.shape[0])
     frames = [
-        imagecodecs.jpeg8_encode(pixels[tile.within(whole)].copy(), 95) for tile in whole.tiles(128)
+        imagecodecs.jpeg8_encode(pixels[box.within(whole)].copy(), quality)
+        for box in whole.tiles(tile)
     ]
     measures, shared, level = pydicom.Dataset(), pydicom.Dataset(), pydicom.Dataset()
     measures.PixelSpacing = [mpp / 1000] * 2
@@ -154,8 +156,8 @@ def write_dicom(path, pixels, series, mpp=0.5, flavour="VOLUME"):
             "TotalPixelMatrixRows": whole.height,
             "TotalPixelMatrixFocalPlanes": 1,
             "NumberOfFrames": len(frames),
-            "Rows": 128,
-            "Columns": 128,
+            "Rows": tile,
+            "Columns": tile,
             "SamplesPerPixel": 3,
             "PlanarConfiguration": 0,
             "PhotometricInterpretation": "YBR_FULL_422",
@@ -172,3 +174,13 @@ def write_dicom(path, pixels, series, mpp=0.5, flavour="VOLUME"):
     path.parent.mkdir(parents=True, exist_ok=True)
     level.save_as(path, enforce_file_format=True)
     return path
+
+
+def wide_gamut_profile():
+    """sRGB's profile with its primaries pushed outward."""
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    wide = {b"rXYZ": (0.7977, 0.288, 0), b"gXYZ": (0.1352, 0.7119, 0), b"bXYZ": (0.0313, 0, 0.8249)}
+    for tag, primary in wide.items():
+        (offset,) = struct.unpack_from(">I", profile, profile.index(tag) + 4)
+        struct.pack_into(">3i", profile, offset + 8, *(round(part * 65536) for part in primary))
+    return bytes(profile)
