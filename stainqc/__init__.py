@@ -4,6 +4,11 @@ The public API is listed in `__init__.pyi`. Each name is imported on first use, 
 command line starts quickly.
 """
 
+import os
+
 import lazy_loader
+
+# ONNX Runtime reports its use to its makers unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

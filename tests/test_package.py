@@ -84,3 +84,12 @@ def test_help_imports_nothing_heavy():
     script = "import sys; from stainqc.cli.app import build; build(); print(*sys.modules)"
     loaded = set(call(sys.executable, "-c", script).split())
     assert loaded.isdisjoint({"numpy", "pydantic", "sqlalchemy", *HEAVY})
+
+
+def test_onnx_runtime_keeps_no_telemetry(tmp_path):
+    slide = make_slide(tmp_path / "a.tiff", width=512, height=512)
+    unset = ("ORT_DISABLE_TELEMETRY", "CI", "XDG_CACHE_HOME")
+    home = {name: value for name, value in os.environ.items() if name not in unset}
+    run = [sys.executable, "-m", "stainqc", "run", slide.path, "--out", tmp_path / "out"]
+    call(*run, "--no-render", env=home | {"HOME": str(tmp_path)})
+    assert not list(tmp_path.rglob("*onnxruntime*"))

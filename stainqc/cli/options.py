@@ -18,7 +18,9 @@ Out = Annotated[Path, Option(metavar="DIR", help="The results folder.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML settings file.")]
 Mpp = Annotated[float | None, Option(help="Micrometres a pixel, for files that do not state it.")]
 Workers = Annotated[int | None, Option(metavar="N", help="How many slides are judged at once.")]
-Backend = Annotated[BackendName | None, Option(help="What runs the networks.")]
+Backend = Annotated[
+    BackendName | None, Option(help="What runs the networks: auto, onnxruntime, tensorrt or torch.")
+]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
 ]

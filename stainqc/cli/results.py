@@ -99,7 +99,10 @@ def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = Fa
 
 def export(
     out: Out,
-    table_format: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.JSON,
+    table_format: Annotated[
+        Format,
+        typer.Option("--format", case_sensitive=False, help="json (one array), csv or histoqc."),
+    ] = Format.JSON,
     pictures: Annotated[
         Path | None,
         typer.Option(
@@ -148,7 +151,9 @@ def tiles(
     mask: Annotated[str, typer.Option(help="The mask that tiles must lie in.")] = "usable",
     min_share: Annotated[float, typer.Option(help="How much of a tile must be in the mask.")] = 0.9,
     corrected: Annotated[bool, typer.Option("--corrected", help="Use corrected pixels.")] = False,
-    image_format: Annotated[Literal["png", "jpg"], typer.Option("--format")] = "png",
+    image_format: Annotated[
+        Literal["png", "jpg"], typer.Option("--format", help="png or jpg.")
+    ] = "png",
     config: Config = None,
 ) -> None:
     """Write the coordinates of a slide's usable tiles to standard output, as CSV."""

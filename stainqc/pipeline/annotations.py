@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -11,9 +12,18 @@ from stainqc.slide.mask import Mask
 
 from .palette import colour_of
 
+_outlines = WeakKeyDictionary[Mask, shapely.MultiPolygon]()
+
 
 def outline(mask: Mask) -> shapely.MultiPolygon:
-    """The mask in full-resolution pixels, holes kept, within half a mask pixel."""
+    """The mask in full-resolution pixels, holes kept, within one of its own pixels."""
+    # The same ink is drawn into several files.
+    if mask not in _outlines:
+        _outlines[mask] = _traced(mask)
+    return _outlines[mask]
+
+
+def _traced(mask: Mask) -> shapely.MultiPolygon:
     height, width = mask.shape
     # OpenCV traces pixel centres, which would collapse thin lines; doubling gives them width.
     doubled = cv2.resize(

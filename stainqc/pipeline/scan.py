@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import ChainMap
 from collections.abc import Callable
 from pathlib import Path
 
@@ -26,7 +27,7 @@ _OVERVIEW_MAX_PIXELS = 24_000_000
 class Scan:
     def __init__(self, slide: Slide, backend: str = "auto") -> None:
         self.slide = slide
-        self.masks: dict[str, Mask] = {}
+        self.masks = ChainMap[str, Mask]()
         self.findings: dict[str, Findings] = {}
         """By stage name."""
         self.backend = backend
@@ -90,7 +91,7 @@ class Scan:
     def add(self, stage: Stage, findings: Findings) -> None:
         """Makes a stage's findings visible to later stages. The host calls this."""
         self.findings[stage.name] = findings
-        self.masks.update(findings.masks)
+        self.masks.maps.insert(1, findings.masks)  # type: ignore[arg-type]
         self._builders.append(lambda: stage.correction(self, findings))
 
 

@@ -62,7 +62,7 @@ class Mask:
 
     def share_of(self, whole: "Mask") -> float:
         """The part of `whole` that this mask covers; 0 if `whole` is empty."""
-        total = (whole & replace(self, levels=np.full_like(self.levels, 255))).share
+        total = whole.resized(max(self.shape, whole.shape, key=math.prod)).share
         return (self & whole).share / total if total else 0.0
 
     def resized(self, shape: tuple[int, ...]) -> "Mask":
@@ -104,6 +104,8 @@ class Mask:
 
     def regions(self, most: int = 20) -> list[Region]:
         """The connected pieces, largest first."""
+        if not self:
+            return []
         _, _, stats, _ = cv2.connectedComponentsWithStats(self.pixels.view(np.uint8))
         pieces = stats[1:][np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:most]]
         across, down = self.slide.width / self.shape[1], self.slide.height / self.shape[0]
@@ -111,7 +113,7 @@ class Mask:
         return [Region.of(Box(*box) & self.slide, self.slide) for box in boxes.tolist()]
 
     def __bool__(self) -> bool:
-        return bool(self.pixels.any())
+        return bool(self.levels.max() > 127)
 
     def __invert__(self) -> "Mask":
         return replace(self, levels=255 - self.levels)
