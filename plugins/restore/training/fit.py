@@ -1,6 +1,7 @@
 """Trains the restorer on clean pictures, over which it lays ink of its own."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import onnx
@@ -12,6 +13,7 @@ from stainqc.learn import Training, best_device, export_onnx
 from ..layout import KIND
 from .examples import VIEWS, View, examples
 from .loss import loss, restored
+from .muon import Muon
 from .network import Restorer
 from .pictures import Picture
 from .tissue import Tissue
@@ -20,6 +22,8 @@ _LEARNING_RATE = 2e-3
 _WARM_UP_STEPS = 100
 # Scanned pixels in a step.
 _GPU_PIXELS, _CPU_PIXELS = 2_200_000, 200_000
+# Smaller pictures, so that a step still sees several pens.
+_CPU_SIDE = 128
 
 
 def fit(
@@ -37,16 +41,11 @@ def fit(
     device = best_device()
     network = (Restorer() if start_from is None else _loaded(start_from)).to(device)
     tissue = Tissue(pictures, device)
-    # Muon learns several times faster than Adam here. It takes matrices, so it is given views.
-    kernels = {
-        weights: weights.detach().flatten(1)
-        for name, weights in network.named_parameters()
-        if weights.ndim == 4 and "head" not in name
-    }
-    muon = torch.optim.Muon(
-        list(kernels.values()), weight_decay=0.05, adjust_lr_fn="match_rms_adamw"
-    )
-    others = [weights for weights in network.parameters() if weights not in kernels]
+    kernels: list[torch.Tensor] = []
+    others: list[torch.Tensor] = []
+    for name, weights in network.named_parameters():
+        (kernels if weights.ndim == 4 and "head" not in name else others).append(weights)
+    muon = Muon(kernels)
     adam = torch.optim.AdamW(others, betas=(0.9, 0.98), fused=True)
     parts = {"network": network, "muon": muon, "adam": adam}
     training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)  # type: ignore[arg-type]
@@ -57,14 +56,13 @@ def fit(
         share = min((step + 1) / _WARM_UP_STEPS, 1.4 * (1 - training.progress), 1)
         muon.param_groups[0]["lr"], adam.param_groups[0]["lr"] = rate * share, rate * share / 2
         view = VIEWS[step % len(VIEWS)]
+        if device.type == "cpu":
+            view = replace(view, side=_CPU_SIDE)
         batch = examples(tissue, view, _batch_size(view, device))
         error = loss(restored(network(batch.picture, batch.stain, batch.hints), batch), batch)
         network.zero_grad()
         error.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
-        for weights, matrix in kernels.items():
-            assert weights.grad is not None
-            matrix.grad = weights.grad.flatten(1)
         muon.step()
         adam.step()
         running.lerp_(error.detach(), max(1 / (step - first + 1), 0.01))
