@@ -10,6 +10,7 @@ from stainqc_plugins.classify.patches.split import Split
 from stainqc_plugins.classify.training import fit as fitting
 from stainqc_plugins.classify.training.batches import balanced_batches
 from stainqc_plugins.classify.training.network import PatchNetwork
+from stainqc_plugins.classify.training.rate import Rate
 from stainqc_plugins.classify.training.schedule import Schedule
 from stainqc_plugins.classify.training.scores import auc
 
@@ -66,6 +67,7 @@ def test_the_rate_falls_tenfold_after_four_stale_epochs_and_the_best_weights_win
         weights.append(adam.param_groups[0]["params"][0].detach().clone())
 
     monkeypatch.setattr(fitting, "balanced_loss", lambda *_: next(losses))
+    monkeypatch.setattr(fitting, "best_device", lambda: torch.device("cpu"))
     monkeypatch.setattr(torch.optim.Adam, "step", recorded)
     pixels = np.random.default_rng(0).integers(0, 256, (4, 16, 16, 3), np.uint8)
     fitted = fitting.fit(
@@ -79,6 +81,16 @@ def test_the_rate_falls_tenfold_after_four_stale_epochs_and_the_best_weights_win
     )
     assert rates == pytest.approx([1e-2] * 6 + [1e-3] * 4 + [1e-4] * 4 + [1e-5] * 4)
     assert torch.equal(next(fitted.network.parameters()), weights[1])
+
+
+def test_a_schedule_that_ends_at_chance_starts_again_and_waits_for_learning():
+    rate, values = Rate(classes=2), []
+    for loss in [0.69] * 30 + [0.5] * 30:
+        if not rate.finished:
+            values.append(rate.value)
+            rate.follow(loss)
+    lower = [1e-3] * 4 + [1e-4] * 4 + [1e-5] * 4
+    assert values == pytest.approx([1e-2] * 5 + lower + [1e-2] * (13 + 5) + lower)
 
 
 def test_auc_of_several_classes_is_the_unweighted_mean_over_those_present():
@@ -112,3 +124,22 @@ def test_a_model_of_normalized_patches_asks_for_corrected_pixels(tmp_path, write
     table, out = write_patches(tmp_path / "patches", ["north"]), tmp_path / "model.onnx"
     train(table, 4.0, out, normalization="grayscale", batch_size=2, epoch_steps=1, max_epochs=1)
     assert stainqc.open_model(out).metadata["pixels"] == "corrected"
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
+def test_one_network_after_another_learns_on_a_gpu(tmp_path):
+    labels = np.arange(64) % 2
+    pixels = np.random.default_rng(0).integers(0, 200, (64, 32, 32, 3), np.uint8)
+    pixels[labels == 1, :, :, 0] += 40
+    for seed in range(2):
+        fitted = fitting.fit(
+            pixels,
+            labels,
+            Split(np.arange(32), np.arange(32, 64)),
+            augmentation="basic",
+            schedule=Schedule(epoch_steps=40, max_epochs=2),
+            seed=seed,
+            checkpoint=tmp_path / f"{seed}.pt",
+        )
+        assert fitted.validation_loss < 0.4

@@ -41,7 +41,7 @@ def read_table(table: Path, named: Mapping[str, str | None], encoding: str) -> l
                     f"{where}: the {role} is {value or 'empty'}. Fill it in or delete the row."
                 )
         file = table.parent / cells["file"].replace("\\", "/")
-        if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises for an overlong name
+        if not os.path.isfile(file):  # Path.is_file raises for an overlong name
             raise UsageError(
                 f"{where}: there is no file {str(file)[:300]}. Paths start at the table's folder."
             )

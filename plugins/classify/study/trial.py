@@ -49,6 +49,7 @@ class Trial:
             "auc": {centre: auc_of(members) for centre, members in self.tests.items()},
             "validation_auc": auc_of(self.split.validation),
             "validation_loss": fitted.validation_loss,
+            "guessing": fitted.guessing,
             "epochs": fitted.epochs,
             "seconds": round(time.monotonic() - started, 1),
         }

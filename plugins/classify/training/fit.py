@@ -1,22 +1,24 @@
 """Trains one classifier as the paper does."""
 
 import copy
+import gc
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch.nn import functional
-from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from stainqc.learn import Training, best_device
 
 from ..patches.split import Split
 from .batches import as_batch, balanced_batches
 from .network import PatchNetwork
-from .schedule import FIRST_RATE, L2_FACTOR, LAST_RATE, PATIENCE_EPOCHS, RATE_DROP, Schedule
+from .rate import Rate
+from .schedule import Schedule
 from .scores import balanced_loss
 
+_L2_FACTOR = 1e-6
 _PIXELS_A_PREDICTION = 1_000_000
 
 
@@ -26,6 +28,8 @@ class Fitted:
     """With the weights of the epoch with the lowest validation loss."""
     validation_loss: float
     epochs: int
+    guessing: bool
+    """It does no better than chance on the validation patches."""
 
 
 def fit(
@@ -41,21 +45,22 @@ def fit(
 ) -> Fitted:
     device = best_device()
     torch.manual_seed(seed)
-    network = PatchNetwork(int(labels.max()) + 1).to(device)
+    rate = Rate(classes=int(labels.max()) + 1)
+    network = PatchNetwork(rate.classes).to(device)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     best = copy.deepcopy(network)
     # Adam's decay is the gradient of the penalty, hence twice its factor.
-    adam = torch.optim.Adam(
-        network.parameters(), FIRST_RATE, weight_decay=2 * L2_FACTOR, fused=True
-    )
-    # torch counts the epochs that it lets pass, not the one on which it acts.
-    plateau = ReduceLROnPlateau(adam, factor=RATE_DROP, patience=PATIENCE_EPOCHS - 1, threshold=0)
-    parts = {"network": network, "best": best, "adam": adam, "plateau": plateau}
+    adam = torch.optim.Adam(network.parameters(), weight_decay=2 * _L2_FACTOR, fused=True)
+    parts = {"network": network, "best": best, "adam": adam, "rate": rate}
     training = Training(checkpoint, parts, schedule.max_epochs, minutes)  # type: ignore[arg-type]
+    if device.type == "cuda":
+        _record_kernels(
+            network, as_batch(pixels[np.resize(split.training, schedule.batch_size)], device)
+        )
     for epoch in training:
-        rate = adam.param_groups[0]["lr"]
-        if rate < LAST_RATE / 2:
+        if rate.finished:
             break
+        adam.param_groups[0]["lr"] = rate.value
         network.train()
         for patches, targets in balanced_batches(
             pixels,
@@ -73,11 +78,11 @@ def fit(
             loss.backward()
             adam.step()
         found = balanced_loss(labels[split.validation], predict(network, pixels, split.validation))
-        if found < plateau.best:
+        if found < rate.lowest_loss:
             best.load_state_dict(network.state_dict())
-        plateau.step(found)
-        training.show(rate=rate, validation_loss=found, lowest=plateau.best)
-    return Fitted(best.eval(), plateau.best, training.step)
+        training.show(rate=rate.value, validation_loss=found)
+        rate.follow(found)
+    return Fitted(best.eval(), rate.lowest_loss, training.step, rate.guessing)
 
 
 @torch.no_grad()
@@ -94,6 +99,13 @@ def predict(network: PatchNetwork, pixels: np.ndarray, members: np.ndarray) -> n
     return torch.cat(logits).double().softmax(dim=1).cpu().numpy()
 
 
+def _record_kernels(network: PatchNetwork, batch: torch.Tensor) -> None:
+    """This network's kernels take longer to launch than to run, so a CUDA graph replays them."""
+    gc.collect()  # an earlier run's graph, which must not be freed in the middle of recording
+    with _mixed_precision(batch.device):
+        torch.cuda.make_graphed_callables(network, (batch,))
+
+
 def _mixed_precision(device: torch.device) -> torch.autocast:
     native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    return torch.autocast(device.type, torch.bfloat16, enabled=native, cache_enabled=False)

@@ -75,6 +75,7 @@ def train_classifier(
         f"Wrote {out}, with the classes {', '.join(patches.classes)}.\n"
         f"Training: {len(split.training):,} patches, {fitted.epochs} epochs. "
         f"Validation: {len(split.validation):,} patches, AUC {score:.3f}."
+        + ("\nIts validation loss is no better than guessing." if fitted.guessing else "")
     )
 
 

@@ -3,9 +3,6 @@
 import math
 from dataclasses import dataclass
 
-FIRST_RATE, LAST_RATE, RATE_DROP = 1e-2, 1e-5, 0.1
-PATIENCE_EPOCHS = 4
-L2_FACTOR = 1e-6
 # The paper does not say what an epoch is. One pass over a small set is too short to tell a
 # plateau from noise, and one over a million patches too long to wait for a checkpoint.
 _FEWEST_STEPS, _MOST_STEPS = 50, 1000
