@@ -16,7 +16,7 @@ class Network(ContextNormalizer):
 
     name = "network"
     shipped_model = _MODELS / "network.onnx"
-    margin = 64
+    margin = 96
     stride = 32
 
     def predict(self, pixels: Pixels, palette: Palette) -> np.ndarray:

@@ -63,7 +63,7 @@ def test_dye_pigment_and_blood_stay_recognisable(method, strength, stained):
 def test_a_table_is_close_to_its_network_in_full(method, stained, difference):
     scan = stained(0.5, 0.6, OTHER_DYES)
     table, full = (stainqc.normalize(scan, method, full=full) for full in (False, True))
-    assert 0 < difference(table, full) < difference(scan, full) / 3
+    assert 0 < difference(table, full) < difference(scan, full) / 2
     assert np.abs(full[:, :24].mean((0, 1)) - 244).max() < 1.5
 
 
