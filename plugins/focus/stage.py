@@ -46,7 +46,7 @@ class Focus(Stage):
     gives = ("blur",)
 
     class Settings(StageSettings):
-        blur_um: float = Field(1.0, gt=0.4, le=3)
+        blur_um: float = Field(0.9, gt=0.4, le=3)
         """Tissue is blurred past this width, as a Gaussian's sigma. Sharp tissue has about 0.4."""
         review_share: float = Field(0.05, ge=0, le=1)
         """More of the tissue than this out of focus sends the slide to review."""
@@ -74,7 +74,7 @@ class Focus(Stage):
         widths = survey.widths_um()
         cell_mm2 = (CELL * gauge.working_mpp / 1000) ** 2
         smallest = min(_MIN_PATCH_MM2, tissue.area_mm2 / 2) / cell_mm2
-        soft = _without_specks(widths > limit_um, smallest)
+        soft = survey.with_borders(_without_specks(widths > limit_um, smallest))
         blur = scan.mask(survey.on_slide(soft, tissue.shape)) & tissue
         measurements = {
             "blur_share": blur.share_of(tissue),

@@ -14,6 +14,7 @@ from .gauge import Gauge
 _MIN_EVIDENCE = 40.0
 # One confident cell must not outvote all its neighbours.
 _MAX_WEIGHT = 60.0
+_OUTLINE_GAIN = 3
 _BATCH_CELLS = 1024
 
 
@@ -65,6 +66,11 @@ class Survey:
             return np.zeros_like(weight)
         return _nearest(np.exp(weighted / np.maximum(weight, _MIN_EVIDENCE)), judged)
 
+    def with_borders(self, soft: np.ndarray) -> np.ndarray:
+        """Adds the soft cells beside these, which sharp neighbours outvoted."""
+        alone = self._weighted > self._weight * math.log(self.limit_um)
+        return soft | (alone & (_around(soft.astype(np.float32)) > 0))
+
     def judged_share(self) -> float:
         """The part of the sampled tissue that had detail enough to judge."""
         sampled = self._visible * self._sampled
@@ -76,7 +82,9 @@ class Survey:
 
     def on_slide(self, cells: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         """A map of cells as 8-bit levels over the scanned bounds alone."""
-        return Mask.of(cells, self._canvas, None).crop(self.gauge.slide.box, shape)
+        levels = Mask.of(cells, self._canvas, None).crop(self.gauge.slide.box, shape)
+        # A cell that a border crosses reads as sharp, so the outline belongs further out.
+        return cv2.convertScaleAbs(levels, alpha=_OUTLINE_GAIN)
 
     def _one_a_block(self, wanted: np.ndarray, stride: int) -> list[tuple[int, int]]:
         """The best wanted probe of each block in which none is read yet, best first."""
