@@ -48,8 +48,22 @@ def in_half_precision(model: onnx.ModelProto) -> onnx.ModelProto:
 
     for node in graph.node:
         data = pixels.intersection(node.input)
-        follows = node.op_type in _FOLLOWING and data <= born_half
+        # Joining in float32 would only write wide what the next convolution reads narrow.
+        enough = any if node.op_type == "Concat" else all
+        follows = node.op_type in _FOLLOWING and enough(name in born_half for name in data)
         half = bool(data) and (node.op_type in _ALWAYS_HALF or follows)
+        if half and node.input[0] not in born_half and _ignores_the_mean(node, graph):
+            # Bare glass differs from its mean by less than float16 resolves, and the norm that
+            # follows would stretch the rounding to full contrast.
+            source, mean, centred = (
+                node.input[0],
+                f"{node.output[0]}/mean",
+                f"{node.output[0]}/centred",
+            )
+            nodes.append(helper.make_node("GlobalAveragePool", [source], [mean]))
+            nodes.append(helper.make_node("Sub", [source, mean], [centred]))
+            floats.add(centred)
+            node.input[:] = centred, node.input[1]
         for place, name in enumerate(node.input):
             is_scale = node.op_type == "Resize" and place > 0
             if name in floats and not is_scale:
@@ -63,6 +77,18 @@ def in_half_precision(model: onnx.ModelProto) -> onnx.ModelProto:
         version(port.name, half=False)
     halved = helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer)
     return helper.make_model(halved, opset_imports=model.opset_import, ir_version=model.ir_version)
+
+
+def _ignores_the_mean(node: onnx.NodeProto, graph: onnx.GraphProto) -> bool:
+    """An instance norm cancels any constant added before a convolution that pads with no zeros."""
+    if node.op_type != "Conv" or any(port.name == node.output[0] for port in graph.output):
+        return False
+    padded = any(
+        (one.name == "pads" and any(one.ints)) or one.s.startswith(b"SAME")
+        for one in node.attribute
+    )
+    readers = {other.op_type for other in graph.node if node.output[0] in other.input}
+    return not padded and readers == {"InstanceNormalization"}
 
 
 def _half(name: str) -> str:

@@ -26,6 +26,9 @@ def fixed_row(like: Row, seed: int) -> list[np.ndarray]:
             random.uniform(0.02, 0.1, array.ndim), np.indices(array.shape, np.float32), 1
         )
         values = 0.55 + 0.25 * np.sin(phase) + random.uniform(-0.2, 0.2, array.shape)
+        if seed % 2:
+            # As pale and flat as bare glass, which is where half precision is weakest.
+            values = 0.95 + 0.02 * (values - 0.55)
         in_levels = array.dtype == np.uint8 or array.max() > _SURELY_LEVELS
         row.append(np.asarray(values * (255 if in_levels else 1), array.dtype))
     return row
@@ -51,6 +54,12 @@ def grey_levels_apart(expected: np.ndarray, actual: np.ndarray) -> float:
     return float(np.nan_to_num(worst, nan=np.inf))
 
 
+def require_agreement(expected: Sequence[np.ndarray], actual: Sequence[np.ndarray]) -> None:
+    apart = max(map(grey_levels_apart, expected, actual))
+    if apart > TOLERANCE_GREY_LEVELS:
+        raise BackendError(f"Its self-check is {apart:.3g} grey levels out.")
+
+
 class SelfCheck:
     """The CPU takes the rows one by one, so a network that mixes the rows of a batch fails."""
 
@@ -64,15 +73,11 @@ class SelfCheck:
 
     def require(self, engine: Engine) -> None:
         try:
-            self._compare(engine.start(self._rows)())
+            require_agreement(self._expected, engine.start(self._rows)())
             return
         except OutOfGpuMemory:
             pass
         # With room for one row only, it is the CPU that shows whether rows stay apart.
-        self._compare(engine.start(self._rows[:1])(), rows=1)
-        self._compare(self._reference.run(*map(np.stack, zip(*self._rows, strict=True))))
-
-    def _compare(self, outputs: Sequence[np.ndarray], rows: int | None = None) -> None:
-        apart = max(map(grey_levels_apart, (whole[:rows] for whole in self._expected), outputs))
-        if apart > TOLERANCE_GREY_LEVELS:
-            raise BackendError(f"Its self-check is {apart:.3g} grey levels from the CPU's result.")
+        require_agreement([whole[:1] for whole in self._expected], engine.start(self._rows[:1])())
+        batch = map(np.stack, zip(*self._rows, strict=True))
+        require_agreement(self._expected, self._reference.run(*batch))

@@ -8,7 +8,9 @@ from torch import nn
 from torch.nn import functional
 
 from stainqc import BackendError, open_model
+from stainqc.inference.coarse_heads import with_coarse_heads
 from stainqc.inference.half import in_half_precision
+from stainqc.inference.torch_backend.compiled import Compiling
 from stainqc.inference.torch_backend.graph import Graph
 from stainqc.learn import export_onnx
 
@@ -91,3 +93,51 @@ def test_an_old_opset_is_refused_and_not_misread(small_unet):
     model.opset_import[0].version = 11
     with pytest.raises(BackendError, match="opset 13"):
         Graph(model, torch.device("cpu"))
+
+
+def test_half_precision_keeps_faint_detail_that_an_instance_norm_stretches(tmp_path):
+    torch.manual_seed(0)
+    convolution = nn.Conv2d(3, 8, 3, padding=1, padding_mode="reflect")
+    network, glass = (
+        nn.Sequential(convolution, nn.InstanceNorm2d(8)),
+        243 + torch.randn(2, 3, 16, 16),
+    )
+    export_onnx(network, tmp_path / "m.onnx", {"x": glass})
+    (actual,) = Graph(in_half_precision(onnx.load(tmp_path / "m.onnx")), torch.device("cpu"))(glass)
+    torch.testing.assert_close(actual, network(glass), atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize(("mode", "moved"), [("nearest", True), ("bilinear", False)])
+def test_a_head_at_half_the_resolution_gives_the_same_pixels(tmp_path, mode, moved):
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.down, self.head = nn.Conv2d(3, 64, 2, 2), nn.Conv2d(67, 2, 3, padding=1)
+
+        def forward(self, x):
+            doubled = functional.interpolate(self.down(x), scale_factor=2.0, mode=mode)
+            return self.head(torch.cat([doubled, x], 1))
+
+    network, batch, path = Net(), torch.rand(2, 3, 10, 14), tmp_path / "m.onnx"
+    export_onnx(network, path, {"x": torch.rand(1, 3, 8, 8)}, half_weights=True)
+    model = with_coarse_heads(onnx.load(path))
+    assert any(node.op_type == "Resize" for node in model.graph.node) != moved
+    (actual,) = Graph(model, torch.device("cpu"))(batch)
+    np.testing.assert_allclose(
+        actual, open_model(path, "onnxruntime").run(batch.numpy())[0], atol=1e-5
+    )
+
+
+def wrong_compiler(module, examples):
+    return lambda *inputs: [output + 0.1 for output in module(*inputs)]
+
+
+@pytest.mark.parametrize(("compiler", "kept"), [("eager", 1), (wrong_compiler, 0)])
+def test_a_shape_that_keeps_coming_is_compiled_and_checked(small_unet, compiler, kept):
+    graph, batch = Graph(onnx.load(small_unet), torch.device("cpu")), torch.rand(2, 3, 8, 8)
+    network = Compiling(graph, hot_values=2 * batch.numel(), compiler=compiler)
+    counts = []
+    for inputs in batch, batch[:1], batch, batch:
+        torch.testing.assert_close(network(inputs), graph(inputs))
+        counts.append(network.compiled_shapes)
+    assert counts == [0, 0, kept, kept]

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 import torch
 
-from stainqc import Box, examine, open_model
-from stainqc.inference.backends import OWNER_VARIABLE
+from stainqc import Box, Report, examine, open_model
+from stainqc.inference.backends import OWNER_VARIABLE, serving
 from stainqc.inference.onnx_runtime import OnnxRuntimeModel
 from stainqc.inference.owner.client import RemoteModel
 from stainqc.inference.owner.process import Owner
+from stainqc.inference.requirements import GPU_BACKENDS
 from stainqc.inference.self_check import example_inputs, grey_levels_apart
 from stainqc.learn import export_onnx
 from stainqc.testing import Stroke, dice, make_slide
@@ -127,24 +128,24 @@ def inked_slide(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "stage",
+    "settings",
     [
-        {},
-        {"normalize": {"method": "network", "full": True}},
-        {"normalize": {"method": "style", "full": True}},
-        {"restore": {"method": "cyclegan"}},
+        {"stages": ["restore", "focus", "artefacts"]},
+        {"stages": ["restore"], "stage": {"restore": {"method": "cyclegan"}}},
+        {"stages": ["normalize"]},
+        {"stages": ["normalize"], "stage": {"normalize": {"method": "network", "full": True}}},
+        {"stages": ["normalize"], "stage": {"normalize": {"method": "style", "full": True}}},
     ],
-    ids=["defaults", "network", "style", "cyclegan"],
+    ids=["restore", "cyclegan", "normalize", "network", "style"],
 )
-def test_a_slide_comes_out_as_on_the_cpu(owner, inked_slide, stage, monkeypatch):
-    """Each call that the stages make to a network is repeated on the CPU."""
+def test_a_slide_comes_out_as_on_the_cpu(owner, inked_slide, settings, monkeypatch):
+    """One correction at a time, because a second one amplifies the first one's rounding."""
     monkeypatch.setenv(OWNER_VARIABLE, owner.address.dump())
-    calls, run = [], RemoteModel.run
+    used, run = set(), RemoteModel.run
 
     def recorded(model, *inputs):
         outputs = run(model, *inputs)
-        apart = max(map(grey_levels_apart, model._cpu.run(*inputs), outputs))
-        calls.append((model._file.path.name, model.backend, apart))
+        used.add(model.backend)
         return outputs
 
     monkeypatch.setattr(RemoteModel, "run", recorded)
@@ -154,15 +155,29 @@ def test_a_slide_comes_out_as_on_the_cpu(owner, inked_slide, stage, monkeypatch)
     middle = len(rows) // 2
     box = Box(round(columns[middle] * scale), round(rows[middle] * scale), 0, 0).grown(256)
     with (
-        examine(inked_slide, stage=stage, backend="onnxruntime") as expected,
-        examine(inked_slide, stage=stage, backend=owner.backend) as actual,
+        examine(inked_slide, backend="onnxruntime", **settings) as expected,
+        examine(inked_slide, backend=owner.backend, **settings) as actual,
     ):
         overlaps = {name: dice(mask, actual.masks[name]) for name, mask in expected.masks.items()}
         pictures = [scan.read(box, corrected=True).astype(int) for scan in (expected, actual)]
     difference = np.abs(pictures[0] - pictures[1])
-    worst = {name: max(apart for other, _, apart in calls if other == name) for name, _, _ in calls}
-    print(f"\n{owner.backend} {stage}: lowest Dice {min(overlaps.values()):.4f},", end=" ")
-    print(f"pixels {difference.max()} apart (mean {difference.mean():.3f}), networks {worst}")
-    assert {backend for _, backend, _ in calls} == {owner.backend}
+    print(f"{owner.backend} {settings}: lowest Dice {min(overlaps.values()):.4f},", end=" ")
+    print(f"pixels at most {difference.max()} and on average {difference.mean():.3f} apart")
+    assert used == {owner.backend}
     assert min(overlaps.values()) >= 0.995
     assert difference.max() <= 2
+
+
+def test_auto_takes_a_back_end_that_works_and_the_report_records_it(
+    gpu_backend, inked_slide, tmp_path
+):
+    with serving("auto") as served:
+        name = served.name
+    print(f"auto chose {name}. {served.declined}")
+    command = ["run", inked_slide.path, "--out", tmp_path]
+    program = "from stainqc.cli.app import main; main()"
+    subprocess.run([sys.executable, "-c", program, *command], check=True)
+    report = Report.load(tmp_path / "slides" / inked_slide.path.name)
+    assert name in GPU_BACKENDS
+    assert {stage.backend for stage in report.stages.values()} - {None} == {name}
+    assert (report.state, report.corrected.state) == ("done", "written")

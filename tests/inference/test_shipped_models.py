@@ -4,6 +4,7 @@ import onnx
 import pytest
 
 from stainqc import open_model
+from stainqc.inference.coarse_heads import with_coarse_heads
 from stainqc.inference.half import in_half_precision
 from stainqc.inference.onnx_runtime import OnnxRuntimeModel
 from stainqc.inference.profile import Profile
@@ -24,7 +25,7 @@ def test_tensorrt_builds_it_in_both_precisions(shipped):
 
     if builder.trt.__name__ != "tensorrt_rtx":
         pytest.skip("TensorRT proper is installed, and its builder needs a GPU")
-    reference, model = OnnxRuntimeModel(shipped), onnx.load(shipped)
+    reference, model = OnnxRuntimeModel(shipped), with_coarse_heads(onnx.load(shipped))
     shapes = [array.shape[1:] for array in example_inputs(reference)]
     profile = Profile.around(reference.inputs, shapes)
     halved = in_half_precision(model)

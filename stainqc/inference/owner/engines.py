@@ -10,6 +10,7 @@ import structlog
 from stainqc.errors import BackendError
 
 from ..accelerator import Accelerator, Engine, OutOfGpuMemory, Row
+from ..coarse_heads import with_coarse_heads
 from ..half import in_half_precision
 from ..onnx_runtime import OnnxRuntimeModel
 from ..profile import Profile
@@ -56,7 +57,7 @@ class Engines:
         raise BackendError(found)
 
     def _choose(self, file: ModelFile, profile: Profile, row: Row) -> Trusted | str:
-        model = onnx.load(file.path)
+        model = with_coarse_heads(onnx.load(file.path))
         check = SelfCheck(self._reference(file), row, rows=min(profile.rows, 2))
         causes = {}
         for accelerator in self.accelerators:

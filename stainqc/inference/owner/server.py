@@ -39,7 +39,7 @@ def main() -> None:
         accelerators, causes = [], []
         for backend in orders["backends"]:
             try:
-                accelerator = _open(backend, orders["torch_device"])
+                accelerator = open_accelerator(backend, orders["torch_device"])
                 accelerators.append(stack.enter_context(contextlib.closing(accelerator)))
             except Exception as error:
                 if not accelerators:
@@ -54,7 +54,7 @@ def main() -> None:
             batcher.serve()
 
 
-def _open(backend: str, torch_device: str) -> "Accelerator":
+def open_accelerator(backend: str, torch_device: str = "cuda") -> "Accelerator":
     if missing := lacking_libraries(backend):
         raise ImportError(" ".join(missing))
     if backend == "tensorrt":

@@ -57,6 +57,8 @@ def build_plan(model: onnx.ModelProto, profile: Profile, for_this_gpu: bool = Tr
         shapes.set_shape(network.get_input(index).name, smallest, largest, largest)
     config = builder.create_builder_config()
     config.add_optimization_profile(shapes)
+    # TF32 is no more exact than half precision, from which float32 is the way out.
+    config.clear_flag(trt.BuilderFlag.TF32)
     if for_this_gpu and hasattr(trt, "ComputeCapability"):
         config.num_compute_capabilities = 1
         config.set_compute_capability(trt.ComputeCapability.CURRENT, 0)

@@ -11,6 +11,7 @@ from stainqc.errors import BackendError
 
 from ..accelerator import OutOfGpuMemory, Pending, Row
 from ..profile import Profile
+from .compiled import Compiling, Network
 from .graph import Graph
 
 
@@ -26,10 +27,12 @@ class TorchAccelerator:
                 raise BackendError(f"Version {torch.__version__} finds no CUDA device.")
             self.device = torch.cuda.get_device_name(self._device)
             self._streams = Streams()
+            # TF32 is no more exact than half precision, from which float32 is the way out.
+            torch.backends.cudnn.allow_tf32 = False
 
     def load(self, model: onnx.ModelProto, profile: Profile) -> "TorchEngine":
         with _memory_errors():
-            engine = TorchEngine(Graph(model, self._device), self._streams)
+            engine = TorchEngine(Compiling(Graph(model, self._device)), self._streams)
         self.synchronize()
         return engine
 
@@ -45,16 +48,16 @@ class TorchAccelerator:
 
 
 class TorchEngine:
-    def __init__(self, graph: Graph, streams: "Streams | None") -> None:
-        self._graph, self._streams = graph, streams
+    def __init__(self, network: Network, streams: "Streams | None") -> None:
+        self.network, self._streams = network, streams
 
     @torch.inference_mode()
     def start(self, rows: Sequence[Row]) -> Pending:
         columns = list(zip(*rows, strict=True))
         with _memory_errors():
             if self._streams:
-                return self._streams.download(self._graph(*self._streams.upload(columns)))
-            outputs = self._graph(*(torch.from_numpy(np.stack(arrays)) for arrays in columns))
+                return self._streams.download(self.network(*self._streams.upload(columns)))
+            outputs = self.network(*(torch.from_numpy(np.stack(arrays)) for arrays in columns))
             return lambda: [output.numpy() for output in outputs]
 
 

@@ -18,7 +18,7 @@ _OLDEST_OPSET = 13
 
 
 @dataclass(frozen=True)
-class _Step:
+class Step:
     operator: Callable[..., Any]
     attributes: dict[str, Any]
     inputs: tuple[str, ...]
@@ -27,10 +27,9 @@ class _Step:
     """How many of the inputs are passed as tensors; the rest are passed as numbers."""
     on_device: bool
 
-    def results(self, arguments: Sequence[Any]) -> dict[str, Tensor]:
+    def run(self, arguments: Sequence[Any]) -> tuple[Tensor, ...]:
         results = self.operator(*arguments, **self.attributes)
-        results = results if isinstance(results, tuple) else (results,)
-        return dict(zip(self.outputs, results, strict=False))
+        return results if isinstance(results, tuple) else (results,)
 
 
 class Graph:
@@ -43,39 +42,41 @@ class Graph:
         self._device = device
         self._constants = {tensor.name: _tensor(tensor) for tensor in graph.initializer}
         self.inputs = [port for port in graph.input if port.name not in self._constants]
-        self._outputs = [port.name for port in graph.output]
+        self.outputs = [port.name for port in graph.output]
         self._pixels = from_pixels(graph)
-        self._steps: list[_Step] = []
+        self._steps: list[Step] = []
         for node in graph.node:
             step = _step(node, on_device=node.output[0] in self._pixels)
             if all(name in self._constants for name in step.inputs if name):
-                self._constants |= step.results(self._arguments(step, self._constants))
+                results = step.run(self._arguments(step, self._constants))
+                self._constants.update(zip(step.outputs, results, strict=False))
             else:
                 self._steps.append(step)
         weights = {
             name for step in self._steps if step.on_device for name in step.inputs[: step.tensors]
         }
         self._weights = {
-            name: self.place(self._constants[name]) for name in weights & self._constants.keys()
+            name: self._constants[name].to(device) for name in weights & self._constants.keys()
         }
         self._last_use = {name: step for step in self._steps for name in step.inputs}
 
-    def place(self, tensor: Tensor) -> Tensor:
-        """Convolutions are fastest with the channels last, and other operators keep the layout."""
-        layout = torch.channels_last if tensor.ndim == 4 else torch.preserve_format
-        return tensor.to(self._device, memory_format=layout, non_blocking=True)
-
-    def __call__(self, *inputs: Tensor) -> list[Tensor]:
+    def __call__(
+        self, *inputs: Tensor, observer: Callable[[Step, Sequence[Any]], None] | None = None
+    ) -> list[Tensor]:
+        """The inputs are on the device already."""
         names = [port.name for port in self.inputs]
-        values = self._constants | dict(zip(names, map(self.place, inputs), strict=True))
+        values = self._constants | dict(zip(names, inputs, strict=True))
         for step in self._steps:
-            values |= step.results(self._arguments(step, values))
+            arguments = self._arguments(step, values)
+            values.update(zip(step.outputs, step.run(arguments), strict=False))
+            if observer:
+                observer(step, arguments)
             for name in step.inputs:
-                if self._last_use[name] is step and name not in self._outputs:
+                if self._last_use[name] is step and name not in self.outputs:
                     values.pop(name, None)
-        return [values[name] for name in self._outputs]
+        return [values[name] for name in self.outputs]
 
-    def _arguments(self, step: _Step, values: dict[str, Tensor]) -> list[Any]:
+    def _arguments(self, step: Step, values: dict[str, Tensor]) -> list[Any]:
         arguments: list[Any] = []
         for place, name in enumerate(step.inputs):
             if not name:
@@ -84,19 +85,19 @@ class Graph:
                 arguments.append(values[name].tolist())
             elif step.on_device and name not in self._pixels:
                 weight = self._weights.get(name)
-                arguments.append(self.place(values[name]) if weight is None else weight)
+                arguments.append(values[name].to(self._device) if weight is None else weight)
             else:
                 arguments.append(values[name])
         return arguments
 
 
-def _step(node: onnx.NodeProto, on_device: bool) -> _Step:
+def _step(node: onnx.NodeProto, on_device: bool) -> Step:
     attributes = {attribute.name: _value(attribute) for attribute in node.attribute}
     if node.op_type == "Split":
         attributes["num_outputs"] = len(node.output)
     tensors = 1 if node.op_type in TAKE_NUMBERS else len(node.input)
     inputs, outputs = tuple(node.input), tuple(node.output)
-    return _Step(OPERATORS[node.op_type], attributes, inputs, outputs, tensors, on_device)
+    return Step(OPERATORS[node.op_type], attributes, inputs, outputs, tensors, on_device)
 
 
 def _value(attribute: onnx.AttributeProto) -> Any:

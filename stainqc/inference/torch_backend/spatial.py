@@ -144,7 +144,9 @@ def _resize(
 
 
 def _instance_norm(x: Tensor, scale: Tensor, bias: Tensor, epsilon: float = 1e-5) -> Tensor:
-    """Spelt out, because torch's own would first copy a channels-last image to channels-first."""
+    if not torch.compiler.is_compiling():
+        return functional.instance_norm(x, weight=scale, bias=bias, eps=epsilon)
+    # Spelt out, because torch's own would copy a channels-last image to channels-first.
     variance, mean = torch.var_mean(x.float(), list(range(2, x.ndim)), correction=0, keepdim=True)
     channels = (-1, *[1] * (x.ndim - 2))
     gain = scale.reshape(channels) * (variance + epsilon).rsqrt()
