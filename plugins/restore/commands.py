@@ -35,7 +35,7 @@ def train(
 
     from .correction import MODEL
     from .training.fit import fit
-    from .training.pictures import clean_pictures
+    from .training.material import gather
 
     if out.suffix != ".onnx" or out.is_dir():
         raise UsageError(f"--out names the model to write, which ends in .onnx; {out} does not.")
@@ -43,6 +43,6 @@ def train(
         raise UsageError("Give at least one folder with --inked or --clean.")
     if afresh and start_from:
         raise UsageError("Give --afresh or --start-from, not both.")
-    pictures = clean_pictures(slide_files(inked or ()), slide_files(clean or ()), mpp)
-    fit(pictures, out, steps, minutes, None if afresh else start_from or MODEL, seed)
+    material = gather(slide_files(inked or ()), slide_files(clean or ()), mpp)
+    fit(material, out, steps, minutes, None if afresh else start_from or MODEL, seed)
     echo(f"Wrote {out}. Select it with `model` under [stage.restore] in the settings.")

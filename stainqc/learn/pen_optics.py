@@ -11,12 +11,15 @@ from torch import Tensor
 # The least and the most red, green and blue that each kind of pen lets through on bare glass.
 _PEN_RANGES = (
     ((0.28, 0.28, 0.29), (0.36, 0.35, 0.38)),  # black
+    ((0.20, 0.20, 0.20), (0.26, 0.25, 0.28)),  # deep black
     ((0.28, 0.24, 0.28), (0.42, 0.34, 0.42)),  # black that thins to purple or brown
     ((0.10, 0.25, 0.65), (0.35, 0.50, 0.92)),  # blue
     ((0.15, 0.42, 0.72), (0.45, 0.70, 0.95)),  # sky blue
     ((0.12, 0.50, 0.30), (0.40, 0.80, 0.55)),  # green
     ((0.15, 0.55, 0.48), (0.45, 0.88, 0.78)),  # sea green
     ((0.72, 0.15, 0.15), (0.97, 0.40, 0.42)),  # red
+    ((0.82, 0.25, 0.22), (0.97, 0.40, 0.45)),  # lighter red
+    ((0.50, 0.30, 0.15), (0.75, 0.50, 0.35)),  # brown
     ((0.15, 0.15, 0.15), (0.90, 0.80, 0.85)),  # any other
 )
 # Each sensor band is wide, so part of it sees the dye this much more weakly.

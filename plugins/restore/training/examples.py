@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from stainqc.learn import jpeg_compressed, lay_ink, mix_channels, random_pens
 
 from ..layout import STAIN_SAMPLES, USUAL_GLASS
 from . import marks
-from .draws import Draws, resized
+from .draws import Draws, blurred, resized
+from .real_strokes import RealStrokes
 from .tissue import Tissue
 
 
@@ -29,11 +31,11 @@ class View:
 VIEWS = (
     View(320, 2, (1.0, 14)),  # a tile of a slide
     View(192, 1, (5, 80), close=True),
-    View(256, 0.5, (0.6, 5)),  # a thumbnail
-    View(192, 4, (1.0, 12)),
+    View(192, 0.5, (0.6, 5)),  # a thumbnail
+    View(192, 4, (1.0, 16)),
     View(256, 1, (5, 80), close=True),
     View(320, 1, (0.8, 14)),
-    View(256, 2, (2, 50), close=True),
+    View(192, 2, (3, 40), close=True),
 )
 # Under ink that leaves less light than this on glass, tissue is not to be guessed at.
 _NO_SIGNAL = 0.1
@@ -49,20 +51,31 @@ class Examples:
     clean: Tensor
     weight: Tensor
 
+    def split(self, count: int) -> list["Examples"]:
+        parts = (tensor.split(count) for tensor in vars(self).values())
+        return [Examples(*tensors) for tensors in zip(*parts, strict=True)]
 
-def examples(tissue: Tissue, view: View, count: int) -> Examples:
+
+def examples(tissue: Tissue, strokes: RealStrokes, view: View, count: int) -> Examples:
     draws = Draws(count, view.side, tissue.device)
     side = round(view.side * view.shrink)
-    knows_stain = draws.sometimes(0.45 if view.close else 0.93)
+    knows_stain = draws.sometimes(0.55 if view.close else 0.93)
     knows_glass = torch.lerp(draws.sometimes(0.2), draws.sometimes(0.8), knows_stain)
     amounts = tissue.amounts(draws, side, view.close)
     dyes, glass = tissue.dyes(draws, draws.sometimes(0.15) * knows_stain), _glass(draws)
     light = glass * (-mix_channels(dyes, amounts)).exp()
 
-    layers = marks.thickness(draws, view.edges, 0.5 if view.close else 0.04)
+    layers = marks.thickness(draws, view.edges, 0.4 if view.close else 0.04)
+    if view.shrink < 1:
+        layers = strokes.swapped_in(draws, layers)
     first, second = (random_pens(draws.count, draws.device) for _ in range(2))
     pens = torch.stack([first, torch.lerp(first, second, draws.sometimes(0.4)[:, 0, 0])], 1)
-    inked = lay_ink(light, resized(layers, side), pens)
+    inked = lay_ink(light, resized(layers, side), pens, multiplied=0.28, blended=0.12)
+    if view.shrink < 1:
+        # Programs that make thumbnails often sharpen them, which rims each stroke with light.
+        sharpening, pixel = draws.between(-0.6, 0.7).clamp_min(0), draws.between(0.6, 1)
+        light, inked = (one + sharpening * (one - blurred(one, pixel)) for one in (light, inked))
+        light = light.clamp_min(0.01)
     noise = torch.randn_like(inked) * (draws.between(-0.5, 2).clamp_min(0) / 255)
     scanned = jpeg_compressed(draws, inked + noise, share=0.85)
     picture = scanned
@@ -77,6 +90,8 @@ def examples(tissue: Tissue, view: View, count: int) -> Examples:
         pixels[..., row::step, column::step] for pixels in (light, inked, scanned)
     )
     total = resized(total, light.shape[-1])
+    if view.shrink < 1:
+        total = functional.max_pool2d(total, 5, 1, 2)
     # Beside the ink the right answer is the scan itself, noise and all.
     clean = light.clamp(0, 1) + (scanned - inked) * (-10 * total).exp()
     left = (inked / light).amax(1, keepdim=True)
@@ -91,7 +106,7 @@ def examples(tissue: Tissue, view: View, count: int) -> Examples:
         torch.full_like(knows_stain, view.shrink).log2(),
         (draws.scale(0.3, 6) * view.close).clamp_max(view.edges[0]),
     ]
-    weight = torch.where(hidden, 0.1, (0.5 + 10 * total).clamp_max(1))
+    weight = torch.where(hidden, 0.1, (0.4 + 10 * total).clamp_max(1))
     return Examples(picture, stain, torch.cat(hints, 1).flatten(1), scanned, clean, weight)
 
 

@@ -1,6 +1,7 @@
 """Trains the restorer on clean pictures, over which it lays ink of its own."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,26 +9,26 @@ import onnx
 import torch
 
 from stainqc import UsageError
-from stainqc.learn import Training, best_device, export_onnx
+from stainqc.learn import Muon, Training, best_device, export_onnx
 
 from ..layout import KIND
-from .examples import VIEWS, View, examples
+from .examples import VIEWS, Examples, examples
 from .loss import loss, restored
-from .muon import Muon
+from .material import Material
 from .network import Restorer
-from .pictures import Picture
+from .real_strokes import RealStrokes
 from .tissue import Tissue
 
-_LEARNING_RATE = 2e-3
+_LEARNING_RATE = 1.5e-3
 _WARM_UP_STEPS = 100
 # Scanned pixels in a step.
-_GPU_PIXELS, _CPU_PIXELS = 2_200_000, 200_000
+_GPU_PIXELS, _CPU_PIXELS = 1_600_000, 200_000
 # Smaller pictures, so that a step still sees several pens.
 _CPU_SIDE = 128
 
 
 def fit(
-    pictures: Sequence[Picture],
+    material: Material,
     model: Path,
     steps: int,
     minutes: float | None = None,
@@ -40,7 +41,7 @@ def fit(
     torch.set_flush_denormal(True)
     device = best_device()
     network = (Restorer() if start_from is None else _loaded(start_from)).to(device)
-    tissue = Tissue(pictures, device)
+    tissue, strokes = Tissue(material.pictures, device), RealStrokes(material.strokes, device)
     kernels: list[torch.Tensor] = []
     others: list[torch.Tensor] = []
     for name, weights in network.named_parameters():
@@ -52,13 +53,10 @@ def fit(
     # Small batches on a CPU would undo what a finished model has learnt.
     rate = _LEARNING_RATE * (1 if device.type == "cuda" or start_from is None else 0.05)
     running, first = torch.zeros((), device=device), training.step
-    for step in training:
-        share = min((step + 1) / _WARM_UP_STEPS, 1.4 * (1 - training.progress), 1)
-        muon.param_groups[0]["lr"], adam.param_groups[0]["lr"] = rate * share, rate * share / 2
-        view = VIEWS[step % len(VIEWS)]
-        if device.type == "cpu":
-            view = replace(view, side=_CPU_SIDE)
-        batch = examples(tissue, view, _batch_size(view, device))
+    for step, batch in zip(training, _batches(tissue, strokes), strict=False):
+        share = min((step + 1) / _WARM_UP_STEPS, 1.25 * (1 - training.progress), 1)
+        for group in (*muon.param_groups, *adam.param_groups):
+            group["lr"] = rate * share
         error = loss(restored(network(batch.picture, batch.stain, batch.hints), batch), batch)
         network.zero_grad()
         error.backward()
@@ -67,14 +65,24 @@ def fit(
         adam.step()
         running.lerp_(error.detach(), max(1 / (step - first + 1), 0.01))
         training.show(loss=running)
-    batch = examples(tissue, VIEWS[1], 1)
+    batch = examples(tissue, strokes, VIEWS[1], 1)
     inputs = {"picture": batch.picture, "stain": batch.stain, "hints": batch.hints}
     export_onnx(network, model, inputs, ["field"], half_weights=True, metadata={"kind": KIND})
 
 
-def _batch_size(view: View, device: torch.device) -> int:
-    pixels = _GPU_PIXELS if device.type == "cuda" else _CPU_PIXELS
-    return max(round(pixels / view.side**2 / max(view.shrink, 1) ** 1.2), 1)
+def _batches(tissue: Tissue, strokes: RealStrokes) -> Iterator[Examples]:
+    """The views in turn. On a GPU several batches are made at once, which takes fewer calls."""
+    on_gpu = tissue.device.type == "cuda"
+    pixels, together = (_GPU_PIXELS, 3) if on_gpu else (_CPU_PIXELS, 1)
+    views = VIEWS if on_gpu else [replace(view, side=_CPU_SIDE) for view in VIEWS]
+    counts = [math.ceil(pixels / view.side**2 / max(view.shrink, 1) ** 1.2) for view in views]
+    while True:
+        made = [
+            examples(tissue, strokes, view, together * count).split(count)
+            for view, count in zip(views, counts, strict=True)
+        ]
+        for batches in zip(*made, strict=True):
+            yield from batches
 
 
 def _loaded(model: Path) -> Restorer:

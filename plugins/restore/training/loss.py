@@ -28,14 +28,17 @@ def loss(result: Tensor, batch: Examples) -> Tensor:
     casts = functional.avg_pool2d(error, _PATCH)
     dullness = (_contrast(result) - _contrast(batch.clean)).abs()
     dullness = dullness * functional.avg_pool2d(batch.weight, _PATCH)
-    return _visible(error) + _visible(casts) + 0.5 * dullness.mean()
+    # Squared within a patch, or the thin walls of fat would cost less erased than kept.
+    patches = (functional.avg_pool2d(_with_hues(error) ** 2, _PATCH) + 1e-6).sqrt()
+    return 1.5 * patches.mean() + 1.7 * _with_hues(casts).abs().mean() + 0.8 * dullness.mean()
 
 
-def _visible(error: Tensor) -> Tensor:
-    """The eye, and ΔE, are harder on a wrong hue than on a wrong brightness."""
-    return error.abs().mean() + 0.7 * (error - error.roll(1, 1)).abs().mean()
+def _with_hues(pictures: Tensor) -> Tensor:
+    """The channels and their differences, since the eye is harder on hue than on brightness."""
+    return torch.cat([pictures, pictures - pictures.roll(1, 1)], 1)
 
 
 def _contrast(pictures: Tensor) -> Tensor:
+    pictures = _with_hues(pictures)
     mean, square = (functional.avg_pool2d(power, _PATCH) for power in (pictures, pictures**2))
     return ((square - mean**2).clamp_min(0) + 1e-5).sqrt()

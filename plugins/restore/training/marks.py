@@ -16,10 +16,10 @@ def thickness(draws: Draws, edges: tuple[float, float], covered: float) -> Tenso
     `edges` is the range of the edges' sigma in pixels; the share `covered` is wholly under ink.
     """
     side, sigma = draws.side, draws.scale(*edges)
-    width = (sigma * draws.scale(5, 45, 2)).clamp(8, 2 * side)
+    width = (sigma * draws.scale(6, 55, 2)).clamp(8, 2 * side)
     across, along = _stroke_axes(draws, side, width)
     # A length of 0 makes a dot.
-    length = side * draws.between(-0.2, 1.5, 2).clamp_min(0)
+    length = side * draws.between(-0.15, 2, 2).clamp_min(0)
     past_end = (along.abs() - length).clamp_min(0)
     broad, fine = draws.bumps(side, 5, 2), draws.bumps(side, side // 5, 2)
     outward = torch.hypot(across, past_end) / (width / 2) + draws.between(0, 0.12, 2) * broad
@@ -35,7 +35,7 @@ def thickness(draws: Draws, edges: tuple[float, float], covered: float) -> Tenso
     uneven = 0.25 * streaks + 0.3 * broad + draws.between(0, 0.35, 2) * fine + pooled
     # A dry pen skips.
     skipped = (fine + broad + 0.5 * streaks > draws.between(0.5, 12, 2)).float()
-    layers = inside * (1 - skipped) * (draws.between(-0.2, 1.2).clamp_min(0) * uneven).exp()
+    layers = inside * (1 - skipped) * (draws.between(-0.3, 1.6).clamp_min(0) * uneven).exp()
 
     if edges[0] < 1:
         # Whole lines and rows of dots fit only in the widest views.
@@ -47,8 +47,8 @@ def thickness(draws: Draws, edges: tuple[float, float], covered: float) -> Tenso
         blurred(layers, sigma), blurred(layers, 2.5 * sigma), draws.between(-0.3, 0.3).clamp_min(0)
     )
     layers = layers.clamp_min(0) ** draws.scale(0.85, 1.4)
-    layers[:, 1:] *= draws.sometimes(0.25)
-    amount = (draws.normal(0.5, 2) + 0.05).exp().clamp(0.2, 3.5)
+    layers[:, 1:] *= draws.sometimes(0.35)
+    amount = (draws.normal(0.45, 2) + 0.03).exp().clamp(0.2, 3.5)
     return layers * amount * draws.sometimes(0.97)
 
 

@@ -67,6 +67,9 @@ class Restorer(nn.Module):
             + self.colours(torch.cat([node_density - 1, 2 * foreign, 3 * nodes - 1.5], 1))
             + self.extremes(4 * spread)
         )
+        if features.is_cuda:
+            # In the usual order, a GPU enlarges small maps one channel after another.
+            features = features.contiguous(memory_format=torch.channels_last)
         features = self._through_levels(features, told)
         edges = node_density - _doubled(cell_density)
         return self._field(features, edges, glass)
@@ -99,9 +102,10 @@ class Restorer(nn.Module):
 
     def _field(self, features: Tensor, edges: Tensor, glass: Tensor) -> Tensor:
         """Divide by the ink, mix the channels, then fade to bare glass or to no change."""
-        sharp = functional.pixel_shuffle(self.sharp_head(features), 2)
+        sharp = functional.pixel_shuffle(self.sharp_head(features).contiguous(), 2)
         ink, bare, changed = sharp.split([3, 1, 1], 1)
-        follow, mixing, offset = _doubled(self.smooth_head(features)).split([9, 9, 3], 1)
+        smooth = _doubled(self.smooth_head(features).contiguous())
+        follow, mixing, offset = smooth.split([9, 9, 3], 1)
         gain = (ink + (_rows(follow) * edges[:, None]).sum(2)).clamp(-1, 4).exp()
         identity = torch.eye(3, device=glass.device)[..., None, None]
         mixing = identity + _rows(mixing)

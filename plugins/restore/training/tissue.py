@@ -11,7 +11,7 @@ from stainqc.learn import mix_channels
 
 from ..layout import USUAL_GLASS
 from .draws import Draws
-from .pictures import Picture
+from .material import Picture
 
 _ZOOMS = (1.6, 1.0, 1.0, 0.7, 0.5, 0.35, 0.25)
 _SMALLEST_SIDE, _FULL_WEIGHT_SIDE = 96, 512
