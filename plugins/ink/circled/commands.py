@@ -12,13 +12,13 @@ def train(
         typer.Argument(
             exists=True,
             file_okay=False,
-            help="Inked slides, each with a NAME-circled.png that is black inside the line.",
+            help="Inked slides, each with a NAME-circled.png that is white outside the line.",
         ),
     ],
     out: Annotated[Path, typer.Option(help="The folder for the model and its checkpoint.")],
     steps: Annotated[int, typer.Option(min=1)] = 6000,
-    minutes: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
-    batch: Annotated[int, typer.Option(min=2)] = 32,
+    minutes: Annotated[float | None, typer.Option(min=0.001, help="Stop after this long.")] = None,
+    batch: Annotated[int, typer.Option(min=2)] = 16,
     mpp: Annotated[float | None, typer.Option(help="For files that state no scale.")] = None,
 ) -> None:
     """Train the network that finds the tissue inside a pen line. Run it again to resume."""

@@ -16,6 +16,11 @@ _GAP_STEP = 1.12
 _MOST_EDGE = 0.42
 # A pocket between loose ink and the scan's edge is weaker evidence than a line that meets it.
 _MOST_EDGE_WITH_GAPS = 0.25
+# A line that has closed may bridge gaps this many times wider, for its other lobes. Then it is
+# spent, so that it encloses nothing together with the next ring or the handwriting beside it.
+_SPENT_AFTER = 3
+# A space with more spent ink in it than this lies around a ring, not inside one.
+_MOST_SPENT = 0.02
 # In pixels. Smaller holes are flaws in a stroke, and smaller marks are dust.
 _LEAST_RADIUS = 2.5
 _LEAST_MARK_AREA = 4
@@ -24,20 +29,24 @@ _LEAST_MARK_AREA = 4
 def enclosure(ink: Flags) -> Flags:
     """The enclosed pixels, without the ink itself."""
     marks, stats = pieces(ink)
-    loose = stats[:, cv2.CC_STAT_AREA] >= _LEAST_MARK_AREA
-    loose[0] = False
-    enclosed = _closed_off(_distance_to(loose[marks]), 0, np.zeros_like(ink))
-    # A line that has closed is spent: two neighbouring rings do not enclose the space between.
-    beside = cv2.dilate(enclosed.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-    for mark in np.unique(marks[beside & ink]):
-        left, top, width, height, area = stats[mark]
-        within = enclosed[top : top + height, left : left + width]
-        loose[mark] &= np.count_nonzero(within) < area / 4
-    if loose.any():
-        distance = _distance_to(loose[marks])
-        for gap in _half_gaps(_WIDEST_GAP * _extent(loose[marks]) / 2):
-            enclosed |= _closed_off(distance, gap, enclosed)
-    return enclosed & ~ink
+    # The widest gap that each mark may still bridge. Dust bridges none.
+    reach = np.where(stats[:, cv2.CC_STAT_AREA] >= _LEAST_MARK_AREA, np.inf, -1)
+    reach[0] = -1
+    enclosed, active = np.zeros_like(ink), np.zeros(len(stats), bool)
+    for gap in _half_gaps(_WIDEST_GAP * _extent(ink) / 2):
+        if not (reach >= gap).any():
+            break
+        if (active != (reach >= gap)).any():
+            active = reach >= gap
+            distance, spent = _distance_to(active[marks]), ink & ~active[marks]
+        found = _closed_off(distance, gap, enclosed, spent) & ~ink
+        enclosed |= found
+        beside = cv2.dilate(found.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+        for mark in np.unique(marks[beside & ink]):
+            left, top, width, height, area = stats[mark]
+            if np.count_nonzero(enclosed[top : top + height, left : left + width]) > area / 2:
+                reach[mark] = min(reach[mark], _SPENT_AFTER * (gap + 1))
+    return enclosed
 
 
 def pieces(pixels: Flags, connectivity: int = 8) -> tuple[np.ndarray, np.ndarray]:
@@ -51,6 +60,7 @@ def _extent(ink: Flags) -> int:
 
 
 def _half_gaps(widest: float) -> Iterator[float]:
+    yield 0
     gap = 1.0
     while gap < widest:
         yield gap
@@ -62,7 +72,7 @@ def _distance_to(pixels: Flags) -> NDArray[np.float32]:
     return np.asarray(distance, np.float32)
 
 
-def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags) -> Flags:
+def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags, spent: Flags) -> Flags:
     """The new spaces that a disc of radius `gap` cannot leave."""
     free = distance > gap
     spaces, stats = pieces(free, connectivity=4)
@@ -76,7 +86,7 @@ def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags) -> Flag
             continue
         window = slice(top, top + height), slice(left, left + width)
         space = spaces[window] == index
-        if known[window][space].all():
+        if known[window][space].all() or spent[window][space].mean() > _MOST_SPENT:
             continue
         if distance[window][space].max() < max(gap / _WIDEST_GAP, _LEAST_RADIUS):
             continue
@@ -89,5 +99,7 @@ def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags) -> Flag
         return cores
     # Halfway between the two sides is the straight line across each gap.
     outside = (on_edge > 0)[spaces] & free & ~cores
+    if not outside.any():
+        return np.zeros_like(free)  # all that is left of the open slide
     to_core = _distance_to(cores)
     return (to_core < _distance_to(outside)) & (to_core <= 2 * gap + 1)

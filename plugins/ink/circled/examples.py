@@ -25,11 +25,11 @@ def labelled_slides(folder: Path) -> list[Path]:
 
 
 def drawn_region(scan: Scan) -> Mask:
-    """The label is black inside the line, as in the set of Schüffler et al."""
+    """The label is white outside the line. Inside it is black, or red as Schüffler et al. drew."""
     path = _label(scan.slide.path)
     try:
         with Image.open(path) as label:
-            return ~scan.mask(np.asarray(label.convert("L")))
+            return scan.mask(np.asarray(label.convert("RGB")).min(2) < 128)
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error}") from error
 
@@ -39,9 +39,7 @@ def framed_examples(slides: Sequence[Path], mpp: float | None) -> NDArray[np.uin
     examples = []
     for path in slides:
         with examine(path, stages=["ink"], mpp=mpp) as scan:
-            if frame := Frame.around(
-                scan, scan.masks["ink"] | scan.masks["opaque"], scan.masks["tissue"]
-            ):
+            if frame := Frame.around(scan, scan.masks["ink"], scan.masks["tissue"]):
                 label = view(drawn_region(scan).levels, frame.slide, frame.box)
                 examples.append(np.concatenate([frame.layers, label[None]]))
     if not examples:

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from stainqc.learn import AugmentationRanges, Training, UNet, augment, best_device, export_onnx
 
@@ -36,16 +35,16 @@ class CircledNetwork(nn.Module):
 
 def train(examples: np.ndarray, model: Path, steps: int, minutes: float | None, batch: int) -> None:
     torch.manual_seed(0)
+    torch.backends.cudnn.benchmark = True
     device = best_device()
     stored = torch.from_numpy(examples).to(device)
     network = CircledNetwork().to(device)
-    averaged = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.995), use_buffers=True)
     optimizer = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=0.05)
-    parts = {"network": network, "averaged": averaged, "optimizer": optimizer}
+    parts = {"network": network, "optimizer": optimizer}
     training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)  # type: ignore[arg-type]
     for _ in training:
         warmed = min(0.05 + training.progress / 0.03, 1)
-        optimizer.param_groups[0]["lr"] = _RATE * warmed * math.cos(training.progress * math.pi / 2)
+        optimizer.param_groups[0]["lr"] = _RATE * warmed * (1 - training.progress)
         drawn = stored[torch.randint(len(stored), (batch,), device=device)] / 255
         layers, label = _varied(_moved(drawn))
         with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
@@ -54,11 +53,10 @@ def train(examples: np.ndarray, model: Path, steps: int, minutes: float | None, 
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        averaged.update_parameters(network)
         training.show(loss=loss)
     inputs = {"layers": torch.zeros(1, 5, SIDE, SIDE)}
     facts = {"steps": str(training.step), "slides": str(len(examples))}
-    export_onnx(averaged.module, model, inputs, any_size=False, half_weights=True, metadata=facts)
+    export_onnx(network, model, inputs, any_size=False, half_weights=True, metadata=facts)
 
 
 def _loss(logits: Tensor, label: Tensor) -> Tensor:
