@@ -23,6 +23,7 @@ from stainqc_plugins.restore.evaluation.pictures import BlindTest
 from stainqc_plugins.restore.evaluation.report import write_report
 from stainqc_plugins.restore.evaluation.resnet import resnet50
 from stainqc_plugins.restore.evaluation.trials import Field, Trial
+from support import required_program
 
 ALL_TISSUE = [Section(width=2, height=2)]
 
@@ -191,14 +192,14 @@ def test_the_blind_test_is_half_restored_and_shows_no_place_twice(fields, each):
     assert len({patch["picture"] for patch in patches}) == 2 * each
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_the_page_runs_and_scores_the_blind_test(classifier, tmp_path):
     from playwright.sync_api import sync_playwright
 
+    chromium = required_program("chromium")
     evaluation = evaluated(classifier, *flat_fields(8))
     write_report(evaluation, "field", False, tmp_path / "report.html")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
         requested = []
         page.on("request", lambda request: requested.append(request.url))
         page.goto((tmp_path / "report.html").as_uri())

@@ -10,7 +10,7 @@ from stainqc import UsageError
 from stainqc.learn import AugmentationRanges, augment
 
 from .correction import PATCH
-from .generated_ink import half_planes, inked, scanned
+from .generated_ink import half_planes, inked, scanned, sent
 from .places import GLASS, INK_CATEGORIES, TISSUE
 
 _TURNS = AugmentationRanges(turns=True)
@@ -63,5 +63,5 @@ class Batches:
         picks = torch.multinomial(torch.tensor(weights).double(), count, replacement=True).tolist()
         rows = zip(picks, torch.rand(count, dtype=torch.float64).tolist(), strict=True)
         patches = np.stack([arrays[pick][int(at * len(arrays[pick]))] for pick, at in rows])
-        pictures = torch.from_numpy(patches).to(self._device, non_blocking=True)
+        pictures = sent(torch.from_numpy(patches), self._device)
         return augment(pictures.permute(0, 3, 1, 2).contiguous() / 255, self._augmentation)

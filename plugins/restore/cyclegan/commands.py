@@ -18,7 +18,7 @@ def train(
     patches: Annotated[int, typer.Option(min=8, help="Half are inked. Each is 48 kB.")] = 250_000,
     epochs: Annotated[int, typer.Option(min=1)] = 150,
     steps: Annotated[int | None, typer.Option(min=1, help="In place of --epochs.")] = None,
-    minutes: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
+    minutes: Annotated[float | None, typer.Option(min=0.001, help="Stop after this long.")] = None,
     batch: Annotated[int, typer.Option(min=1, help="Inked patches a step, and clean ones.")] = 64,
     width: Annotated[int, typer.Option(min=1, help="Channels of each first layer.")] = 64,
     generated_ink: Annotated[

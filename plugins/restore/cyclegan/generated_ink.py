@@ -37,7 +37,7 @@ def inked(clean: Tensor, cover: Tensor, categories: Sequence[str], faintest: flo
     """Pictures from 0 to 1 under ink. `faintest` below 1 adds strokes thinner than real ones."""
     strokes = [_STROKES[category] for category in categories]
     table = [(*PENS[pen], low * (faintest if high < 4 else 1), high) for pen, low, high in strokes]
-    pens, low, high = torch.tensor(table).to(clean.device, non_blocking=True).split([3, 1, 1], 1)
+    pens, low, high = sent(torch.tensor(table), clean.device).split([3, 1, 1], 1)
     # Black stays nearly neutral; a coloured pen varies in hue.
     spread = _PEN_SPREAD * (0.25 + 1.5 * (pens.amax(1, True) - pens.amin(1, True)))
     pens = pens ** (1 + spread * (2 * torch.rand_like(pens) - 1))
@@ -45,6 +45,11 @@ def inked(clean: Tensor, cover: Tensor, categories: Sequence[str], faintest: flo
     noise = 2 * torch.rand(len(clean), 1, 3, 3, device=clean.device) - 1
     streaks = 1 + _STREAKS * functional.interpolate(noise, clean.shape[2:], mode="bicubic")
     return lay_ink(clean, cover * thickness * streaks, pens)
+
+
+def sent(values: Tensor, device: torch.device) -> Tensor:
+    """From pinned memory, so that the CPU need not wait for the GPU's queue."""
+    return values.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else values
 
 
 def scanned(pictures: Tensor) -> Tensor:

@@ -38,7 +38,7 @@ def evaluate(
         Option(exists=True, help="Slides to train the classifier on. Unset: two of every three."),
     ] = None,
     steps: Annotated[int, Option(min=1, help="Of the classifier's training.")] = 4000,
-    minutes: Annotated[float | None, Option(min=0, help="Stop its training sooner.")] = None,
+    minutes: Annotated[float | None, Option(min=0.001, help="Stop its training sooner.")] = None,
     batch: Annotated[int, Option(min=4, help="Patches in each of its steps.")] = 128,
 ) -> None:
     """Run the four validations of Venkatesh et al. on a restorer, into one HTML report."""
