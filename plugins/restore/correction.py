@@ -9,6 +9,7 @@ from stainqc import Box, Correction, Model, Pixels, Scan, UsageError
 
 from .field import Field
 from .layout import KIND
+from .prediction import Predictor
 
 MODEL = Path(__file__).with_name("restorer.onnx")
 # The field is put together a block at a time, which bounds memory.
@@ -25,7 +26,7 @@ class FieldCorrection(Correction):
 
     def __init__(self, scan: Scan, model: Path, reference: Mapping[str, np.ndarray]) -> None:
         self._slide = scan.slide.box
-        self._field = Field(scan, open_restorer(scan, model), reference)
+        self._field = Field(scan, Predictor(scan, open_restorer(scan, model), reference))
 
     def touches(self, box: Box) -> bool:
         return self._field.touches(box)

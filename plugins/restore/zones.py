@@ -3,28 +3,32 @@
 import cv2
 import numpy as np
 
-from stainqc import Mask, Scan
+from stainqc import Mask, Scan, resize
 
-# Ink fades out over about 0.1 mm beyond any mask. The correction fades out after it.
-_FRINGE_UM, _FADE_UM = 80.0, 40.0
+# Ink fades out over about 0.1 mm beyond any mask, and so does the correction.
+_FRINGE_UM = 100.0
 # In a thumbnail, JPEG smears a stroke's colour further than that.
-_LEAST_FRINGE_PIXELS = 5
+_LEAST_FRINGE_PIXELS = 6
+# The zones are drawn with about this many pixels across the fringe.
+_STEPS = 6
 
 
 def reach(scan: Scan) -> Mask:
-    """Levels from 255, on ink and its fringe, down to 0."""
-    outside = _beyond_fringe(scan) * _FRINGE_UM / _FADE_UM
-    return scan.mask(1 - outside)
+    """Levels from 255, on ink and most of its fringe, down to 0."""
+    return scan.mask(cv2.blur(_around_ink(scan, 1.0).levels, (3, 3)))
 
 
 def clean(scan: Scan, fringes: float = 1.0) -> Mask:
     """What is further from ink than this many widths of its fringe, and is not in doubt."""
-    return scan.mask(_beyond_fringe(scan) + 1 > fringes) - scan.masks["suspect"]
+    return ~(_around_ink(scan, fringes) | scan.masks["suspect"])
 
 
-def _beyond_fringe(scan: Scan) -> np.ndarray:
-    """The distance from the fringe's outer edge, in widths of the fringe."""
+def _around_ink(scan: Scan, fringes: float) -> Mask:
     ink = scan.masks["ink"]
-    fringe = max(_FRINGE_UM / scan.slide.nominal_mpp, _LEAST_FRINGE_PIXELS) / ink.downsample
-    distance = cv2.distanceTransform((~ink.pixels).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-    return distance / np.float32(max(fringe, 1)) - 1
+    fringe = max(_FRINGE_UM / scan.slide.nominal_mpp, _LEAST_FRINGE_PIXELS)
+    coarser = max(int(fringe / _STEPS / ink.downsample), 1)
+    height, width = (max(side // coarser, 1) for side in ink.shape)
+    coarse = scan.mask(resize(ink.pixels * np.uint8(255), (height, width)) > 0)
+    return coarse.grown(
+        max(round(fringes * fringe / coarse.downsample) - 0.5, 0.5) * coarse.downsample
+    )
