@@ -9,8 +9,9 @@ from .view import Bitmap, View, dilated, opened, pieces
 _STAINED = 0.12
 # A scanner leaves a margin of glass around tissue, so a skipped area hardly touches any.
 _MIN_CONTACT = 0.3
-# Some converters fill lost tiles with one colour. No lumen is so flat and so square.
-_FLAT_LEVELS = 2
+# Some converters fill lost tiles with black or white. No lumen is so flat and so square.
+_FLAT_LEVELS, _GLASS_LEVELS = 2, 15
+_DARKEST_TISSUE = 50
 _MIN_BLANK_PIXELS = 5
 _MIN_SQUARENESS = 0.95
 _MIN_BLANK_CONTACT = 0.75
@@ -18,7 +19,7 @@ _MIN_BLANK_CONTACT = 0.75
 
 def find_holes(view: View) -> Bitmap:
     stained = cv2.transform(view.density, np.ones((1, 3), np.float32)) > _STAINED
-    holes = _blanks(view, stained & view.tissue)
+    holes = _blanks(view, stained & view.tissue & (view.grey > _DARKEST_TISSUE))
     if not view.unscanned.any():
         return holes
     # The overview comes from a coarser level, which may still show what the tiles held.
@@ -49,6 +50,7 @@ def _between(gaps: Bitmap, touching: Bitmap) -> Bitmap:
 def _blanks(view: View, tissue: Bitmap) -> Bitmap:
     square = np.ones((3, 3), np.uint8)
     flat = cv2.morphologyEx(view.grey, cv2.MORPH_GRADIENT, square) <= _FLAT_LEVELS
+    flat &= (view.grey <= _FLAT_LEVELS) | (view.grey >= view.glass.mean() - _GLASS_LEVELS)
     blanks = np.zeros(view.shape, np.uint8)
     for piece in pieces(flat & ~view.unscanned, 1.4 * _MIN_BLANK_PIXELS, margin=4):
         _, _, width, height = cv2.boundingRect(piece.inside.view(np.uint8))

@@ -3,48 +3,47 @@
 import cv2
 import numpy as np
 
-from .view import GREYNESS, Bitmap, Piece, View, closed, dilated, opened, pieces
+from .view import Bitmap, Piece, View, closed, dilated, is_grey, opened, pieces
 
 # Optical densities over the surroundings. Tissue's own texture hides fainter lines.
-_LINE_ON_GLASS, _LINE_ON_TISSUE = 0.04, 0.1
-_DIRT = 0.3
+_LINE_ON_GLASS, _LINE_ON_TISSUE = 0.04, 0.08
+_DIRT, _DEEP_DIRT = 0.3, 0.5
 # Nothing stained is this dark in its brightest colour, however wide it is.
-_BLACK = 45
+_BLACK = 40
 _MIN_DIRT_UM = 25.0
 
 _RIM_GAP_UM, _MAX_RIM_UM = 40.0, 200.0
 # Smaller rings are glands, fat cells or droplets.
-_MIN_BUBBLE_UM = 280.0
+_MIN_BUBBLE_UM, _MIN_BUBBLE_PIXELS = 280.0, 18
 # Surface tension keeps a bubble's outline smooth.
 _MIN_ROUNDNESS = 0.72
-_MIN_ARC = 0.55
+_MIN_ARC = 0.5
 _MAX_ARC_SCATTER = 0.07
 
-_MIN_EDGE_UM, _LONG_EDGE_UM = 1500.0, 5000.0
+_MIN_EDGE_UM, _LONG_EDGE_UM = 1500.0, 4000.0
 _EDGE_GAP_UM = 150.0
 _MAX_EDGE_WIDTH_UM = 700.0
 
+_STATIONS = 60
+_HALO_UM = 80.0
+
 
 def grey_lines(view: View) -> Bitmap:
-    return np.asarray(view.shade > np.where(view.tissue, _LINE_ON_TISSUE, _LINE_ON_GLASS))
+    return view.shade > np.where(view.tissue, _LINE_ON_TISSUE, _LINE_ON_GLASS)
 
 
 def find_bubbles(view: View, lines: Bitmap) -> Bitmap:
     """What a grey rim encloses, be it whole or an arc of a circle."""
     bubbles = np.zeros(view.shape, np.uint8)
-    smallest = max(view.length(_MIN_BUBBLE_UM), 8)
-    reach = view.length(_MAX_RIM_UM)
-    for piece in pieces(closed(lines, view.length(_RIM_GAP_UM)), smallest, reach + 3):
-        for outline in _round_holes(piece, smallest) or _circle_of(piece, smallest):
-            inner = np.zeros(piece.inside.shape, np.uint8)
-            cv2.fillConvexPoly(inner, outline, 1)
-            rim = Piece(piece.window, piece.inside & dilated(inner.view(bool), reach))
-            drawn = Piece(piece.window, rim.inside & lines[piece.window])
-            if drawn.inside.any() and _stands_out(drawn, rim.rim(1, 3), view, _LINE_ON_TISSUE):
-                bubbles[piece.window] |= rim.inside
-                corner = (piece.window[1].start, piece.window[0].start)
-                cv2.fillConvexPoly(bubbles, outline + np.array(corner, np.int32), 1)
-    return view.grown(bubbles.view(bool), view.mpp)
+    smallest = max(view.length(_MIN_BUBBLE_UM), _MIN_BUBBLE_PIXELS)
+    for piece in pieces(closed(lines, view.length(_RIM_GAP_UM)), smallest):
+        corner = np.array([piece.window[1].start, piece.window[0].start], np.int32)
+        for outline in _round_holes(piece, smallest) + _circle_of(piece, smallest):
+            ring = outline.reshape(-1, 2) + corner
+            if reach := _ridge_reach(view, np.vstack([ring, ring[:1]]), _MAX_RIM_UM):
+                cv2.fillConvexPoly(bubbles, ring, 1)
+                cv2.polylines(bubbles, [ring], True, 1, 2 * reach + 1)
+    return bubbles.view(bool)
 
 
 def find_edges(view: View, lines: Bitmap) -> Bitmap:
@@ -52,41 +51,81 @@ def find_edges(view: View, lines: Bitmap) -> Bitmap:
     shortest = view.length(min(max(0.45 * min(view.shape) * view.mpp, _MIN_EDGE_UM), _LONG_EDGE_UM))
     thin = np.zeros(view.shape, np.uint8)
     for piece in pieces(view.grown(lines, _EDGE_GAP_UM / 2), shortest):
-        # Hough's transform would find lines in any wide smear or cloud of specks.
-        wide = opened(piece.inside, view.length(_MAX_EDGE_WIDTH_UM / 2 + _EDGE_GAP_UM))
-        thin[piece.window] |= piece.inside & ~wide & lines[piece.window]
+        thin[piece.window] |= piece.inside & lines[piece.window]
+    # Hough's transform would find lines in any wide smear.
+    thin &= ~opened(thin.view(bool), view.length(_MAX_EDGE_WIDTH_UM / 2))
     if not thin.any():
         return thin.view(bool)
     segments = cv2.HoughLinesP(
-        dilated(thin.view(bool), 1).view(np.uint8),
+        thin,
         rho=1,
         theta=np.pi / 360,
-        threshold=int(shortest / 2),
+        threshold=shortest // 3,
         minLineLength=shortest,
         maxLineGap=view.length(_EDGE_GAP_UM),
     )
     along = np.zeros(view.shape, np.uint8)
-    if segments is not None:
-        ends = list(segments.reshape(-1, 2, 2))
-        cv2.polylines(along, ends, False, 1, view.length(_MAX_EDGE_WIDTH_UM))
+    for ends in () if segments is None else segments.reshape(-1, 2, 2):
+        if reach := _ridge_reach(view, ends, _MAX_EDGE_WIDTH_UM):
+            cv2.polylines(along, [ends], False, 1, 2 * reach + 1)
     return closed((along & thin).view(bool), view.length(_EDGE_GAP_UM / 2))
 
 
 def find_dirt(view: View) -> Bitmap:
     """Dust, fibres and other dark spots."""
-    dirt = (cv2.inRange(view.pixels, np.zeros(3), np.full(3, _BLACK, float)) > 0) & ~view.near_ink
+    black = cv2.inRange(view.pixels, (0, 0, 0), (_BLACK, _BLACK, _BLACK)) > 0
+    dirt = opened(black & ~view.near_ink, 1)
     for piece in pieces(view.shade > _DIRT, np.sqrt(2) * max(_MIN_DIRT_UM / view.mpp, 1.5), 3):
-        if _stands_out(piece, piece.rim(1, 3), view, _DIRT):
+        if not (beside := piece.rim(1, 3)).any():
+            continue
+        # Dirt is a step darker than what touches it. Dense tissue fades in instead.
+        step = piece.of(view.density).mean(0) - piece.of(view.density, beside).mean(0)
+        # JPEG bleeds the tissue's colour into a deep speck, which upsets its green.
+        if step.min() >= _DIRT and is_grey(step if step.min() < _DEEP_DIRT else step[::2]):
             dirt[piece.window] |= dilated(piece.inside, 1) & (view.shade[piece.window] > _DIRT / 2)
     return dirt
 
 
-def _stands_out(piece: Piece, beside: Bitmap, view: View, least: float) -> bool:
-    """Whether it is a grey step darker than what touches it. Dense tissue fades in instead."""
-    if not beside.any():
-        return True
-    step = piece.of(view.density).mean(0) - piece.of(view.density, beside).mean(0)
-    return bool(step.min() >= max(least, GREYNESS * step.max()))
+def stray(view: View, marks: Bitmap) -> Bitmap:
+    """The marks that are far from any other tissue, and so were only mistaken for it."""
+    if not (marks & view.tissue).any():
+        return marks
+    solid = opened(view.tissue & ~view.grown(marks, _HALO_UM), view.length(_HALO_UM))
+    return marks & ~view.grown(solid, _MAX_EDGE_WIDTH_UM) if solid.any() else marks & ~view.tissue
+
+
+def _ridge_reach(view: View, path: np.ndarray, widest_um: float) -> int:
+    """How many pixels to either side the grey line along the path reaches; 0 if there is none.
+
+    Texture cancels in the median of many cuts across the path, and a true line does not.
+    """
+    travelled = np.concatenate([[0], np.hypot(*np.diff(path, axis=0).T).cumsum()])
+    stations = np.linspace(0, travelled[-1], _STATIONS)
+    x, y = (np.interp(stations, travelled, axis) for axis in path.T)
+    heading = np.arctan2(np.gradient(y), np.gradient(x))
+    reach = max(view.length(widest_um), 4)
+    offsets = np.arange(-reach, reach + 1)[:, None]
+    rows, columns = np.rint([y + offsets * np.cos(heading), x - offsets * np.sin(heading)])
+    rows, columns = rows.astype(int), columns.astype(int)
+    inside = (rows >= 0) & (rows < view.shape[0]) & (columns >= 0) & (columns < view.shape[1])
+    rows, columns = rows.clip(0, view.shape[0] - 1), columns.clip(0, view.shape[1] - 1)
+    seen = inside[reach] & ~view.near_ink[rows[reach], columns[reach]]
+    if seen.mean() < _MIN_ARC:
+        return 0
+    cuts = view.density[rows[:, seen], columns[:, seen]]
+    profile = np.median(cuts - cuts.mean(0), axis=1)
+    level = profile.mean(1)
+    peak = reach // 2 + int(level[reach // 2 : -(reach // 2)].argmax())
+    sides = np.median(profile[:peak], axis=0), np.median(profile[peak + 1 :], axis=0)
+    # A line along the frame has only one side.
+    framed = inside[[0, -1]][:, seen].mean(1) < 0.5
+    step = profile[peak] - (min if framed.any() else max)(sides, key=np.mean)
+    on_tissue = view.tissue[rows[:, seen], columns[:, seen]].mean() > 0.5
+    if step.min() < (_LINE_ON_TISSUE if on_tissue else _LINE_ON_GLASS) or not is_grey(step):
+        return 0
+    below = np.flatnonzero(level < level[peak] - step.mean() / 2)
+    first, last = below[below < peak].max(initial=0), below[below > peak].min(initial=2 * reach)
+    return int(max(reach - first, last - reach))
 
 
 def _round_holes(piece: Piece, smallest: int) -> list[np.ndarray]:

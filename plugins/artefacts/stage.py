@@ -11,7 +11,7 @@ from stainqc import Findings, Flag, Scan, Stage, StageSettings, note, rescan, re
 from . import appearance, makeup
 from .folds import find_folds
 from .holes import find_holes
-from .mounting import find_bubbles, find_dirt, find_edges, grey_lines
+from .mounting import find_bubbles, find_dirt, find_edges, grey_lines, stray
 from .stripes import find_stripes
 from .view import View
 
@@ -64,12 +64,12 @@ class Artefacts(Stage):
         if stripes.contrast > _STRIPE_DEVIATION:
             striped |= np.abs(stripes.deviation) > _STRIPE_DEVIATION
             edge &= ~view.grown(striped, view.mpp)
-        dust = find_dirt(view) & ~(bubble | edge | missing | striped)
-        fold = find_folds(view, bubble | edge | dust | striped)
+        fold = find_folds(view, bubble | edge | striped)
+        dust = find_dirt(view) & ~(bubble | edge | missing | striped | fold)
         bitmaps = (fold, bubble, edge, dust, striped & view.tissue, missing)
         masks = dict(zip(self.gives, map(scan.mask, bitmaps), strict=False))
 
-        section = tissue | masks["missing"]
+        section = (tissue - scan.mask(stray(view, edge | dust))) | masks["missing"]
         measurements = {f"{name}_share": mask.share_of(section) for name, mask in masks.items()}
         regions = {name: (mask & section).regions() for name, mask in masks.items() if mask}
         blur, lost = scan.masks.get("blur"), scan.mask(np.any(bitmaps, axis=0)) | scan.masks["ink"]

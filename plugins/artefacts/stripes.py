@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .view import Bitmap, View
+from .view import Bitmap, View, is_grey
 
 # Wider than a scanner's lane, so that each stretch holds a seam.
 _STRETCH_UM = 2500.0
@@ -18,7 +18,6 @@ _TISSUE_FRINGE_UM = 60.0
 _CLIPPED = 254
 # A stripe is the same in both halves of its length and in all colours; tissue patterns are not.
 _MIN_AGREEMENT = 0.8
-_MIN_GREYNESS = 0.7
 
 
 @dataclass(frozen=True)
@@ -58,10 +57,7 @@ def _across(density: np.ndarray, grounds: list[Bitmap], view: View) -> tuple[flo
     halves = np.stack([_profile(density, half, stretch) for half in (first, ground & ~first)])
     one, other = halves.mean(2)
     spread = halves.mean(0).std(0)
-    if (
-        2 * one @ other <= _MIN_AGREEMENT * (one @ one + other @ other)
-        or spread.min() < _MIN_GREYNESS * spread.max()
-    ):
+    if 2 * one @ other <= _MIN_AGREEMENT * (one @ one + other @ other) or not is_grey(spread):
         return nothing
     profile = (one + other) / 2
     ranges = np.ptp(profile[: width // stretch * stretch].reshape(-1, stretch), axis=1)

@@ -15,8 +15,9 @@ from stainqc.colour import find_glass, optical_density
 
 Bitmap: TypeAlias = NDArray[np.bool_]
 
-GREYNESS = 0.6
-"""Something is grey if it takes this much of each colour, for the one that it takes most of."""
+# Something is grey if it takes this much of each colour, for the one that it takes most of.
+# Single pixels are noisier than the mean of many.
+_GREYNESS, _PIXEL_GREYNESS = 0.72, 0.6
 
 # Any finer, and single cells would pass for dust and folds.
 _FINEST_MPP = 8.0
@@ -26,6 +27,8 @@ _SURROUNDINGS_UM = 1500.0
 _MEDIAN_SIDE = 25
 # A pen stroke fades out over this distance beyond its mask.
 _INK_FRINGE_UM = 60.0
+# Past this radius a distance transform is quicker than a disc.
+_MAX_DISC = 8
 _GLASS_SAMPLE = 20_000
 
 
@@ -93,7 +96,7 @@ class View:
         """
         red, green, blue = cv2.split(self.density - self.surroundings)
         least, most = cv2.min(cv2.min(red, green), blue), cv2.max(cv2.max(red, green), blue)
-        return np.asarray(least * ((least > GREYNESS * most) & ~self.near_ink), np.float32)
+        return np.asarray(least * ((least > _PIXEL_GREYNESS * most) & ~self.near_ink), np.float32)
 
 
 @dataclass(frozen=True)
@@ -122,9 +125,15 @@ def pieces(bitmap: Bitmap, min_length: float, margin: int = 0) -> Iterator[Piece
         yield Piece(window, labels[window] == label)
 
 
+def is_grey(density: np.ndarray) -> bool:
+    return bool(density.min() >= _GREYNESS * density.max())
+
+
 def dilated(bitmap: Bitmap, radius: int) -> Bitmap:
     if not radius or not bitmap.any():
         return bitmap
+    if radius > _MAX_DISC:
+        return cv2.distanceTransform((~bitmap).view(np.uint8), cv2.DIST_L2, 3) <= radius
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
     return cv2.dilate(bitmap.view(np.uint8), disc).view(bool)
 
