@@ -110,7 +110,7 @@ def _save_mosaics(lab: Path, out: Path) -> None:
 
 def _save_generated(out: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for seed, mpp in enumerate((2, 8, 16), 100):
+        for seed, mpp in enumerate((1, 2, 5, 8, 8, 16, 16, 30), 100):
             slide = make_slide(
                 Path(folder, "a.png"), width=640, height=480, mpp=mpp, seed=seed, tissue=[Section()]
             )

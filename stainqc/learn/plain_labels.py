@@ -20,6 +20,7 @@ _STROKE_WIDTH = 5
 _STROKE_PIXELS = 250
 # Ink fades out, and JPEG rings, this many pixels beyond its plain edge.
 _FRINGE = 7
+_DRY_REACH = 25
 
 
 def glass_colour(picture: Pixels) -> NDArray[np.float32]:
@@ -51,7 +52,11 @@ def plain_ink(picture: Pixels) -> Labels:
     edges = _along_the_frame(least > 0.1)
     solid = _opened((black | cool | warm) & ~edges, _STROKE_WIDTH)
     strokes = _large(solid, _STROKE_PIXELS)
-    inky = (red > 0.1) & (red > 0.85 * green) | (least > 0.12) & (least > 0.58 * most)
+    # A pen running dry is paler, and is known by the stroke that it carries on.
+    dry = _opened(_closed(strokes | (least > 0.55) & (least > 0.58 * most), 3), _STROKE_WIDTH)
+    strokes |= _pieces_meeting(dry & ~edges, strokes) & _grown(strokes, _DRY_REACH)
+    inky = (red > 0.1) & (red > green) | (red > 0.6) & (red > 0.85 * green)
+    inky |= (least > 0.12) & (least > 0.78 * most) | (least > 0.42) & (least > 0.54 * most)
     inky |= (blue > 0.6) & (blue > 0.68 * green) & (red < 0.3 * green)
     inky = _opened(inky & ~edges, 3)
     # Inky colour on a section, away from any stroke, is pigment or dye. On glass it may be pen.
@@ -70,13 +75,13 @@ def plain_tissue(picture: Pixels, ink: Labels) -> Labels:
     nearby = cv2.dilate(most, np.ones((5, 5), np.uint8))
     stained = (most > 0.06) & (tint > 0.022) & (tint > 0.1 * most) & (most > 0.3 * nearby)
     # Faint yellow and grey are mountant and shading.
-    stained &= (most > 0.25) | (green > 1.3 * blue)
+    stained &= (most > 0.25) | (green > 1.4 * blue) & (most > 0.08)
     stained = _large(_closed(stained & (ink == NO), 5), 40)
-    faint = (most > 0.025) & (most > 0.3 * nearby)
-    lace = _closed(stained | _large(faint, 30) & (tint > 0.01), 9)
-    labels = _labels(
-        stained, lace | faint & _grown(stained, 6) | (most > 0.1) & (most > 0.3 * nearby)
-    )
+    faint = (most > 0.03) & (tint > 0.015) & (green > blue) | (most > 0.1)
+    # Fat can be as pale as glass, but is never as even.
+    grain = np.abs(density[..., 1] - green) > 0.008
+    fat = cv2.blur((grain & (nearby < 0.15)).astype(np.float32), (15, 15)) > 0.25
+    labels = _labels(stained, _closed(stained | fat | faint & (most > 0.3 * nearby), 7))
     labels[_along_the_frame(most > 0.1) & ~stained] = NO
     labels[ink != NO] = UNSURE
     return np.where(ink == NO, labels, _like_their_surroundings(labels))
@@ -120,9 +125,9 @@ def _pieces_meeting(where: Bitmap, seeds: Bitmap) -> Bitmap:
 
 def _along_the_frame(dark: Bitmap) -> Bitmap:
     """The edge of a coverslip: a long, level line near the top or bottom of the scan."""
-    line = np.ones((1, 151), np.uint8)
+    line = np.ones((1, max(dark.shape[1] // 3, 151) | 1), np.uint8)
     level = cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_OPEN, line)
-    broad = cv2.morphologyEx(level, cv2.MORPH_OPEN, np.ones((15, 1), np.uint8))
+    broad = cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_OPEN, np.ones((15, 15), np.uint8))
     margin = len(dark) // 25 + 1
     level[margin:-margin] = 0
     return _grown(level > broad, 2)

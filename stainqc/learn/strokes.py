@@ -30,7 +30,9 @@ def random_strokes(chance: Chance, width: Tensor) -> Tensor:
     cover = torch.sigmoid((half - distance) / softness)
     inwards = (distance / half.clamp_min(1)).clamp_max(1)
     wander = chance.noise(40, 90, 200)
+    dry = chance.sometimes(0.25) * (width < 60)
     streaks = torch.sin(inwards * chance.between(2, 12) + 2 * wander) * chance.between(0, 0.3)
+    streaks = streaks * (1 + 2 * dry) - 0.2 * dry
     rim = inwards**2 * chance.between(-0.5, 0.6)
     pools = chance.noise(14, 35, 80, 200) * chance.between(0, 0.4)
     # Blotches much narrower than a stroke do not survive the defocus.
@@ -64,7 +66,7 @@ def _distance_to_path(chance: Chance, width: Tensor) -> Tensor:
     )
     turns = turns + each(-2, 2) * chance.sometimes(0.1, _SEGMENTS) * chance.sometimes(0.5)
     heading = chance.between(0, 2 * math.pi) + turns.cumsum(1)
-    dotted = chance.sometimes(0.15)
+    dotted = chance.sometimes(0.18)
     step = torch.lerp(
         chance.scale(0.015, 0.2) * chance.side + width / 8, width * each(1.5, 4), dotted
     )

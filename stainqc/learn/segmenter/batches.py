@@ -32,7 +32,7 @@ class Batch:
 def compose(chance: Chance, corpus: Corpus) -> Batch:
     density, real_ink, ink_known, tissue, tissue_known = _unmarked(chance, corpus)
     glass = camera.illumination(chance)
-    clean = (-density - lookalikes.glass_marks(chance)).exp()
+    clean = (-density - lookalikes.glass_marks(chance, tissue)).exp()
     light, ink_density, contrast = _inked(
         (clean * glass).clamp(0.002, 1), _thickness(chance, corpus)
     )
@@ -63,7 +63,8 @@ def _unmarked(chance: Chance, corpus: Corpus) -> tuple[Tensor, ...]:
     has_ink = (ink.mean((2, 3), keepdim=True) > 0.001).float()
     density, changed = sections.restained(chance, -light.clamp_min(0.004).log(), has_ink)
     sure_tissue = tissue * tissue_known * ink_known * (1 - ink)
-    plenty = (sure_tissue.mean((2, 3), keepdim=True) > 0.3).float()
+    stained = (density * sure_tissue).mean((1, 2, 3), keepdim=True) > 0.025
+    plenty = stained * (sure_tissue.mean((2, 3), keepdim=True) > 0.3).float()
 
     # Tissue cut to a known outline gives exact labels where real ones have a margin of doubt.
     cut = chance.sometimes(0.4) * plenty
@@ -73,6 +74,8 @@ def _unmarked(chance: Chance, corpus: Corpus) -> tuple[Tensor, ...]:
         0, 1
     )
     texture = sections.flattened(chance, density, sure_tissue)
+    # Walls any paler could not be seen.
+    fat = fat * (texture.mean((1, 2, 3), keepdim=True) > 0.2)
     texture = texture * torch.lerp(torch.ones_like(fat), sections.lace(chance), fat)
     density = torch.lerp(density, texture * outline, cut)
     depth = torch.lerp(sections.depth_in(chance, tissue.maximum(1 - tissue_known)), depth, cut)
@@ -93,11 +96,11 @@ def _thickness(chance: Chance, corpus: Corpus) -> Tensor:
         random_strokes(chance, width), corpus.strokes(chance), chance.sometimes(0.15)
     )
     second = random_strokes(chance, (width * chance.scale(0.5, 1.5)).clamp(5, 200))
-    layers = torch.cat([first, second * chance.sometimes(0.3)], 1) * chance.sometimes(0.62)
+    layers = torch.cat([first, second * chance.sometimes(0.3)], 1) * chance.sometimes(0.68)
     # Over a whole field, thin ink cannot be told from tinted glass.
     thinnest = 0.3 + 0.2 * (width / 250).clamp_max(1)
     amount = torch.lerp(
-        chance.scale(0.33, 2.6, 2), chance.scale(2.5, 9, 2), chance.sometimes(0.13, 2)
+        chance.scale(0.33, 2.6, 2), chance.scale(2.5, 9, 2), chance.sometimes(0.16, 2)
     )
     return layers * amount.maximum(thinnest)
 
@@ -109,7 +112,12 @@ def _inked(clean: Tensor, thickness: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     small = functional.avg_pool2d(thickness, 2).repeat(1, 1, 1, 2)
     cards = clean.new_full((count, 3, side // 2, side), 0.95)
     cards[..., side // 2 :] = 0.55
-    seen = lay_ink(torch.cat([clean, cards], 2), torch.cat([thickness, small], 2), blended=0.18)
+    seen = lay_ink(
+        torch.cat([clean, cards], 2),
+        torch.cat([thickness, small], 2),
+        multiplied=0.27,
+        blended=0.18,
+    )
     white, grey = seen[:, :, side:].chunk(2, 3)
     density = (0.95 / white.clamp_min(0.3)).log().amax(1, keepdim=True)
     contrast = (white - grey).amax(1, keepdim=True) / 0.4
@@ -126,7 +134,7 @@ def _unscanned(chance: Chance) -> tuple[Tensor, Tensor]:
         + chance.between(-1, 1) * (across / step).floor()
     )
     tiles = (plane * step > chance.between(-100, 90)) * chance.sometimes(0.06)
-    static = chance.sometimes(0.012)
+    static = chance.sometimes(0.02)
     shape = chance.count, 3, chance.side, chance.side
     noise = 0.5 + (torch.rand(shape, device=chance.device) - 0.5) * chance.scale(0.03, 1)
-    return tiles.maximum(static), torch.lerp(chance.sometimes(0.6).expand(shape), noise, static)
+    return tiles.maximum(static), torch.lerp(chance.sometimes(0.8).expand(shape), noise, static)

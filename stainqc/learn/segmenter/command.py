@@ -22,9 +22,13 @@ def training_command(stage: str, maps: tuple[str, ...]) -> Callable[..., None]:
         minutes: Annotated[
             float | None, Option(min=0.001, help="Finish within this much training time instead.")
         ] = None,
-        batch: Annotated[int, Option(min=1, help="Crops in each step.")] = 48,
+        batch: Annotated[int, Option(min=1, help="Crops in each step.")] = 24,
         checkpoint: Annotated[
             Path | None, Option(help="Where to save and resume. By default, beside the model.")
+        ] = None,
+        start_from: Annotated[
+            Path | None,
+            Option(help="The checkpoint of an earlier training, whose weights to start with."),
         ] = None,
         seed: Annotated[int, Option(help="Seeds the weights and the crops.")] = 0,
     ) -> None:
@@ -36,6 +40,7 @@ def training_command(stage: str, maps: tuple[str, ...]) -> Callable[..., None]:
             clean or (),
             out,
             checkpoint=checkpoint,
+            start_from=start_from,
             steps=steps,
             minutes=minutes,
             batch=batch,

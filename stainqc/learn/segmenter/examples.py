@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stainqc.errors import StainQCError, UsageError
 from stainqc.geometry import Pixels
+from stainqc.ingest.given import slide_files
 from stainqc.slide.resize import resize
 from stainqc.slide.slide import open_slide
 
@@ -44,12 +45,7 @@ def read_examples(inked: Sequence[Path], clean: Sequence[Path]) -> list[list[Exa
 def _read_folder(folder: Path, has_ink: bool) -> list[Example]:
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.")
-    paths = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and not path.name.startswith(".")
-        if not path.name.lower().endswith(_MASK_ENDINGS)
-    ]
+    paths = sorted(path for path in slide_files([folder]) if not path.name.endswith(_MASK_ENDINGS))
     with ThreadPoolExecutor(4) as threads:
         examples = list(filter(None, threads.map(lambda path: _read(path, has_ink), paths)))
     if not examples:

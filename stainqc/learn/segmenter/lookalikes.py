@@ -28,7 +28,7 @@ def with_deposits(chance: Chance, density: Tensor, tissue: Tensor) -> Tensor:
     strength = density.mean(1, keepdim=True).clamp_min(0.01)
     local = blurred(strength, chance.between(2, 4), 6)
     texture = (strength / local).clamp(0, 2.5) * tissue
-    for colours, share in ((_BLOOD + _DENSE_STAIN + _DAB, 0.35), (_BLOOD + _DAB, 0.12)):
+    for colours, share in ((_BLOOD + _DENSE_STAIN + _DAB, 0.3), (_BLOOD + _DAB, 0.08)):
         patches = chance.noise(12, 30, 70, 180) + 0.15 * chance.noise(3, 8) - chance.between(0, 1.7)
         patches = (patches * chance.scale(3, 40)).clamp(0, 1) * chance.sometimes(share)
         grain = (
@@ -64,14 +64,17 @@ def margin_dye(chance: Chance, depth: Tensor, tissue: Tensor) -> Tensor:
     return rim * stretch * grains * colour
 
 
-def glass_marks(chance: Chance) -> Tensor:
+def glass_marks(chance: Chance, tissue: Tensor) -> Tensor:
     """Coverslip edges, the rims of bubbles, and dust: all grey, and thin or small."""
     tilt = chance.between(-1, 1) * chance.scale(0.002, 0.5) * chance.sometimes(0.7)
     along, across = chance.axes(chance.sometimes(0.5) * math.pi / 2 + tilt)
     line = across - chance.between(-0.52, 0.52) * chance.side
-    half = chance.scale(0.5, 4)
+    half = chance.scale(0.5, 3)
     edge = _band(line, half) + _band(line - chance.between(3, 14), half / 2) * chance.sometimes(0.3)
     edge = edge * chance.scale(0.2, 2.2) + (line > 0) * chance.between(-0.1, 0.14).clamp_min(0)
+
+    # A dark straight line across a section is far more often a ruled stroke.
+    edge = edge * ((tissue * (line.abs() < 4)).sum((2, 3), keepdim=True) < 300).maximum(half < 1.2)
 
     radius = chance.scale(8, 260)
     centre = chance.between(-1, 1, 2) * (60 + radius / 2)

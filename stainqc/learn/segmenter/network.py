@@ -20,7 +20,9 @@ class Segmenter(nn.Module):
     def forward(self, levels: Tensor) -> Tensor:
         # Near optical density, in which ink and stain add up, but bounded where light runs out.
         density = (265 / (levels + 10)).log() - 0.3
-        with torch.autocast(levels.device.type, torch.bfloat16, enabled=levels.is_cuda):
+        with torch.autocast(
+            levels.device.type, torch.bfloat16, levels.is_cuda, cache_enabled=False
+        ):
             logits = self.unet(density.contiguous(memory_format=torch.channels_last))
         return functional.pixel_shuffle(logits.float(), 2)
 
