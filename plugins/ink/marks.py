@@ -22,6 +22,8 @@ _BESIDE = 6
 _STROKE_ELONGATION = 3.5
 # With its brightest channel below this level, the tissue's detail is lost in noise and JPEG.
 _DARKEST_RESTORABLE = 26
+# A dark spot narrower than this is a cluster of nuclei under ordinary ink.
+_NUCLEI_UM = 50
 
 
 def sort_marks(
@@ -56,12 +58,14 @@ def sort_marks(
     return pen[pieces] & marked, doubtful[pieces] & marked
 
 
-def opaque_ink(picture: Pixels, likelihood: NDArray[np.float32]) -> Bitmap:
+def opaque_ink(picture: Pixels, likelihood: NDArray[np.float32], mpp: float) -> Bitmap:
     """Where ink, if there is any, is too dark to see through or lies on like paint."""
     red, green, blue = cv2.split(cv2.blur(picture, (3, 3)))
     hidden = (np.maximum(np.maximum(red, green), blue) < _DARKEST_RESTORABLE) | (likelihood > 0.5)
-    # Single dark pixels are clusters of nuclei under ordinary ink.
-    return cv2.medianBlur(hidden.view(np.uint8), 5) > 0
+    width = max(round(_NUCLEI_UM / mpp), 3) | 1
+    smooth = cv2.medianBlur(hidden.view(np.uint8), width)
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
+    return cv2.morphologyEx(smooth, cv2.MORPH_OPEN, disc) > 0
 
 
 def _sides(picture: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,17 +1,27 @@
 """The ink stage."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-import cv2
-import numpy as np
 from pydantic import Field, FilePath
 
-from stainqc import Findings, Flag, Scan, Stage, StageSettings, note, review, working_picture
+from stainqc import (
+    Findings,
+    Flag,
+    Mask,
+    Scan,
+    Stage,
+    StageSettings,
+    likelihoods,
+    note,
+    review,
+    working_picture,
+)
 
 from .circled import MODELS, circled_region
 from .colours import pen_colours
-from .mask_files import SIDECARS, editable_files, edited_masks
+from .marks import opaque_ink, sort_marks
+from .mask_files import SIDECARS, editable_files, edited_file, edited_masks
 
 SHIPPED_MODEL = Path(__file__).with_name("ink.onnx")
 
@@ -33,40 +43,44 @@ class Ink(Stage):
         """A slide goes to review if doubtful marks lie on more than this share of its tissue."""
 
     def models(self) -> Sequence[Path]:
-        return MODELS
+        return (self.settings.model or SHIPPED_MODEL, *MODELS)
 
     def measure(self, scan: Scan) -> Findings:
-        picture, _ = working_picture(scan)
+        picture, mpp = working_picture(scan)
         tissue = scan.masks["tissue"]
-        smooth = cv2.blur(picture, (3, 3))
-        red, green, blue = np.moveaxis(smooth.astype(np.int16), 2, 0)
-        found = (red < green - 10) | (smooth.max(2) < 105)
-        found |= (red > 2.2 * green) & (red > 2.2 * blue)
-        levels = cv2.morphologyEx(found.view(np.uint8), cv2.MORPH_OPEN, np.ones((9, 9), np.uint8))
-        found = cv2.dilate(levels, np.ones((3, 3), np.uint8)).view(bool)
-        masks = edited_masks(scan) or {"ink": scan.mask(found)}
-        masks.setdefault("opaque", masks["ink"] & scan.mask(smooth.max(2) < 24))
-        masks.setdefault("suspect", scan.mask(np.zeros_like(found)))
-        masks.setdefault("circled", circled_region(scan, masks["ink"], tissue))
-        measurements = {"share": masks["ink"].share}
-        for name, mask in masks.items():
-            prefix = "" if name == "ink" else f"{name}_"
-            measurements[f"{prefix}tissue_share"] = mask.share_of(tissue)
-            if scan.slide.mpp:
-                measurements[f"{prefix}area_mm2"] = mask.area_mm2
+        under = tissue.resized(picture.shape).pixels
+        marked, hidden = likelihoods(scan.model(self.models()[0]), picture, "ink", "opaque")
+        masks = edited_masks(scan)
+        if masks is None:
+            marked[scan.slide.unscanned().resized(picture.shape).pixels] = 0
+            pen, doubtful = sort_marks(picture, marked, under, scan.slide.mpp and mpp / 1000)
+            masks = {"ink": scan.mask(pen), "suspect": scan.mask(doubtful)}
+        # What a person drew stands, and the rest follows from it.
+        ink = masks["ink"] | masks.get("opaque", masks["ink"])
+        line = ink | masks["suspect"] if ink and "suspect" in masks else ink
+        masks = {
+            "ink": ink,
+            "opaque": masks.get("opaque") or ink & scan.mask(opaque_ink(picture, hidden, mpp)),
+            "suspect": masks.get("suspect", ink) - ink,
+            "circled": masks.get("circled") or circled_region(scan, line, tissue),
+        }
         regions = {name: (masks[name] & tissue).regions() for name in ("opaque", "suspect")}
-        regions["ink"] = masks["ink"].regions()
-        ink, under = (mask.resized(picture.shape).pixels for mask in (masks["ink"], tissue))
+        parameters = {
+            "colours": pen_colours(picture, ink.resized(picture.shape).pixels, under),
+            "edited": edited_file(scan) is not None,
+        }
         return Findings(
-            measurements,
-            regions,
-            {"colours": pen_colours(picture, ink, under)},
+            _measurements(masks, tissue),
+            regions | {"ink": ink.regions()},
+            parameters,
             masks,
             files=editable_files(scan, masks),
         )
 
     def judge(self, findings: Findings) -> Iterator[Flag]:
         found = findings.measurements
+        if findings.parameters["edited"]:
+            yield note("The ink is as drawn in the corrected mask beside the slide.")
         if place := findings.region("ink"):
             pens = _listed(list(findings.parameters["colours"])).capitalize()
             area = f" ({found['area_mm2']:.2f} mm²)" if "area_mm2" in found else ""
@@ -88,6 +102,16 @@ class Ink(Stage):
                 "coverslip and rescan if it is ink.",
                 place,
             )
+
+
+def _measurements(masks: Mapping[str, Mask], tissue: Mask) -> dict[str, float]:
+    found = {"share": masks["ink"].share}
+    for name, mask in masks.items():
+        prefix = "" if name == "ink" else f"{name}_"
+        found[f"{prefix}tissue_share"] = mask.share_of(tissue)
+        if mask.mpp:
+            found[f"{prefix}area_mm2"] = mask.area_mm2
+    return found
 
 
 def _percent(share: float) -> str:

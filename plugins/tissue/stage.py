@@ -12,6 +12,7 @@ from stainqc import (
     Scan,
     Stage,
     StageSettings,
+    likelihoods,
     note,
     rescan,
     review,
@@ -51,14 +52,12 @@ class Tissue(Stage):
         """A scan no longer than this is a field of view, whose tissue may run off the edge."""
 
     def models(self) -> Sequence[Path]:
-        return ()
+        return (self.settings.model or SHIPPED_MODEL,)
 
     def measure(self, scan: Scan) -> Findings:
         picture, mpp = working_picture(scan)
         pixel_mm = (mpp if scan.slide.mpp else _USUAL_MPP) / 1000
-        red, green, blue = np.moveaxis(picture.astype(np.int16), 2, 0)
-        stained = ((red + blue) // 2 - green > 8) | (picture.min(2) < 200)
-        stained &= (red > green - 12) | ((green < 0.3 * blue) & (blue < 170))
+        stained = likelihoods(scan.model(self.models()[0]), picture, "tissue")[0] > 0.5
         stained &= ~scan.slide.unscanned().resized(picture.shape).pixels
         closed = close_gaps(stained, self.settings.gap_mm / pixel_mm)
         least = min(self.settings.debris_mm2 / pixel_mm**2, _SUBJECT_SHARE * closed.size)
