@@ -1,8 +1,7 @@
 """Aperio ImageScope's annotation XML. It counts pixels from the corner of the whole canvas."""
 
 from collections.abc import Iterator, Mapping
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element, SubElement
+from xml.etree.ElementTree import Element, ParseError
 
 import numpy as np
 import shapely
@@ -25,7 +24,7 @@ def read(content: bytes, origin: tuple[int, int]) -> list[Layer]:
         root = fromstring(content)
     except DefusedXmlException:
         raise BadMaskFile("it declares XML entities, which ImageScope never does") from None
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
+    except (ParseError, LookupError, ValueError) as error:
         raise BadMaskFile(f"it is not well-formed XML ({error})") from None
     if root.tag != "Annotations":
         raise BadMaskFile(f"it starts with <{root.tag[:40]}>, not ImageScope's <Annotations>")
@@ -64,28 +63,28 @@ def _outline(kind: str, points: Ring) -> Ring:
 
 
 def write(masks: Mapping[str, Mask], origin: tuple[int, int], mpp: float | None) -> bytes:
-    """One layer a mask, with its holes as negative regions."""
-    root = Element("Annotations", {"MicronsPerPixel": f"{mpp:.6f}"} if mpp else {})
-    for layer_id, (name, mask) in enumerate(masks.items(), 1):
-        layer = SubElement(root, "Annotation", Id=str(layer_id), Name=name, Type=_DRAWN_LAYER)
-        layer.attrib |= {"ReadOnly": "0", "Visible": "1", "LineColor": str(_LINE_COLOURS[name])}
-        SubElement(layer, "Attributes")
-        regions = SubElement(layer, "Regions")
-        SubElement(regions, "RegionAttributeHeaders")
-        # Largest first, so that an island comes after the hole that it lies in.
-        for piece in sorted(outline(mask).geoms, key=lambda piece: -piece.envelope.area):
-            for index, boundary in enumerate((piece.exterior, *piece.interiors)):
-                _add_region(regions, shapely.get_coordinates(boundary) + origin, index > 0)
-        SubElement(layer, "Plots")
-    ElementTree.indent(root, "\t")
-    return ElementTree.tostring(root)
+    """One layer a mask. It holds only numbers and our own names, so it is written as plain text."""
+    lines = [f'<Annotations MicronsPerPixel="{mpp:.6f}">' if mpp else "<Annotations>"]
+    for number, (name, mask) in enumerate(masks.items(), 1):
+        lines += [
+            f'<Annotation Id="{number}" Name="{name}" Type="{_DRAWN_LAYER}" ReadOnly="0" '
+            f'Visible="1" LineColor="{_LINE_COLOURS[name]}">',
+            "<Attributes/><Regions><RegionAttributeHeaders/>",
+            *_regions(mask, origin),
+            "</Regions><Plots/></Annotation>",
+        ]
+    return "\n".join([*lines, "</Annotations>\n"]).encode()
 
 
-def _add_region(regions: Element, points: Ring, negative: bool) -> None:
-    number = str(len(regions))
-    region = SubElement(regions, "Region", Id=number, DisplayId=number, Type=_PEN, Text="")
-    region.attrib |= {"NegativeROA": str(int(negative)), "InputRegionId": "0", "Analyze": "1"}
-    SubElement(region, "Attributes")
-    vertices = SubElement(region, "Vertices")
-    for x, y in points.tolist():
-        SubElement(vertices, "Vertex", X=f"{x:.10g}", Y=f"{y:.10g}", Z="0")
+def _regions(mask: Mask, origin: tuple[int, int]) -> Iterator[str]:
+    # Largest first, so that an island comes after the hole that it lies in.
+    pieces = sorted(outline(mask).geoms, key=lambda piece: -piece.envelope.area)
+    rings = (pair for piece in pieces for pair in enumerate((piece.exterior, *piece.interiors)))
+    for number, (hole, boundary) in enumerate(rings, 1):
+        yield (
+            f'<Region Id="{number}" DisplayId="{number}" Type="{_PEN}" Text="" '
+            f'NegativeROA="{int(hole > 0)}" InputRegionId="0" Analyze="1"><Attributes/><Vertices>'
+        )
+        for x, y in (shapely.get_coordinates(boundary) + origin).tolist():
+            yield f'<Vertex X="{x:.10g}" Y="{y:.10g}" Z="0"/>'
+        yield "</Vertices></Region>"
