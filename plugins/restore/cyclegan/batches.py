@@ -17,7 +17,10 @@ _TURNS = AugmentationRanges(turns=True)
 
 
 class Batches:
-    """`generated` is the share of inked patches that are clean ones under generated ink."""
+    """`generated` is the share of inked patches that are clean ones under generated ink.
+
+    `strengths` is the range over which the staining is made weaker or stronger.
+    """
 
     def __init__(
         self,
@@ -27,10 +30,10 @@ class Batches:
         *,
         categories: tuple[str, ...] = INK_CATEGORIES,
         augmentation: AugmentationRanges = _TURNS,
-        faintest: float = 1.0,
+        strengths: tuple[float, float] = (1.0, 1.0),
     ) -> None:
         self._device, self._categories = device, categories
-        self._augmentation, self._faintest = augmentation, faintest
+        self._augmentation, self._strengths = augmentation, strengths
         self._clean = [patches[name] for name in (TISSUE, GLASS) if name in patches]
         self._real = [array for name, array in patches.items() if name not in (TISSUE, GLASS)]
         if not self._real and not generated:
@@ -56,7 +59,7 @@ class Batches:
             picks = torch.randint(len(self._categories), (made,)).tolist()
             names = [self._categories[pick] for pick in picks]
             cover = half_planes(made, PATCH, self._device)
-            parts.append(inked(beneath, cover, names, self._faintest))
+            parts.append(inked(beneath, cover, names))
         return scanned(torch.cat(parts)) if self._generated else parts[0]
 
     def _drawn(self, arrays: list[np.ndarray], weights: list[int], count: int) -> Tensor:
@@ -64,4 +67,8 @@ class Batches:
         rows = zip(picks, torch.rand(count, dtype=torch.float64).tolist(), strict=True)
         patches = np.stack([arrays[pick][int(at * len(arrays[pick]))] for pick, at in rows])
         pictures = sent(torch.from_numpy(patches), self._device)
-        return augment(pictures.permute(0, 3, 1, 2).contiguous() / 255, self._augmentation)
+        # A power scales optical density, which darkens the dyes and leaves the glass white.
+        low, high = self._strengths
+        strength = low + (high - low) * torch.rand(count, 1, 1, 1, device=self._device) ** 2
+        stained = (pictures.permute(0, 3, 1, 2).contiguous() / 255) ** strength
+        return augment(stained, self._augmentation)

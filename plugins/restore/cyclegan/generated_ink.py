@@ -33,10 +33,10 @@ def half_planes(count: int, side: int, device: torch.device) -> Tensor:
     return torch.sigmoid((along + 2 * reach - 0.1) / (0.03 + 0.25 * fade))
 
 
-def inked(clean: Tensor, cover: Tensor, categories: Sequence[str], faintest: float = 1) -> Tensor:
-    """Pictures from 0 to 1 under ink. `faintest` below 1 adds strokes thinner than real ones."""
+def inked(clean: Tensor, cover: Tensor, categories: Sequence[str]) -> Tensor:
+    """Pictures from 0 to 1 under ink."""
     strokes = [_STROKES[category] for category in categories]
-    table = [(*PENS[pen], low * (faintest if high < 4 else 1), high) for pen, low, high in strokes]
+    table = [(*PENS[pen], low, high) for pen, low, high in strokes]
     pens, low, high = sent(torch.tensor(table), clean.device).split([3, 1, 1], 1)
     # Black stays nearly neutral; a coloured pen varies in hue.
     spread = _PEN_SPREAD * (0.25 + 1.5 * (pens.amax(1, True) - pens.amin(1, True)))

@@ -24,9 +24,9 @@ _PATCHES = 124_000
 _STAINS = AugmentationRanges(
     turns=True, scale=(1.0, 1.4), hed=0.02, hue=0.02, saturation=0.15, contrast=(0.85, 1.15)
 )
-# Generated strokes go down to this share of the thinnest real one, so that a residue is noticed.
-_FAINTEST = 0.6
-_GENERATED_SHARE = 0.85
+# Without deeply stained examples, it takes a dark section for ink.
+_STRENGTHS = (0.8, 2.2)
+_GENERATED_SHARE = 0.9
 
 
 class InkClassifier(nn.Module):
@@ -65,7 +65,7 @@ def train(
         _GENERATED_SHARE,
         categories=(*INK_CATEGORIES, OTHER_INK),
         augmentation=_STAINS,
-        faintest=_FAINTEST,
+        strengths=_STRENGTHS,
     )
     half = batch // 2
     labels = (torch.arange(2 * half, device=device) < half).float()
