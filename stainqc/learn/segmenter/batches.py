@@ -91,7 +91,7 @@ def _unmarked(chance: Chance, corpus: Corpus) -> tuple[Tensor, ...]:
 
 def _thickness(chance: Chance, corpus: Corpus) -> Tensor:
     """Two layers: any width from a fine-liner on a thumbnail to a stroke wider than the field."""
-    width = torch.lerp(chance.scale(5, 70), chance.scale(60, 700), chance.sometimes(0.35))
+    width = torch.lerp(chance.scale(5, 70), chance.scale(60, 700), chance.sometimes(0.42))
     first = torch.lerp(
         random_strokes(chance, width), corpus.strokes(chance), chance.sometimes(0.15)
     )

@@ -22,7 +22,7 @@ def training_command(stage: str, maps: tuple[str, ...]) -> Callable[..., None]:
         minutes: Annotated[
             float | None, Option(min=0.001, help="Finish within this much training time instead.")
         ] = None,
-        batch: Annotated[int, Option(min=1, help="Crops in each step.")] = 24,
+        batch: Annotated[int, Option(min=1, help="Crops in each step.")] = 32,
         checkpoint: Annotated[
             Path | None, Option(help="Where to save and resume. By default, beside the model.")
         ] = None,
