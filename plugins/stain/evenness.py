@@ -43,6 +43,6 @@ def palest_side(sample: Sample) -> tuple[float, Box] | None:
 
 
 def _strengths(field: Field, glass: np.ndarray) -> np.ndarray:
-    colours = field.pixels[field.usable][::7]
+    colours = field.pixels.reshape(-1, 3).take(np.flatnonzero(field.usable)[::7], 0)
     amounts = Dyes.typical().amounts(optical_density(colours, glass))
     return np.maximum(np.percentile(amounts, _PERCENTILE, axis=0), 0) + _FAINT_DENSITY

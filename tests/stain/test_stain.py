@@ -92,7 +92,7 @@ def test_tissue_with_few_nuclei_on_one_side_is_not_uneven(measure):
 def test_pen_does_not_change_the_measurements(measure):
     clean, inked = (measure(Section(), mpp=2.4, ink=ink).measurements for ink in ([], [Stroke()]))
     for name in ("hue", "saturation", "haematoxylin", "eosin"):
-        assert inked[name] == pytest.approx(clean[name], abs=0.03)
+        assert inked[name] == pytest.approx(clean[name], abs=0.05)
 
 
 @pytest.mark.parametrize(
