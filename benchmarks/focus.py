@@ -8,11 +8,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from stainqc import Findings, Mask, Pixels, Scan, open_slide, resize
+from stainqc import Findings, Mask, Pixels, Scan, Stage, examine, open_slide, resize
 from stainqc.testing import Blur, Scene, dice, make_slide
 from stainqc_plugins.focus.stage import Focus
 
 from .focus_optics import defocused, write_scan
+from .standard import codec_pass, cpu_seconds, standard_slide
 
 Change = Callable[[Pixels, float], Pixels]
 
@@ -94,8 +95,21 @@ def sampled(_: Path, scratch: Path) -> None:
     )
 
 
+def speed(*_: Path) -> None:
+    print_cost(Focus())
+
+
+def print_cost(stage: Stage) -> None:
+    """The stage's CPU time on the standard slide, after the stages that it needs."""
+    cv2.setNumThreads(1)
+    with examine(standard_slide(), stages=["ink"]) as scan:
+        seconds = cpu_seconds(lambda: stage.measure(scan))
+    passes = seconds / codec_pass(standard_slide(), every=20)
+    print(f"{stage.name} on the standard slide: {seconds:.2f} CPU s, {passes:.3f} codec passes")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (fields, located, sampled)}
+    parts = {part.__name__: part for part in (fields, located, sampled, speed)}
     with tempfile.TemporaryDirectory() as folder:
         for chosen in sys.argv[2:] or parts:
             parts[chosen](Path(sys.argv[1]), Path(folder))

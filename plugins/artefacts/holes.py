@@ -19,7 +19,7 @@ _MIN_BLANK_CONTACT = 0.75
 
 def find_holes(view: View) -> Bitmap:
     stained = cv2.transform(view.density, np.ones((1, 3), np.float32)) > _STAINED
-    holes = _blanks(view, stained & view.tissue & (view.grey > _DARKEST_TISSUE))
+    holes = _blanks(view, stained & (view.grey > _DARKEST_TISSUE))
     if not view.unscanned.any():
         return holes
     # The overview comes from a coarser level, which may still show what the tiles held.

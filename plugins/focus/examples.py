@@ -9,10 +9,12 @@ import numpy as np
 
 from stainqc import resize
 
-from .gauge import CELL, SHARP_PIXELS, cells_of
+from .gauge import CELL, cells_of
 
 # Wider blur, in working pixels, is all alike to a pathologist, and the labels stop here.
-WIDEST_LABEL = 3.0
+_WIDEST_LABEL = 3.0
+# The width that a sharp scan has anyway.
+_SHARP_LABEL = 0.4
 _WIDEST_BLUR = 14.0
 _MAX_CELLS_ACROSS = 3
 # In µm a working pixel. The finest stand in for scanners whose best focus is a little soft.
@@ -36,7 +38,7 @@ def make_cells(fields: Sequence[Field], count: int, seed: int) -> tuple[np.ndarr
         stored = _stored(_defocused(_restained(sharp, rng), width * factor, rng), factor, rng)
         side = len(stored) // factor
         cells.append(cells_of(resize(stored, (side, side)), side // CELL))
-        labels += [math.log(min(math.hypot(width, SHARP_PIXELS), WIDEST_LABEL))] * len(cells[-1])
+        labels += [math.log(min(math.hypot(width, _SHARP_LABEL), _WIDEST_LABEL))] * len(cells[-1])
     return np.concatenate(cells), np.array(labels, np.float32)
 
 

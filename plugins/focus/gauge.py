@@ -15,8 +15,6 @@ WEIGHTS = Path(__file__).with_name("focus.onnx")
 
 CELL = 32
 """The side of the network's input, in working pixels."""
-SHARP_PIXELS = 0.4
-"""The blur width that the network gives sharp tissue, in working pixels."""
 
 # Averaging to about this scale removes codec noise, and keeps all that defocus takes away first.
 _WORKING_MPP = 1.0

@@ -20,7 +20,7 @@ from stainqc import (
     review,
 )
 
-from .gauge import CELL, SHARP_PIXELS, WEIGHTS, Gauge
+from .gauge import CELL, WEIGHTS, Gauge
 from .survey import Survey
 
 # Beyond this, blur that hides nuclear detail is smaller than a pixel.
@@ -29,8 +29,6 @@ _COARSEST_MPP = 2.5
 _INK_HAZE_UM = 40.0
 # With less tissue than this clear of ink, focus is judged through the ink.
 _MIN_CLEAR_SHARE = 0.1
-# Blur cannot be told from sharpness below twice the width that pixels have anyway.
-_MIN_LIMIT_PIXELS = 2 * SHARP_PIXELS
 # A scanner focuses whole camera fields, so a smaller soft spot is the tissue's own look.
 _MIN_PATCH_MM2 = 0.02
 _MIN_JUDGED_SHARE = 0.1
@@ -68,14 +66,20 @@ class Focus(Stage):
             )
         tissue = scan.masks["tissue"]
         gauge = Gauge(scan.slide, scan.model(WEIGHTS))
-        limit_um = max(self.settings.blur_um, _MIN_LIMIT_PIXELS * gauge.working_mpp)
-        survey = Survey(gauge, _visible(scan), limit_um)
+        # Pixels wider than 1 µm hide narrower blur, so the limit grows with them.
+        limit_um = self.settings.blur_um * max(gauge.working_mpp, 1)
+        clear = _clear_of_ink(scan)
+        through_ink = clear.share < _MIN_CLEAR_SHARE * tissue.share
+        survey = Survey(gauge, tissue if through_ink else clear, limit_um)
         survey.run(self.settings.probes, self.settings.max_probes)
         widths = survey.widths_um()
         cell_mm2 = (CELL * gauge.working_mpp / 1000) ** 2
         smallest = min(_MIN_PATCH_MM2, tissue.area_mm2 / 2) / cell_mm2
         soft = survey.with_borders(_without_specks(widths > limit_um, smallest))
         blur = scan.mask(survey.on_slide(soft, tissue.shape)) & tissue
+        if through_ink and (blur or survey.judged_share() < _MIN_JUDGED_SHARE):
+            # Ink can make sharp tissue look soft, but not soft tissue sharp.
+            raise NotApplicable("ink covers the tissue, and its detail does not show through")
         measurements = {
             "blur_share": blur.share_of(tissue),
             "blur_mm2": blur.area_mm2,
@@ -102,15 +106,12 @@ class Focus(Stage):
             yield note(f"{found} It is left out of the usable tissue.", region)
 
 
-def _visible(scan: Scan) -> Mask:
-    """The tissue whose own detail can be seen."""
-    tissue = scan.masks["tissue"]
-    if not (ink := scan.masks.get("ink")):
-        return tissue
-    clear = tissue - ink.resized(tissue.shape).grown(_INK_HAZE_UM / scan.mpp)
-    if clear.share >= _MIN_CLEAR_SHARE * tissue.share:
-        return clear
-    return tissue - scan.masks["opaque"] if "opaque" in scan.masks else tissue
+def _clear_of_ink(scan: Scan) -> Mask:
+    clear = scan.masks["tissue"]
+    for name in ("ink", "suspect"):
+        if marks := scan.masks.get(name):
+            clear -= marks.resized(clear.shape).grown(_INK_HAZE_UM / scan.mpp)
+    return clear
 
 
 def _without_specks(soft: np.ndarray, smallest: float) -> np.ndarray:

@@ -17,6 +17,7 @@ def without(slide, path, absent):
     """A copy in which these full-resolution tiles have no offset and no bytes."""
     path.write_bytes(slide.path.read_bytes())
     keep = [not absent(tile) for tile in slide.tissue.slide.tiles(256)]
+    keep[0] = keep[-1] = True  # so that the scanned bounds stay the whole image
     with tifffile.TiffFile(path, mode="r+") as tiff:
         for tag in (tiff.pages.first.tags[name] for name in ("TileOffsets", "TileByteCounts")):
             tag.overwrite((np.array(tag.value) * keep).tolist())

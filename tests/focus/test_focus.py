@@ -86,6 +86,20 @@ def test_tissue_under_and_beside_ink_is_not_blurred(tmp_path, colour):
         assert not scan.masks["blur"]
 
 
+@pytest.mark.parametrize("sigma_um", [None, 3])
+def test_ink_over_everything_can_show_sharpness_but_never_blur(tmp_path, sigma_um):
+    blur = [Blur(0, 0, 1, 1, sigma_um)] if sigma_um else []
+    slide = make_slide(tmp_path / "a.tiff", width=512, height=512, blur=blur)
+    with open_slide(slide) as opened:
+        scan = Scan(opened)
+        scan.masks |= {"tissue": slide.tissue, "ink": slide.tissue}
+        if sigma_um:
+            with pytest.raises(NotApplicable, match="ink covers the tissue"):
+                Focus().measure(scan)
+        else:
+            assert flags_of(Focus().measure(scan)) == []
+
+
 def test_tissue_without_detail_never_passes(tmp_path):
     Image.new("RGB", (512, 512), (200, 120, 180)).save(tmp_path / "flat.png")
     assert flags_of(focus_of(tmp_path / "flat.png", mpp=0.5))[0].verdict != Verdict.PASS
