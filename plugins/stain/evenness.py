@@ -8,7 +8,8 @@ import numpy as np
 from stainqc import Box
 from stainqc.colour import Dyes, Field, Sample, optical_density
 
-_MIN_FIELDS = 12
+# With fewer, one side is a handful of fields, and may be one layer of an organ's wall.
+_MIN_FIELDS = 32
 # Fat and loose stroma are pale on average, but their nuclei and membranes are not.
 _PERCENTILE = 98
 _DIRECTIONS = 12

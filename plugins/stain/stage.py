@@ -12,6 +12,8 @@ from .strength import dye_colours, dye_strengths
 
 # At coarser scales nuclei blend into their surroundings, and fat looks like weak stain.
 _COARSEST_JUDGED_MPP = 2.5
+# A smaller field with this much eosin may be well-stained stroma that has no nuclei to show.
+_SMALL_FIELD_MM2, _STROMA_EOSIN = 0.5, 0.15
 
 
 class Stain(Stage):
@@ -37,7 +39,8 @@ class Stain(Stage):
     def measure(self, scan: Scan) -> Findings:
         sample = sample_tissue(scan)
         if sample.is_empty:
-            return Findings(parameters={"unstained": bool(sample.fields)})
+            inked = scan.masks["ink"].share_of(scan.masks["tissue"]) > 0.5
+            return Findings(parameters={"unstained": bool(sample.fields) and not inked})
         measurements = hue_and_saturation(sample.all_colours[sample.stained])
         if other := sample.why_not_he():
             return Findings(measurements | {"is_he": 0}, parameters={"not_he": other})
@@ -47,7 +50,8 @@ class Stain(Stage):
             measurements["unevenness"] = palest[0]
             regions["palest"] = [Region.of(palest[1], scan.slide.box)]
         resolved = sample.mpp is not None and sample.mpp <= _COARSEST_JUDGED_MPP
-        parameters = dye_colours(sample) | {"nuclei_resolved": resolved}
+        small = resolved and scan.masks["tissue"].area_mm2 < _SMALL_FIELD_MM2
+        parameters = dye_colours(sample) | {"nuclei_resolved": resolved, "small_field": small}
         return Findings(measurements | dye_strengths(sample), regions, parameters)
 
     def judge(self, findings: Findings) -> Iterator[Flag]:
@@ -65,20 +69,23 @@ class Stain(Stage):
             )
 
     def _strength_flags(self, findings: Findings) -> Iterator[Flag]:
-        settings = self.settings
+        settings, measured = self.settings, findings.measurements
+        stroma = findings.parameters.get("small_field") and measured["eosin"] > _STROMA_EOSIN
         for dye, weak, heavy in (
             ("haematoxylin", settings.weak_haematoxylin, settings.heavy_haematoxylin),
             ("eosin", settings.weak_eosin, settings.heavy_eosin),
         ):
-            strength = findings.measurements[dye]
-            if strength < weak:
+            strength = measured[dye]
+            if strength < weak and dye == "haematoxylin" and stroma:
+                yield note("Little haematoxylin shows, but so small a field may just lack nuclei.")
+            elif strength < weak:
                 yield review(
-                    f"The {dye} is weak: optical density {strength:.2f}, under {weak:g}. "
+                    f"The {dye} is weak: optical density {strength:.3f}, under {weak:g}. "
                     "Check the bath, and restain if detail is lost."
                 )
             elif strength > heavy:
                 yield review(
-                    f"The {dye} is heavy: optical density {strength:.2f}, over {heavy:g}. "
+                    f"The {dye} is heavy: optical density {strength:.3f}, over {heavy:g}. "
                     "Check the staining time and the section's thickness."
                 )
         unevenness, side = findings.measurements.get("unevenness", 0), findings.region("palest")

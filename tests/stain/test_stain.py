@@ -68,6 +68,12 @@ def test_weak_and_heavy_stain_go_to_review(measure, section, reason):
     assert [flag.verdict for flag in flags] == [Verdict.REVIEW]
 
 
+def test_a_small_field_without_nuclei_gets_only_a_note(measure):
+    findings = measure(Section(nuclear_dye=scaled(HAEMATOXYLIN, 0.15)), width=640, height=512)
+    (flag,) = judged(findings)
+    assert (flag.verdict, "lack nuclei" in flag.reason) == (Verdict.PASS, True)
+
+
 def test_thresholds_are_settings(usual):
     (flag,) = judged(usual, weak_eosin=0.5)
     assert "eosin is weak" in flag.reason
