@@ -89,11 +89,11 @@ def _label_coverslip(path: Path, out: Path) -> None:
     """The rules take lines of mountant for tissue, so only broad pieces keep their label."""
     picture = read(path)
     labels = plain_tissue(picture, np.full(picture.shape[:2], NO, np.uint8))
-    square = np.ones((19, 19), np.uint8)
-    broad = cv2.morphologyEx(labels, cv2.MORPH_OPEN, square) == YES
+    square = np.ones((35, 35), np.uint8)
+    broad = cv2.morphologyEx(labels, cv2.MORPH_OPEN, square, borderValue=0) == YES
     labels[(labels == YES) & ~broad] = UNSURE
     edge = read(path.with_stem(f"{path.stem}_mask")).max(2)
-    labels[(cv2.dilate(edge, square, iterations=2) > 0) & ~broad] = NO
+    labels[(cv2.dilate(edge, square) > 0) & ~broad] = NO
     Image.fromarray(labels).save(out / f"{path.stem}.tissue.png")
 
 

@@ -85,7 +85,7 @@ def _unmarked(chance: Chance, corpus: Corpus) -> tuple[Tensor, ...]:
 
     density = lookalikes.with_deposits(chance, density, sure_tissue)
     density = torch.lerp(density, lookalikes.with_folds(chance, density), sure_tissue)
-    density = density + lookalikes.margin_dye(chance, depth, sure_tissue)
+    density = density + lookalikes.margin_dye(chance, depth, sure_tissue, cut)
     return density, ink, ink_known * (1 - changed * ink), tissue, tissue_known
 
 

@@ -54,14 +54,19 @@ def with_folds(chance: Chance, density: Tensor) -> Tensor:
     return density + band * layers * chance.between(0.8, 2.5)
 
 
-def margin_dye(chance: Chance, depth: Tensor, tissue: Tensor) -> Tensor:
-    """Granular colour that follows the edge of the section, `depth` pixels inside which we are."""
+def margin_dye(chance: Chance, depth: Tensor, tissue: Tensor, exact: Tensor) -> Tensor:
+    """Granular colour along the edge of a section. `exact` is 1 where `depth` holds far from it."""
     width = chance.scale(1.5, 7) * (1 + 0.35 * chance.noise(5, 14))
     rim = (width - depth).clamp(0, 1) * (depth + 1).clamp(0, 1) * tissue
     stretch = ((chance.noise(40, 100, 250) + chance.between(-0.3, 1.5)) * 4).clamp(0, 1)
     grains = (1 + chance.noise(1, 1.7, 3) * chance.between(0.15, 0.9)).clamp_min(0)
-    colour = chance.one_of(_MARGIN_DYES, 0.2) * chance.scale(0.5, 1.5) * chance.sometimes(0.25)
-    return rim * stretch * grains * colour
+    colour = chance.one_of(_MARGIN_DYES, 0.2) * chance.scale(0.5, 1.5) * chance.sometimes(0.33)
+    # Seen close up it is broad, and lies in sharp clumps, some of them loose on the glass.
+    broad = chance.scale(5, 35)
+    inside = 1 - (depth - broad * chance.between(0, 0.8)).abs() / broad
+    clumps = (inside + 0.35 * chance.noise(2, 3.5, 6) + 0.35 * chance.noise(8, 16) - 0.4).mul(5)
+    clumps = clumps.clamp(0, 1) * (inside > 0) * (chance.noise(1.5, 3, 5) * 0.45).exp()
+    return torch.lerp(rim * grains, clumps, chance.sometimes(0.55) * exact) * stretch * colour
 
 
 def glass_marks(chance: Chance, tissue: Tensor) -> Tensor:
@@ -87,6 +92,9 @@ def glass_marks(chance: Chance, tissue: Tensor) -> Tensor:
     dust = (chance.noise(1.5, 2.5, 4) - chance.between(2.2, 3.2)).clamp(0, 0.4) * chance.scale(
         0.5, 5
     )
+    drops = chance.noise(6, 12, 24) - chance.between(1.1, 2.2)
+    drops = (1 - drops.abs() / chance.between(0.08, 0.3)).clamp_min(0) * chance.scale(0.08, 0.8)
+    dust = dust + drops * chance.sometimes(0.2)
     marks = (
         edge * chance.sometimes(0.15) + ring * chance.sometimes(0.12) + dust * chance.sometimes(0.3)
     )
