@@ -27,6 +27,12 @@ def _split(value: object) -> object:
     return value.lower().replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+# It becomes a folder's name and a metric's label.
+SourceName = Annotated[str, Field(pattern=r"^\w[\w .-]{0,79}$")]
 Mpp = Annotated[float, Field(ge=0.1, le=60)]
 Ending = Literal["pass", "review", "rescan", "damaged", "unsupported", "failed"]
 
@@ -57,9 +63,15 @@ class InboxSettings(Table):
 
 
 class NotifySettings(Table):
-    urls: tuple[SecretStr, ...] = ()
+    urls: Annotated[tuple[SecretStr, ...], BeforeValidator(_listed)] = ()
     """Apprise URLs of webhooks, mailboxes and chat rooms."""
-    on: tuple[Ending, ...] = ("review", "rescan", "damaged", "unsupported", "failed")
+    on: Annotated[tuple[Ending, ...], BeforeValidator(_split)] = (
+        "review",
+        "rescan",
+        "damaged",
+        "unsupported",
+        "failed",
+    )
     """The verdicts and states that are announced."""
     with_names: bool = False
     """Adds the file's name, which can identify a patient, and the reasons."""
@@ -79,7 +91,7 @@ class Settings(Table):
     render: bool = True
     """Whether to write corrected slides."""
 
-    inbox: dict[str, InboxSettings] = {}
+    inbox: dict[SourceName, InboxSettings] = {}
     """Folders to watch, as `[inbox.NAME]` tables. The name is the slides' source."""
     settle_seconds: float = Field(default=5, ge=0)
     """How long a slide's files must be quiet before it is read."""
@@ -132,7 +144,13 @@ def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     except (OSError, ValueError) as error:
         raise UsageError(f"The settings file {file} cannot be read: {error}") from error
     given = {name: value for name, value in flags.items() if value is not None}
-    return validated(Settings, _merged(_merged(from_file, _from_environment()), given))
+    overrides = _merged(_from_environment(), given)
+    values = _merged(from_file, overrides)
+    # What is in the file yields to variables and flags, an inbox's own table included.
+    if isinstance(inboxes := values.get("inbox"), dict):
+        general = {key: overrides[key] for key in ("mpp", "stage") if key in overrides}
+        values = _merged(_merged(values, {"inbox": dict.fromkeys(inboxes, general)}), overrides)
+    return validated(Settings, values)
 
 
 _TableType = TypeVar("_TableType", bound=Table)

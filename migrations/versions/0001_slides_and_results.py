@@ -18,9 +18,11 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("root", sa.LargeBinary(), nullable=False),
+        sa.Column("named", sa.Boolean(), nullable=False),
         sa.Column("prefixed", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_sources")),
         sa.UniqueConstraint("name", name=op.f("uq_sources_name")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_sources_root"), "sources", ["root"], unique=False)
     op.create_table(
@@ -43,6 +45,7 @@ def upgrade() -> None:
         sa.Column("rescanned_as", sa.Integer(), nullable=True),
         sa.Column("urgency", sa.Integer(), nullable=False),
         sa.Column("batch", sa.String(), nullable=True),
+        sa.Column("asked", sa.JSON(), nullable=False),
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("arrived_at", sa.DateTime(), nullable=False),
         sa.Column("quiet_at", sa.DateTime(), nullable=True),

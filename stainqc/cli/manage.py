@@ -1,7 +1,6 @@
 """The commands that change results. They work whether or not a daemon is running."""
 
 import getpass
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -10,6 +9,8 @@ from stainqc.errors import StainQCError, UsageError
 
 from .options import Config, Mpp, Out
 from .process import finish
+
+_REJUDGED = {"verdict", "reasons", "flags", "judged_with", "fingerprint"}
 
 
 def retry(
@@ -41,7 +42,7 @@ def retry(
             raise UsageError(f"{gone[0]} is gone, so it cannot be done again.")
         chosen = named or [slide for slide in troubled_slides(session) if path_of(slide).exists()]
         for slide in chosen:
-            request(session, slide, "retry")
+            request(session, slide, "retry", **({"mpp": mpp} if mpp else {}))
     if not chosen:
         say("No slide needs a retry.")
         return
@@ -60,7 +61,7 @@ def rejudge(
     ] = False,
 ) -> None:
     """Judge stored findings again with today's thresholds, without reading a slide."""
-    from stainqc.daemon.requests import rejudged, see_served
+    from stainqc.daemon.requests import changed_by, see_served
     from stainqc.settings import load_settings
     from stainqc.store.database import Database
     from stainqc.store.decisions import request
@@ -71,15 +72,17 @@ def rejudge(
     settings, changes, verdicts = load_settings(config), [], 0
     with Database(out, settings) as database:
         with database.reading() as session:
-            for result, before, after in rejudged(session, settings):
-                changes.append((result.slide_id, result.id, [asdict(flag) for flag in after.flags]))
+            for result, before, after in changed_by(session, settings):
+                changes.append(
+                    (result.slide_id, result.id, after.model_dump(mode="json", include=_REJUDGED))
+                )
                 if after.verdict != before.verdict:
                     verdicts += 1
                     say((f"{before.verdict} → {after.verdict}  ", "bold"), str(after.slide.folder))
-        for slide_id, result_id, flags in () if preview else changes:
+        for slide_id, result_id, changed in () if preview else changes:
             with database.writing.begin() as session:
                 if slide := session.get(Slide, slide_id):
-                    request(session, slide, "rejudge", result=result_id, flags=flags)
+                    request(session, slide, "rejudge", result=result_id, changes=changed)
         if not preview:
             see_served(out, database)
     outcome = "would change" if preview else "changed"

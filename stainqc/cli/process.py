@@ -127,7 +127,9 @@ def finish(batch: "Batch") -> None:
     if batch.loop.stopping:
         say("Stopped. The same command carries on from here.")
         raise typer.Exit(_INTERRUPTED)
-    standings, troubled = Counter[str](), False
+    standings, troubled = Counter[str](), bool(batch.unreadable)
+    for cause in batch.unreadable:
+        say((cause, "red"))
     for report in batch.reports():
         say_report(report, reasons=report.verdict != "pass")
         standings[report.verdict or report.state] += 1

@@ -77,6 +77,8 @@ def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = Fa
     say(f"Slide {found.id}: {report.slide.path}")
     if found.folder:
         say(f"Results: {ResultsFolder(out).of(found.folder)}")
+    if found.finished_at and not ResultsFolder(out).of(found.folder).exists():
+        say(("That folder has been deleted. `stainqc retry` makes it again.", "red"))
     say(f"Corrected slide: {report.corrected.state}. {report.corrected.cause or ''}")
     stages = [
         (name, stage.outcome, f"{stage.seconds:.2f}", stage.backend, stage.cause)
@@ -117,6 +119,7 @@ def export(
 ) -> None:
     """Write one record a slide to standard output."""
     from stainqc.export.tables import write_csv, write_json
+    from stainqc.pipeline.report import HISTOQC_FOLDER
     from stainqc.store.folder import ResultsFolder
     from stainqc.store.queries import Filter, all_slides, present_report
 
@@ -130,7 +133,7 @@ def export(
         if table_format == Format.HISTOQC:
             from stainqc.export.histoqc import write_histoqc
 
-            pictures = None if no_pictures else pictures or out / "histoqc"
+            pictures = None if no_pictures else pictures or out / HISTOQC_FOLDER
             write_histoqc(results, sys.stdout, pictures)
             if pictures:
                 print(f"For HistoQC's viewer, save this as {pictures}/results.tsv", file=sys.stderr)

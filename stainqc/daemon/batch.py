@@ -1,43 +1,61 @@
 """`run`: the slides that a person names, to the end."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from stainqc.errors import StainQCError
 from stainqc.ingest.given import Given, find_given
 from stainqc.ingest.sighting import Sighting
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.report import CORRECTED_FILE, REPORT_FILE, Corrected, Job, Report, State
 from stainqc.settings import Settings
 from stainqc.store import arrivals, queue
-from stainqc.store.models import Forgotten, Request, Slide, Source, now
+from stainqc.store.models import Forgotten, Slide, Source, now
 from stainqc.store.naming import source_for
 from stainqc.store.queries import report_for
 from stainqc.store.results import current_result, report_of
 
 from .assembly import assembled
-from .intake import amend, take_in
+from .chores import drop_unused_sources, pending_requests
+from .intake import amend, take_in, tombstones_of
 from .loop import DATABASE_AWAY, Loop
+
+# A daemon waits out any outage, but a person is waiting for a `run`.
+_PATIENCE_SECONDS = 20
+_KEPT_FOR_RETRY = {"mpp", "stages", "render"}
 
 
 class Batch:
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
+        self._plans: dict[str | None, tuple[Settings, str]] = {}
         self.size = 0
+        self.unreadable: list[str] = []
+        """Why some of what was named could not be searched."""
 
     def finish(self, progress: Callable[[int, int], None] = lambda *_: None) -> None:
         """`progress` is told how many slides are still to be judged, and to be rendered."""
-        loop = self.loop
+        loop, moved_at = self.loop, time.monotonic()
+        requests = pending_requests(retries=loop.takes_retries).limit(1)
         while not loop.stopping:
             loop.step()
+            if not loop.holding:
+                moved_at = time.monotonic()
+            elif time.monotonic() - moved_at > _PATIENCE_SECONDS:
+                raise StainQCError(
+                    f"Results cannot be stored: {loop.holding}. Once they can, run this again."
+                )
             with suppress(*DATABASE_AWAY), loop.database.reading() as session:
                 judge, render = (queue.backlog(session, job, loop.batch)[0] for job in Job)
                 progress(judge, render)
-                if not (judge or render or session.scalar(select(Request.id).limit(1))):
+                if not (judge or render or session.scalar(requests)):
                     return
             loop.rest()
 
@@ -54,20 +72,30 @@ class Batch:
         with loop.database.writing.begin() as session:
             prefixed = prefixed or bool(name and len(inboxes) > 1)
             source = source_for(session, given.root, name, prefixed=prefixed)
-            fingerprint = Plan.of(loop.settings.for_source(source.name)).fingerprint
+            slides = [self._add(session, source, each) for each in given.sightings]
             # The queue serves the newest first, and people expect the first name first.
-            slides = [self._add(session, source, each, fingerprint) for each in given.sightings]
             for slide in reversed(slides):
                 slide.due_at = slide.due_at and now()
+            drop_unused_sources(session)
         self.size += len(given.sightings)
+        self.unreadable += given.unreadable
 
-    def _add(self, session: Session, source: Source, sighting: Sighting, fingerprint: str) -> Slide:
+    def _add(self, session: Session, source: Source, sighting: Sighting) -> Slide:
         results = self.loop.results
-        tombstone = arrivals.tombstone(source.id, os.fsencode(sighting.path), str(sighting.stamp))
-        session.execute(delete(Forgotten).filter_by(digest=tombstone.digest))
+        for known in arrivals.slides_of_file(
+            session, Path(os.fsdecode(source.root), sighting.path)
+        )[:1]:
+            source, sighting = known.source, replace(sighting, path=os.fsdecode(known.path))
+        session.execute(
+            delete(Forgotten).where(Forgotten.digest.in_(tombstones_of(source, sighting)))
+        )
         slide = take_in(session, results, source, sighting)
         assert slide
+        settings, fingerprint = self._plan_for(source.inbox)
         slide.batch = self.loop.batch
+        slide.asked = settings.model_dump(
+            mode="json", include=_KEPT_FOR_RETRY, exclude_defaults=True
+        )
         result = current_result(session, slide)
         if result is None or slide.finished_at is None:
             return slide
@@ -86,6 +114,12 @@ class Batch:
             amend(results, slide, result, report)
         return slide
 
+    def _plan_for(self, inbox: str | None) -> tuple[Settings, str]:
+        if inbox not in self._plans:
+            settings = self.loop.settings.for_source(inbox)
+            self._plans[inbox] = settings, Plan.of(settings).fingerprint
+        return self._plans[inbox]
+
 
 def is_whole(report: Report) -> bool:
     """Whether the slide was judged with no stage failing."""
@@ -102,6 +136,7 @@ def batch_of(
     with assembled(
         out, settings, [given.root for given in found], batch=True, inline=inline
     ) as loop:
+        loop.takes_retries = not found
         batch = Batch(loop)
         several = sum(given.whole_folder for given in found) > 1
         for given in found:

@@ -1,17 +1,17 @@
 """What the holder of the lock does besides jobs: people's requests, and pruning."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 import structlog
-from sqlalchemy import select
+from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
 
 from stainqc.pipeline.overview import redraw_findings
 from stainqc.pipeline.report import CORRECTED_FILE, Corrected, Report
-from stainqc.pipeline.verdict import with_flags
 from stainqc.store import arrivals
 from stainqc.store.folder import ResultsFolder
-from stainqc.store.models import Request, Slide, now
+from stainqc.store.models import Forgotten, Request, Slide, Source, now
 from stainqc.store.results import current_result, path_of, record_result, report_of
 
 from .intake import amend
@@ -22,25 +22,35 @@ log = structlog.get_logger()
 HELPING = 25
 
 
-def serve_requests(session: Session, results: ResultsFolder, batch: str | None) -> list[Request]:
-    requests = list(session.scalars(select(Request).order_by(Request.id).limit(HELPING)))
-    for request in requests:
-        session.expunge(request)
-        session.query(Request).filter_by(id=request.id).delete()
-        if (slide := session.get(Slide, request.slide_id)) is None:
-            continue
-        try:
-            match request.kind:
-                case "retry":
-                    _retry(slide, batch)
-                case "rejudge":
-                    _rejudge(session, results, slide, request)
-                case "forget":
-                    _forget(session, results, slide)
-        except OSError as error:
-            log.error("a request failed", kind=request.kind, slide_id=slide.id, cause=str(error))
-        session.flush()
-    return requests
+def pending_requests(*, retries: bool) -> Select[Request]:
+    """A retry is left queued by those who are not there to see it through."""
+    wanted = select(Request).order_by(Request.id)
+    return wanted if retries else wanted.where(Request.kind != "retry")
+
+
+def serve(session: Session, results: ResultsFolder, request: Request, batch: str | None) -> None:
+    slide = session.get(Slide, request.slide_id)
+    if slide is None:
+        return  # forgotten by an earlier request, and this one with it
+    session.delete(request)
+    session.flush()
+    try:
+        match request.kind:
+            case "retry":
+                _retry(slide, request, batch)
+            case "rejudge":
+                _rejudge(session, results, slide, request)
+            case "forget":
+                _forget(session, results, slide)
+    except OSError as error:
+        log.error("a request failed", kind=request.kind, slide_id=slide.id, cause=str(error))
+    session.flush()
+
+
+def drop_unused_sources(session: Session, keep: Collection[int] = ()) -> None:
+    """A folder that was given to `run` may be named after the patient who was just forgotten."""
+    unused = ~select(Slide.id).where(Slide.source_id == Source.id).exists()
+    session.execute(delete(Source).where(unused, ~Source.named, Source.id.not_in(keep)))
 
 
 def prune(session: Session, results: ResultsFolder, days: float) -> int:
@@ -58,11 +68,12 @@ def prune(session: Session, results: ResultsFolder, days: float) -> int:
     return len(slides)
 
 
-def _retry(slide: Slide, batch: str | None) -> None:
+def _retry(slide: Slide, request: Request, batch: str | None) -> None:
     if not path_of(slide).exists():
         log.warning("not retried, because its file is gone", slide_id=slide.id)
     elif slide.finished_at:
         arrivals.enqueue(slide)
+        slide.asked = slide.asked | request.details
         slide.signature, slide.quiet_at, slide.arrived_at, slide.batch = None, None, now(), batch
 
 
@@ -70,8 +81,7 @@ def _rejudge(session: Session, results: ResultsFolder, slide: Slide, request: Re
     result = current_result(session, slide)
     if not result or result.id != request.details["result"] or not slide.finished_at:
         return  # the slide has been judged afresh since
-    flags = Report.model_validate(result.report | {"flags": request.details["flags"]}).flags
-    report = with_flags(report_of(result), flags)
+    report = Report.model_validate(result.report | request.details["changes"])
     results.rewrite(slide.folder, report, redraw_findings(results.of(slide.folder), report))
     record_result(session, slide, report)
 
@@ -79,6 +89,8 @@ def _rejudge(session: Session, results: ResultsFolder, slide: Slide, request: Re
 def _forget(session: Session, results: ResultsFolder, slide: Slide) -> None:
     if slide.folder:
         results.remove(slide.folder)
-    if slide.stamp:
-        session.merge(arrivals.tombstone(slide.source_id, slide.path, slide.stamp))
-    session.delete(slide)
+    for digest in arrivals.tombstones(
+        slide.source_id, slide.path, slide.stamp or "", slide.signature
+    ):
+        session.merge(Forgotten(digest=digest))
+    arrivals.remove(session, slide)

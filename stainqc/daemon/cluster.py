@@ -5,7 +5,7 @@ import functools
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
 from queue import Empty, LifoQueue
@@ -74,6 +74,10 @@ class ClusterExecutor:
             self._running[task] = future, allowed
             task.add_done_callback(self._finished)
         return future
+
+    def renew(self) -> None:
+        with suppress(Exception):  # a cluster that is away has nothing to renew
+            self._client.run(_retire, workers=list(self._threads), on_error="ignore")
 
     def close(self) -> None:
         self._closing.set()
@@ -152,6 +156,12 @@ def _run(order: Order) -> Outcome:
         return worker.run(order, threading.Event())
     finally:
         _idle[order.job].put(worker)
+
+
+def _retire() -> None:
+    for idle in _idle.values():
+        for worker in list(idle.queue):
+            worker.retire()
 
 
 @functools.cache

@@ -9,6 +9,7 @@ import structlog
 from sqlalchemy.orm import Session
 
 from stainqc.pipeline.report import Job, Report
+from stainqc.settings import Settings, validated
 from stainqc.store import queue
 from stainqc.store.database import Database
 from stainqc.store.models import Attempt, Slide, now
@@ -84,6 +85,8 @@ class Dispatcher:
                 ended = self._commit(running.order, running.future.result())
             except OSError as error:
                 ended = self._commit(running.order, Outcome.of_error(error))
+            if ended and ended.outcome.ending == "stale":
+                self.executor.renew()
             self._running.remove(running)
             self.recorder.results.discard(running.order.work)
             if ended:
@@ -112,6 +115,9 @@ class Dispatcher:
         gigapixels = 0
         if job == Job.RENDER and (result := current_result(session, slide)):
             gigapixels = result.report["slide"]["width"] * result.report["slide"]["height"] / 1e9
+        own = settings.for_source(slide.source.inbox)
+        if slide.source_id not in self.recorder.inboxes:
+            own = validated(Settings, dict(own) | slide.asked)
         return Order(
             job=job,
             attempt_id=queue.start(session, slide, job).id,
@@ -120,7 +126,7 @@ class Dispatcher:
             folder=folder,
             path=path_of(slide),
             signature=slide.signature,
-            settings=settings.for_source(slide.source.name),
+            settings=own,
             judged=results.of(folder),
             work=results.new_work(),
             threads=self.executor.render_threads,

@@ -1,5 +1,6 @@
 """Where orders run: in child processes of this machine, or in the calling process."""
 
+import itertools
 import os
 import threading
 from collections.abc import Mapping
@@ -27,6 +28,9 @@ class Executor(Protocol):
 
     def submit(self, order: Order, abandoned: threading.Event) -> Future[Outcome]:
         """The future never raises. Setting `abandoned` asks for the job to be dropped."""
+
+    def renew(self) -> None:
+        """Has later jobs run in fresh processes, because the code on disk has changed."""
 
     def close(self) -> None: ...
 
@@ -57,11 +61,14 @@ class LocalExecutor:
     def submit(self, order: Order, abandoned: threading.Event) -> Future[Outcome]:
         return self._threads.submit(self._run, order, abandoned)
 
+    def renew(self) -> None:
+        for worker in itertools.chain(*self._workers.values()):
+            worker.retire()
+
     def close(self) -> None:
         self._threads.shutdown()
-        for workers in self._workers.values():
-            for worker in workers:
-                worker.stop()
+        for worker in itertools.chain(*self._workers.values()):
+            worker.stop()
 
     def _run(self, order: Order, abandoned: threading.Event) -> Outcome:
         worker = self._idle[order.job].get()
@@ -90,6 +97,9 @@ class InlineExecutor:
         future = Future[Outcome]()
         future.set_result(carry_out(order))
         return future
+
+    def renew(self) -> None:
+        pass
 
     def close(self) -> None:
         pass

@@ -1,12 +1,14 @@
 """From a sighting of a slide's files to its place in the queue."""
 
 import os
+from pathlib import Path
 
 import structlog
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from stainqc.ingest.sighting import Sighting
-from stainqc.pipeline.report import Corrected, Report, SlideFacts, State, printable
+from stainqc.pipeline.report import Corrected, Report, SlideFacts, State
 from stainqc.store import arrivals
 from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import IN_PROGRESS, Forgotten, Result, Slide, Source, now
@@ -25,12 +27,13 @@ def take_in(
         if slide:
             arrivals.mark_gone(session, slide)
         return None
-    if slide is None:
-        tombstone = arrivals.tombstone(source.id, os.fsencode(sighting.path), str(stamp))
-        if session.get(Forgotten, tombstone.digest):
-            return None
-        slide = arrivals.new_slide(session, source, sighting.path)
-        slide.arrived_at = sighting.first_seen
+    if not (slide and slide.folder) and session.scalar(
+        select(Forgotten).where(Forgotten.digest.in_(tombstones_of(source, sighting))).limit(1)
+    ):
+        if slide:
+            arrivals.remove(session, slide)
+        return None
+    slide = slide or _adopt_or_add(session, source, sighting)
     if sighting.signature is None:
         # A new owner or a remount moves the stamp too, and must not unsettle a whole archive.
         if slide.size_bytes != stamp.size_bytes:
@@ -47,6 +50,7 @@ def take_in(
     if result and (result.signature, result.edits) == files and not mended:
         _resume(results, slide, result)
         return slide
+    slide.asked = {}
     if slide.state not in IN_PROGRESS:
         slide.arrived_at = sighting.first_seen
     if result and result.signature != sighting.signature:
@@ -56,6 +60,11 @@ def take_in(
     return slide
 
 
+def tombstones_of(source: Source, sighting: Sighting) -> list[str]:
+    path = os.fsencode(sighting.path)
+    return arrivals.tombstones(source.id, path, str(sighting.stamp), sighting.signature)
+
+
 def amend(results: ResultsFolder, slide: Slide, result: Result, report: Report) -> None:
     """Changes the current report. One unwritable folder must not hold up every other slide."""
     amend_result(slide, result, report)
@@ -63,6 +72,16 @@ def amend(results: ResultsFolder, slide: Slide, result: Result, report: Report) 
         results.rewrite(slide.folder, report)
     except OSError as error:
         log.error("report.json is out of date", slide_id=slide.id, cause=str(error))
+
+
+def _adopt_or_add(session: Session, source: Source, sighting: Sighting) -> Slide:
+    file = Path(os.fsdecode(source.root), sighting.path)
+    for slide in arrivals.slides_of_file(session, file):
+        arrivals.move(slide, source, sighting.path)
+        return slide
+    slide = arrivals.new_slide(session, source, sighting.path)
+    slide.arrived_at = sighting.first_seen
+    return slide
 
 
 def _resume(results: ResultsFolder, slide: Slide, result: Result) -> None:
@@ -81,9 +100,8 @@ def _follow_rename(
     twin = None if slide.folder else arrivals.earlier_name(session, slide, sighting.signature)
     if twin is None or (result := current_result(session, twin)) is None:
         return slide
-    session.delete(slide)
-    session.flush()
-    twin.path, twin.name = os.fsencode(sighting.path), printable(sighting.path)
+    arrivals.remove(session, slide)
+    arrivals.move(twin, twin.source, sighting.path)
     report, named = report_of(result), SlideFacts.named(path_of(twin))
     report.slide.name, report.slide.path = named.name, named.path
     amend(results, twin, result, report)

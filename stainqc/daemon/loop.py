@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 import structlog
-from sqlalchemy import exc, select
+from sqlalchemy import exc
 
 from stainqc.ingest.inbox import Inbox
 from stainqc.ingest.sighting import Sighting
@@ -14,7 +14,7 @@ from stainqc.settings import Settings
 from stainqc.store import queue
 from stainqc.store.database import Database
 from stainqc.store.folder import ResultsFolder
-from stainqc.store.models import Request, Source
+from stainqc.store.models import Source
 
 from . import chores
 from .dispatcher import Dispatcher, Ended
@@ -44,9 +44,10 @@ class Loop:
         self.executor, self.batch = executor, batch
         self.inboxes: dict[int, Inbox] = {}
         self.listeners: list[Callable[[Ended], None]] = []
+        self.takes_retries = True
         self.stopping = False
-        self.holding = False
-        """Results cannot be stored, so finished work waits."""
+        self.holding: str | None = None
+        """Why results cannot be stored for now, so that finished work waits."""
         self.beat_at = time.monotonic()
         self._sightings: dict[tuple[int, str], Sighting] = {}
         self._wake = threading.Event()
@@ -76,15 +77,15 @@ class Loop:
                 self.dispatcher.give_out(job, absent)
             self._prune()
         except (*DATABASE_AWAY, OSError) as error:
+            cause = str(getattr(error, "orig", error))
             if not self.holding:
-                cause = str(getattr(error, "orig", error))
                 log.error("results cannot be stored for now, so work is held", cause=cause)
-            self.holding = True
+            self.holding = cause
             time.sleep(_IDLE_SECONDS)
         else:
             if self.holding:
                 log.info("results can be stored again")
-            self.holding = False
+            self.holding = None
 
     def rest(self) -> None:
         self._wake.wait(_IDLE_SECONDS)
@@ -125,14 +126,16 @@ class Loop:
         self._wake.set()
 
     def _serve_requests(self) -> None:
+        pending = chores.pending_requests(retries=self.takes_retries)
         with self.database.reading() as session:
-            if session.scalar(select(Request.id).limit(1)) is None:
+            if session.scalar(pending.limit(1)) is None:
                 return
         with self.database.writing.begin() as session:
-            served = chores.serve_requests(session, self.results, self.batch)
-        for request in served:
-            if request.kind == "forget":
-                self.dispatcher.abandon(request.slide_id)
+            for request in session.scalars(pending.limit(chores.HELPING)).all():
+                if request.kind == "forget":
+                    self.dispatcher.abandon(request.slide_id)
+                chores.serve(session, self.results, request, self.batch)
+            chores.drop_unused_sources(session, self.inboxes)
         self.database.erase_deleted()
         self._wake.set()
 

@@ -44,6 +44,8 @@ class Recorder:
                 queue.put_back(slide, order.job, now() + _RETRY_PAUSE)
             case "disk_full" if watched:
                 queue.put_back(slide, order.job, now() + _DISK_FULL_PAUSE)
+            case "stale" if queue.last_outcome(session, slide, Job.RENDER) == "stale":
+                return self.give_up_render(session, slide, f"{outcome.cause} Restart stainqc.")
             case "stale":
                 arrivals.enqueue(slide)
             case "gone" if path_of(slide) != order.path:

@@ -4,13 +4,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from stainqc.errors import StainQCError
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.report import Report, State
-from stainqc.pipeline.verdict import judged
+from stainqc.pipeline.verdict import rejudged
 from stainqc.settings import Settings
 from stainqc.store.database import Database
 from stainqc.store.folder import InUse, ResultsFolder
@@ -18,7 +17,7 @@ from stainqc.store.models import Request, Result
 from stainqc.store.queries import Filter, all_slides
 from stainqc.store.results import report_of
 
-from .chores import serve_requests
+from . import chores
 
 _POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 60
@@ -27,9 +26,10 @@ _PATIENCE_SECONDS = 60
 def see_served(out: Path, database: Database) -> None:
     """Returns once no request is left, serving them here if no daemon is running."""
     results, first, deadline = ResultsFolder(out), None, 0.0
+    pending = chores.pending_requests(retries=False)
     while True:
         with database.reading() as session:
-            oldest = session.scalar(select(Request.id).order_by(Request.id).limit(1))
+            oldest = session.scalar(pending.with_only_columns(Request.id).limit(1))
         if oldest is None:
             return
         if oldest != first:
@@ -39,20 +39,22 @@ def see_served(out: Path, database: Database) -> None:
         try:
             with results.locked():
                 with database.writing.begin() as session:
-                    serve_requests(session, results, None)
+                    for request in session.scalars(pending.limit(chores.HELPING)).all():
+                        chores.serve(session, results, request, None)
+                    chores.drop_unused_sources(session)
                 database.erase_deleted()
         except InUse:
             time.sleep(_POLL_SECONDS)
 
 
-def rejudged(session: Session, settings: Settings) -> Iterator[tuple[Result, Report, Report]]:
+def changed_by(session: Session, settings: Settings) -> Iterator[tuple[Result, Report, Report]]:
     """Each result whose flags these settings change, with the report before and after."""
-    plans: dict[str, Plan] = {}
+    plans: dict[str | None, Plan] = {}
     for slide, result in all_slides(session, Filter(standing=State.DONE)):
-        if (source := slide.source.name) not in plans:
+        if (source := slide.source.inbox) not in plans:
             plans[source] = Plan.of(settings.for_source(source))
         if result:
             before = report_of(result)
-            after = judged(before, plans[source])
+            after = rejudged(before, plans[source])
             if set(after.flags) != set(before.flags):
                 yield result, before, after

@@ -100,7 +100,7 @@ def _inbox(loop: Loop, root: Path, name: str | None, prefixed: bool) -> tuple[in
         tracker = Tracker(
             root,
             ((os.fsdecode(path), stamp) for path, stamp in rows),
-            Plan.of(settings.for_source(source.name)).sidecars,
+            Plan.of(settings.for_source(source.inbox)).sidecars,
             settings.settle_seconds,
             functools.partial(loop.tell, source.id),
         )

@@ -69,6 +69,10 @@ class Worker:
         self.stop()
         return ended
 
+    def retire(self) -> None:
+        """Its next job gets a new process."""
+        self._jobs = _JOBS_A_PROCESS
+
     def stop(self) -> None:
         if process := self._process:
             self._process = None

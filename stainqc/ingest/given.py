@@ -1,25 +1,65 @@
 """The slides among the files and folders that a person names."""
 
-import functools
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from stainqc.errors import UsageError
-from stainqc.pipeline.report import REPORT_FILE
 from stainqc.slide.parts import MIRAX
 
 from .listing import Listing, join, list_folder, walk
-from .names import SLIDE_EXTENSIONS, is_hidden, split_extension
+from .names import SLIDE_EXTENSIONS, is_companion, is_hidden, split_extension
 from .sighting import Sighting
 from .signature import signature_of, stamp_of
 
+# `run scans/*` names these too.
+_NOT_PICTURES = {
+    ".xml",
+    ".json",
+    ".geojson",
+    ".ndpa",
+    ".ini",
+    ".dat",
+    ".opt",
+    ".db",
+    ".md5",
+    ".pdf",
+}
+_NOT_PICTURES |= {
+    ".txt",
+    ".csv",
+    ".tsv",
+    ".md",
+    ".log",
+    ".toml",
+    ".dcm",
+    ".qpdata",
+    ".ngr",
+    ".xlsx",
+}
 
-@dataclass(frozen=True)
+
+@dataclass
 class Given:
     root: Path
     whole_folder: bool
-    sightings: list[Sighting]
+    sightings: list[Sighting] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+
+    def look(
+        self, folder: str, endings: Sequence[str], names: Sequence[str] = ()
+    ) -> Listing | None:
+        """Adds the folder's slides, or only those `names` if there are any."""
+        try:
+            listing = list_folder(self.root / folder, endings)
+            for name in _meant(names, listing) if names else sorted(listing.slides):
+                stamp = stamp_of(str(self.root / folder), name, listing)
+                signature = signature_of(self.root / folder / name)
+                self.sightings.append(Sighting(join(folder, name), stamp, signature))
+        except OSError as error:
+            self.unreadable.append(f"{error.filename} cannot be read: {error.strerror}.")
+            return None
+        return listing
 
 
 def find_given(paths: Iterable[Path], endings: Sequence[str]) -> list[Given]:
@@ -34,62 +74,44 @@ def find_given(paths: Iterable[Path], endings: Sequence[str]) -> list[Given]:
         else:
             files.append(path.parent.resolve() / (mirax.name if path.is_dir() else path.name))
     roots = [root for root in dict.fromkeys(folders) if not set(root.parents) & set(folders)]
+    found = [_searched(root, endings) for root in roots]
     loose: dict[Path, list[str]] = {}
     for file in files:
         if not set(file.parents) & set(roots):
             loose.setdefault(file.parent, []).append(file.name)
-    try:
-        return [
-            *(Given(root, True, list(_in_folder(root, endings))) for root in roots),
-            *(Given(root, False, list(_named(root, own, endings))) for root, own in loose.items()),
-        ]
-    except OSError as error:
-        raise UsageError(f"{error.filename} cannot be read: {error.strerror}.") from error
+    for root, names in loose.items():
+        found.append(Given(root, whole_folder=False))
+        found[-1].look("", endings, names)
+    return found
 
 
-def _in_folder(root: Path, endings: Sequence[str]) -> Iterator[Sighting]:
-    look = functools.lru_cache(1)(lambda folder: list_folder(root / folder, endings))
-    for folder in walk(root, look):
-        for name in sorted(look(folder).slides):
-            yield _sighting(root, folder, name, look(folder))
-
-
-def _named(root: Path, names: Iterable[str], endings: Sequence[str]) -> Iterator[Sighting]:
-    listing = list_folder(root, endings)
-    series = {part: name for name, parts in listing.series.items() for part in parts}
-    for name in dict.fromkeys(series.get(name, name) for name in names):
-        if name in listing.slides or _is_meant(root / name, listing, endings):
-            yield _sighting(root, "", name, listing)
-
-
-def _is_meant(path: Path, listing: Listing, endings: Sequence[str]) -> bool:
-    """For a file that a search would pass over: `run scans/*` names companions too."""
-    extension = split_extension(path.name)[1]
-    if extension in SLIDE_EXTENSIONS:
-        return is_hidden(path.name) or (path.parent / REPORT_FILE).exists()
-    return extension not in _COMPANION_EXTENSIONS and not path.name.endswith(tuple(endings))
-
-
-_COMPANION_EXTENSIONS = {
-    ".xml",
-    ".json",
-    ".geojson",
-    ".ndpa",
-    ".ini",
-    ".dat",
-    ".opt",
-    ".db",
-    ".md5",
-}
-_COMPANION_EXTENSIONS |= {".txt", ".csv", ".tsv", ".md", ".log", ".toml", ".dcm", ".qpdata", ".ngr"}
-
-
-def _sighting(root: Path, folder: str, name: str, listing: Listing) -> Sighting:
-    stamp = stamp_of(str(root / folder), name, listing)
-    return Sighting(join(folder, name), stamp, signature_of(root / folder / name))
-
-
-def slide_files(paths: Iterable[Path]) -> list[Path]:
+def slide_files(paths: Iterable[str | Path]) -> list[Path]:
     """The slides and images among these files and under these folders, as `run` finds them."""
-    found = find_given(paths, ())
+    found = find_given(map(Path, paths), ())
+    for cause in (cause for given in found for cause in given.unreadable):
+        raise UsageError(cause)
     return [given.root / sighting.path for given in found for sighting in given.sightings]
+
+
+def _searched(root: Path, endings: Sequence[str]) -> Given:
+    given = Given(root, whole_folder=True)
+    for _ in walk(root, lambda folder: given.look(folder, endings)):
+        pass
+    return given
+
+
+def _meant(names: Iterable[str], listing: Listing) -> Iterable[str]:
+    """A named file counts even if a search would pass over it, unless it belongs to a slide."""
+    series = {part: name for name, parts in listing.series.items() for part in parts}
+    stems = {split_extension(name)[0].lower() for name in listing.slides}
+    for name in dict.fromkeys(series.get(name, name) for name in names):
+        stem, extension = split_extension(name)
+        if name in listing.slides:
+            yield name
+        elif is_companion(name, stems):
+            continue
+        elif extension in SLIDE_EXTENSIONS:
+            if is_hidden(name) or listing.is_result:
+                yield name
+        elif extension not in _NOT_PICTURES and stem.lower().partition(".")[0] not in stems:
+            yield name

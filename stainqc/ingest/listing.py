@@ -6,7 +6,13 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stainqc.pipeline.report import ANNOTATIONS_FILE, OVERVIEW_FILE, REPORT_FILE
+from stainqc.pipeline.report import (
+    ANNOTATIONS_FILE,
+    HISTOQC_FOLDER,
+    LOCK_FILE,
+    OVERVIEW_FILE,
+    REPORT_FILE,
+)
 from stainqc.slide.dicom import group_series, may_be_dicom
 from stainqc.slide.parts import HAMAMATSU_INDEXES, MIRAX_INDEX, parts_of
 
@@ -32,10 +38,16 @@ class Listing:
     sidecars: dict[str, tuple[str, ...]] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     linked_folders: list[str] = field(default_factory=list)
+    is_result: bool = False
+    """It is a slide's result folder, whose pictures are not slides."""
 
 
-def list_folder(folder: Path, endings: Sequence[str] = (), known: Container[str] = ()) -> Listing:
-    """`endings` are those of sidecars. A DICOM series keeps the name that it is `known` by."""
+def list_folder(
+    folder: Path, endings: Sequence[str] = (), known: Container[str] | None = None
+) -> Listing:
+    """`endings` are those of sidecars. `known` is given for an inbox: the names that its slides
+    have so far, one of which a DICOM series keeps.
+    """
     listing, files = Listing(), set()
     with os.scandir(folder) as entries:
         for entry in entries:
@@ -50,11 +62,13 @@ def list_folder(folder: Path, endings: Sequence[str] = (), known: Container[str]
             except OSError:  # a link that leads to itself
                 continue
     if files >= _RESULT_FOLDER or MIRAX_INDEX in files:
-        return Listing()
-    listing.slides = _single_files(folder, files)
+        return Listing(is_result=files >= _RESULT_FOLDER)
+    if HISTOQC_FOLDER in listing.folders and (folder / LOCK_FILE).exists():
+        listing.folders.remove(HISTOQC_FOLDER)
+    listing.slides = _single_files(folder, files, in_inbox=known is not None)
     for series in group_series(folder, filter(may_be_dicom, files - listing.slides)):
         if series.levels:
-            name = next((name for name in series.levels if name in known), series.levels[0])
+            name = next((name for name in series.levels if name in (known or ())), series.levels[0])
             listing.slides.add(name)
             listing.series[name] = series.files
     if sidecars := {name for name in files if name.endswith(tuple(endings))}:
@@ -89,7 +103,7 @@ def join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
 
 
-def _single_files(folder: Path, files: set[str]) -> set[str]:
+def _single_files(folder: Path, files: set[str], *, in_inbox: bool) -> set[str]:
     slides, scans, parts = set[str](), set[str](), set[str]()
     for name in files:
         stem, extension = split_extension(name)
@@ -102,7 +116,7 @@ def _single_files(folder: Path, files: set[str]) -> set[str]:
     return {
         name
         for name in slides - parts
-        if not (is_companion(name, scans) and _is_small(folder / name))
+        if not (is_companion(name, scans, in_inbox=in_inbox) and _is_small(folder / name))
     }
 
 

@@ -12,13 +12,15 @@ SLIDE_EXTENSIONS = frozenset(PLAIN | _OPENSLIDE | _UNREADABLE)
 
 _SYSTEM_FOLDERS = {"@eadir", "#recycle", "#snapshot", "$recycle.bin", "lost+found", "__macosx"}
 _SYSTEM_FOLDERS |= {"system volume information"}
-_COMPANION = re.compile(
-    r"(?:(?P<slide>.*?)[ ._-]+)?(?:slide[ _-]?)?"
-    r"(?:(?P<private>label|macro|barcode)|thumb|thumbnail|preview|overview|map)"
-    r"(?:[ _-]?(?:image|img))?\.(?:png|jpe?g|tiff?)",
-    re.IGNORECASE | re.DOTALL,
+_WORDS = "label|macro|barcode|thumb|thumbnail|preview|overview|map"
+_KIND = rf"(?:slide[ _-]?)?(?P<kind>{_WORDS})(?:[ _-]?(?:image|img))?"
+_PICTURE = r"\.(?:png|jpe?g|tiff?|bmp|gif)"
+_KIND_LAST = re.compile(
+    rf"(?:(?P<slide>.*?)[ ._-]+)?{_KIND}(?:[ _-]?\d{{1,2}})?{_PICTURE}", re.I | re.S
 )
-_HINT = re.compile("label|macro|barcode|thumb|preview|overview|map", re.IGNORECASE)
+_KIND_FIRST = re.compile(rf"{_KIND}[ ._-]+(?P<slide>.+){_PICTURE}", re.I | re.S)
+_NEVER_SLIDES = ("label", "macro", "barcode")
+_HINT = re.compile(_WORDS, re.I)
 MAX_COMPANION_BYTES = 32 * 2**20
 
 
@@ -32,10 +34,18 @@ def split_extension(name: str) -> tuple[str, str]:
     return (stem, dot + extension.lower()) if dot else (name, "")
 
 
-def is_companion(name: str, scans: Container[str]) -> bool:
+def is_companion(name: str, scans: Container[str], *, in_inbox: bool = False) -> bool:
     """`scans` holds the lower-case names and stems of the scanner files in the same folder.
 
-    A label or macro image is never a slide. A thumbnail is one unless its slide lies beside it.
+    A label or macro image is never a slide. A thumbnail is one unless its slide lies beside it,
+    or it is in an inbox, where its slide may be yet to come or gone already.
     """
-    match = _HINT.search(name) and _COMPANION.fullmatch(name)
-    return bool(match and (match["private"] or (match["slide"] or "").lower() in scans))
+    if not _HINT.search(name):
+        return False
+    if last := _KIND_LAST.fullmatch(name):
+        loose = in_inbox and bool(last["slide"]) and split_extension(name)[1] in PLAIN
+        return (
+            loose or last["kind"].lower() in _NEVER_SLIDES or (last["slide"] or "").lower() in scans
+        )
+    first = _KIND_FIRST.fullmatch(name)
+    return bool(first and first["slide"].lower() in scans)

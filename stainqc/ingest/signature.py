@@ -50,6 +50,13 @@ def signature_of(path: Path) -> str:
     return _digest(*sorted(_part_signature(part) for part in parts_of(path) if not part.is_dir()))
 
 
+def is_unchanged(path: Path, signature: str | None) -> bool:
+    try:
+        return signature_of(path) == signature
+    except OSError:
+        return False
+
+
 def _part_signature(path: Path) -> str:
     status = path.stat()
     try:

@@ -62,6 +62,10 @@ class Plan:
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @property
+    def names(self) -> set[str]:
+        return {stage.name for stage in self.stages}
+
+    @property
     def sidecars(self) -> tuple[str, ...]:
         return tuple(ending for stage in self.stages for ending in stage.sidecars)
 

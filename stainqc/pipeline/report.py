@@ -19,6 +19,8 @@ OVERVIEW_FILE = "overview.jpg"
 THUMBNAIL_FILE = "thumbnail.jpg"
 ANNOTATIONS_FILE = "annotations.geojson"
 HOST_FILES = (REPORT_FILE, CORRECTED_FILE, OVERVIEW_FILE, THUMBNAIL_FILE, ANNOTATIONS_FILE)
+# In the results folder itself, beside `slides`.
+LOCK_FILE, HISTOQC_FOLDER = ".lock", "histoqc"
 
 
 class State(StrEnum):
@@ -107,6 +109,8 @@ class Report(BaseModel):
     """The reasons again, each with its verdict, stage and region."""
     measurements: dict[str, float] = {}
     stages: dict[str, StageRecord] = {}
+    judged_with: dict[str, dict[str, Any]] = {}
+    """After `rejudge`: the settings that gave the verdict, for stages measured with others."""
     masks: list[str] = []
     files: list[str] = []
     """Further files that stages added to the folder."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from .plan import Plan
-from .report import Report, State
+from .report import Report
 from .stage import Flag, Stage, Verdict, review
 
 HOST = "scan"
@@ -13,16 +13,38 @@ MISSING = "missing_check"
 
 
 def judged(report: Report, plan: Plan) -> Report:
-    """The report with the verdict that this plan's thresholds give."""
-    if report.state != State.DONE:
-        return report
+    """The report of a slide that this plan has just measured, with its verdict."""
+    missing = [replace(flag, stage=MISSING) for flag in _missing_checks(report, plan)]
+    return _with_stage_flags(with_flags(report, [*report.flags, *missing]), plan)
+
+
+def rejudged(report: Report, plan: Plan) -> Report:
+    """The verdict under other thresholds. A check that was missing stays missing."""
+    used = {
+        stage.name: settings
+        for stage in plan.stages
+        if stage.name in report.stages
+        and (settings := stage.settings.model_dump(mode="json"))
+        != report.stages[stage.name].settings
+    }
+    kept = {name: own for name, own in report.judged_with.items() if name not in plan.names}
+    # No plan gives this report from scratch, so none may skip the slide as already done.
+    changes = {"judged_with": kept | used, "fingerprint": None}
+    return _with_stage_flags(report, plan).model_copy(update=changes)
+
+
+def _with_stage_flags(report: Report, plan: Plan) -> Report:
+    flags = [
+        replace(flag, stage=stage.name)
+        for stage in plan.stages
+        for flag in _stage_flags(report, stage)
+    ]
     # A flag stands unless the stage that raised it is here to judge again.
-    redone = {MISSING, *(stage.name for stage in plan.stages)}
-    flags = [flag for flag in report.flags if flag.stage not in redone]
-    for stage in plan.stages:
-        flags += [replace(flag, stage=stage.name) for flag in _stage_flags(report, stage)]
-    flags += [replace(flag, stage=MISSING) for flag in _missing_checks(report, plan)]
-    return with_flags(report, flags)
+    kept = [flag for flag in report.flags if flag.stage not in plan.names]
+    about_the_file = [flag for flag in kept if flag.stage == HOST]
+    return with_flags(
+        report, [*about_the_file, *flags, *(flag for flag in kept if flag.stage != HOST)]
+    )
 
 
 def with_flags(report: Report, flags: Iterable[Flag]) -> Report:
@@ -57,8 +79,7 @@ def _missing_checks(report: Report, plan: Plan) -> Iterator[Flag]:
             yield review(f"The {name} stage failed ({record.cause}). Look at the slide yourself.")
         elif record.outcome == "skipped" and record.required:
             by_cause.setdefault(str(record.cause).rstrip("."), []).append(name)
-    required = [*plan.left_out, *(stage.name for stage in plan.stages if stage.required)]
-    if absent := [name for name in required if name not in report.stages]:
+    if absent := list(plan.left_out):
         by_cause["this run left it out" if len(absent) == 1 else "this run left them out"] = absent
     for cause, names in by_cause.items():
         yield review(f"Not checked for {', '.join(names)}: {cause}.")

@@ -13,7 +13,7 @@ from tifffile import COMPRESSION
 
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 
-from .delimiters import JPEG_END, JPEG_START, PADDING_BYTES, is_delimited
+from .delimiters import JPEG_END, JPEG_START, PADDING_BYTES, count_unwritten, is_delimited
 from .dicom import is_dicom, read_frames
 from .limits import check_size, check_tiles
 from .mirax import check_mirax
@@ -114,12 +114,17 @@ def _check_page(page: tifffile.TiffPage, descriptor: int) -> None:
             f"The file is truncated: {beyond:,} of {len(sizes):,} blocks of an image lie past "
             "its end."
         )
-    # NDPI's "tiles" are restart intervals of one long JPEG stream.
-    if page.compression != COMPRESSION.NONE and not page.is_ndpi:
-        spans = set(zip(offsets.tolist(), sizes.tolist(), strict=True))
-        broken = sum(not is_delimited(descriptor, *span) for span in sorted(spans))
-        if broken:
-            raise DamagedSlide(
-                f"The file is incomplete or corrupt: {broken:,} of {len(sizes):,} tiles of an "
-                "image are blank or cut short."
-            )
+    spans = sorted(set(zip(offsets.tolist(), sizes.tolist(), strict=True)))
+    if page.is_ndpi:  # its "tiles" are restart intervals of one long JPEG stream
+        broken = 0
+    elif page.compression != COMPRESSION.NONE:
+        broken = sum(not is_delimited(descriptor, *span) for span in spans)
+    elif page.samplesperpixel >= 3 and (tiled or page.index == 0):
+        broken = count_unwritten(descriptor, spans, padded=tiled)
+    else:
+        broken = 0
+    if broken:
+        raise DamagedSlide(
+            f"The file is incomplete or corrupt: {broken:,} of {len(sizes):,} blocks of an image "
+            "are blank or cut short."
+        )

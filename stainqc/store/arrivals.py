@@ -2,18 +2,39 @@
 
 import hashlib
 import os
+from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from stainqc.pipeline.report import State, printable
 
-from .models import Forgotten, Slide, Source, now
+from .models import Slide, Source, now
 from .results import current_result, path_of, stand_on
 
 
 def slide_at(session: Session, source: Source, path: str) -> Slide | None:
     return session.scalar(select(Slide).filter_by(source_id=source.id, path=os.fsencode(path)))
+
+
+def slides_of_file(session: Session, file: Path) -> list[Slide]:
+    """Under any source: the same file can be reached from a folder and from its parent."""
+    roots = {os.fsencode(parent): parent for parent in file.parents}
+    sources = session.scalars(select(Source).where(Source.root.in_(roots))).all()
+    found = (slide_at(session, each, str(file.relative_to(roots[each.root]))) for each in sources)
+    return [slide for slide in found if slide]
+
+
+def move(slide: Slide, source: Source, path: str) -> None:
+    slide.source, slide.path, slide.name = source, os.fsencode(path), printable(path)
+
+
+def remove(session: Session, slide: Slide) -> None:
+    for earlier in session.scalars(select(Slide).filter_by(rescanned_as=slide.id)):
+        earlier.rescanned_as = None  # here rather than by the database, so that it is ranked again
+    session.flush()
+    session.delete(slide)
+    session.flush()
 
 
 def new_slide(session: Session, source: Source, path: str) -> Slide:
@@ -40,7 +61,7 @@ def mark_gone(session: Session, slide: Slide) -> None:
     """A slide that was judged keeps its result; one that never was leaves no trace."""
     result = current_result(session, slide)
     if result is None:
-        session.delete(slide)
+        remove(session, slide)
         return
     slide.stamp = None
     if slide.finished_at is None:
@@ -57,7 +78,9 @@ def earlier_name(session: Session, slide: Slide, signature: str) -> Slide | None
     return None
 
 
-def tombstone(source_id: int, path: bytes, stamp: str) -> Forgotten:
+def tombstones(source_id: int, path: bytes, stamp: str, signature: str | None) -> list[str]:
+    """Digests that know a forgotten file again: at first sight, and under another name."""
     size_and_time = ":".join(stamp.split(":")[:2])
-    key = f"{source_id}:{size_and_time}:".encode() + path
-    return Forgotten(digest=hashlib.sha256(key).hexdigest())
+    keys = [f"{source_id}:{size_and_time}:".encode() + path]
+    keys += [f"{source_id}:{signature}".encode()] if signature else []
+    return [hashlib.sha256(key).hexdigest() for key in keys]

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import psutil
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import sessionmaker
 
 from stainqc.errors import StainQCError, UsageError
@@ -46,6 +46,10 @@ class Database:
             if not create and not self.file.is_file():
                 raise UsageError(f"There are no results in {out}: {self.file} does not exist.")
             self.file.parent.mkdir(parents=True, exist_ok=True)
+            # SQLite writes beside the file even to read it, unless told that it cannot change.
+            if not os.access(self.file.parent, os.W_OK) and not os.path.exists(f"{self.file}-wal"):
+                frozen = {"uri": "true", "mode": "ro", "immutable": "1"}
+                url = url.set(database=self.file.absolute().as_uri(), query=frozen)
         self.engine = _sqlite_engine(url) if self.file else _server_engine(url)
         self.reading = sessionmaker(self.engine, expire_on_commit=False)
         self.writing = sessionmaker(
@@ -53,6 +57,8 @@ class Database:
         )
         try:
             self._migrate()
+            if self.file and create:  # or one slow reader would stop the writer
+                self._outside_transaction("PRAGMA journal_mode=WAL")
         except DBAPIError as error:
             self.close()
             raise DatabaseUnusable(
@@ -86,8 +92,10 @@ class Database:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self.close()
+        if isinstance(error, OperationalError):
+            raise DatabaseUnusable(f"The database cannot be used: {error.orig}.") from error
 
     def _migrate(self) -> None:
         known = sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
@@ -102,8 +110,6 @@ class Database:
             )
         from alembic import command, config  # slow to import, and rarely needed
 
-        if self.file:
-            self._outside_transaction("PRAGMA journal_mode=WAL")
         with self.writing.begin() as session:
             alembic = config.Config(attributes={"connection": session.connection()})
             alembic.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))

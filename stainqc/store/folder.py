@@ -10,7 +10,7 @@ from pathlib import Path
 import filelock
 
 from stainqc.errors import UsageError
-from stainqc.pipeline.report import ANNOTATIONS_FILE, OVERVIEW_FILE, REPORT_FILE, Report
+from stainqc.pipeline.report import ANNOTATIONS_FILE, LOCK_FILE, OVERVIEW_FILE, REPORT_FILE, Report
 
 
 class InUse(UsageError):
@@ -42,7 +42,7 @@ class ResultsFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Makes this process the only writer. The lock ends with the process, however it ends."""
-        lock = filelock.FileLock(self.root / ".lock", timeout=0, thread_local=False)
+        lock = filelock.FileLock(self.root / LOCK_FILE, timeout=0, thread_local=False)
         try:
             self.slides.mkdir(parents=True, exist_ok=True)
             lock.acquire()

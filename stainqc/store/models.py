@@ -57,13 +57,21 @@ class Source(Base):
     """An inbox, or a folder that was given to `run`."""
 
     __tablename__ = "sources"
+    __table_args__ = (_FRESH_IDS,)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     root: Mapped[bytes] = mapped_column(index=True)
     """Bytes, like `Slide.path`, because a file's name need not be text."""
+    named: Mapped[bool] = mapped_column(default=False)
+    """Whether the settings gave its name. Otherwise it is its folder's."""
     prefixed: Mapped[bool] = mapped_column(default=False)
     """Whether its name comes first in new slides' folders."""
+
+    @property
+    def inbox(self) -> str | None:
+        """Its table in the settings, if it has one."""
+        return self.name if self.named else None
 
 
 class Slide(Base):
@@ -107,6 +115,8 @@ class Slide(Base):
 
     batch: Mapped[str | None] = mapped_column(index=True)
     """The `run` that last asked for it."""
+    asked: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """That run's `mpp`, `stages` and `render`, which a retry keeps."""
     failures: Mapped[int] = mapped_column(default=0)
     arrived_at: Mapped[datetime] = mapped_column(default=now)
     quiet_at: Mapped[datetime | None]

@@ -19,17 +19,35 @@ _MAX_NAME_BYTES = 240
 
 def source_for(session: Session, root: Path, name: str | None = None, *, prefixed: bool) -> Source:
     """A source that the settings name keeps its slides when its folder is mounted elsewhere."""
-    source = session.scalar(select(Source).filter_by(name=name)) if name else None
-    source = source or session.scalar(select(Source).filter_by(root=os.fsencode(root)))
+    namesake = session.scalar(select(Source).filter_by(name=name)) if name else None
+    source = session.scalar(
+        select(Source).filter_by(root=os.fsencode(root)).order_by(Source.named.desc())
+    )
+    if namesake and namesake.named:
+        source = namesake
+    elif namesake and namesake is not source:  # an unrelated folder that happens to be called so
+        namesake.name = _free_name(session, namesake.name)
+        session.flush()
     if source is None:
-        taken = set(session.scalars(select(Source.name)))
-        wanted = printable(root.name).lstrip(".") or "root"
-        names = (_numbered(wanted, number) for number in itertools.count(1))
-        source = Source(name=next(name for name in names if name not in taken))
+        source = Source(
+            name=name or _free_name(session, printable(root.name).lstrip(".") or "root")
+        )
         session.add(source)
-    source.name, source.root, source.prefixed = name or source.name, os.fsencode(root), prefixed
+    if name:
+        source.name, source.named = name, True
+    source.root, source.prefixed = os.fsencode(root), prefixed
     session.flush()
     return source
+
+
+def _free_name(session: Session, wanted: str) -> str:
+    taken = set(
+        session.scalars(
+            select(Source.name).where(Source.name.startswith(wanted[:40], autoescape=True))
+        )
+    )
+    names = (_numbered(wanted, number) for number in itertools.count(1))
+    return next(name for name in names if name not in taken)
 
 
 def assign_folder(session: Session, slide: Slide, results: ResultsFolder) -> str:

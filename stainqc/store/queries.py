@@ -1,6 +1,5 @@
 """What commands, the page and the metrics ask of the database."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -12,6 +11,7 @@ from sqlalchemy.orm import Session
 from stainqc.errors import UsageError
 from stainqc.pipeline.report import Job, Report, SlideFacts, State, printable
 
+from .arrivals import slides_of_file
 from .models import WANTS_A_PERSON, Attempt, Result, Slide, Source, StageResult, UtcTime, now
 from .results import current_result, path_of, report_of
 
@@ -115,17 +115,14 @@ def find_slide(session: Session, wanted: str) -> Slide:
     """By result folder, path under the inbox, path on disk, file name or ID, in that order."""
     name, on_disk = printable(wanted).rstrip("/"), Path(wanted).absolute()
     on_disk = on_disk.parent.resolve() / on_disk.name
-    places = [
-        (Slide.source_id == source.id) & (Slide.path == os.fsencode(on_disk.relative_to(root)))
-        for source in session.scalars(select(Source))
-        if on_disk.is_relative_to(root := os.fsdecode(source.root))
-    ]
-    for condition in (
-        or_(Slide.folder == name, Slide.name == name),
-        *places,
-        Slide.name.endswith(f"/{name}", autoescape=True),
+    by_name = select(Slide).where(or_(Slide.folder == name, Slide.name == name))
+    by_ending = select(Slide).where(Slide.name.endswith(f"/{name}", autoescape=True))
+    for search in (
+        lambda: session.scalars(by_name.limit(10)).all(),
+        lambda: slides_of_file(session, on_disk),
+        lambda: session.scalars(by_ending.limit(10)).all(),
     ):
-        if len(found := session.scalars(select(Slide).where(condition).limit(10)).all()) > 1:
+        if len(found := search()) > 1:
             listed = "; ".join(f"{slide.id} ({slide.source.name}/{slide.name})" for slide in found)
             raise UsageError(f"Several slides are called {name}. Give one's ID: {listed}.")
         if found:

@@ -55,6 +55,15 @@ def is_wanted(session: Session, slide: Slide, attempt: Attempt) -> bool:
     return running and attempt.id == latest
 
 
+def last_outcome(session: Session, slide: Slide, job: Job) -> str | None:
+    ended = (
+        select(Attempt.outcome)
+        .filter_by(slide_id=slide.id, job=job)
+        .where(Attempt.outcome.is_not(None))
+    )
+    return session.scalar(ended.order_by(Attempt.id.desc()).limit(1))
+
+
 def put_back(slide: Slide, job: Job, due_at: datetime) -> None:
     if job == Job.JUDGE:
         slide.state = State.QUEUED

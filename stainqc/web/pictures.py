@@ -68,13 +68,15 @@ def get_tile(
     """A 512-pixel tile. Level 0 is full resolution, and each further level is half as fine."""
     if slide.verdict is None:
         raise HTTPException(404, "Only a slide with a verdict can be shown.")
-    path = (
-        path_of(slide) if pixels == "original" else site.results.of(slide.folder) / CORRECTED_FILE
-    )
+    path, signature = path_of(slide), slide.signature
+    if pixels == "corrected":
+        path, signature = site.results.of(slide.folder) / CORRECTED_FILE, None
     try:
-        return Response(site.tiles.read(path, level, column, row), 200, _KEEP, "image/jpeg")
+        return Response(
+            site.tiles.read(path, signature, level, column, row), 200, _KEEP, "image/jpeg"
+        )
     except OSError:
-        raise HTTPException(404, f"The {pixels} slide cannot be reached.") from None
+        raise HTTPException(404, f"The {pixels} slide is gone or has been replaced.") from None
 
 
 def _file(site: Site, slide: Slide, name: str) -> Path:

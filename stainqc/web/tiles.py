@@ -12,6 +12,7 @@ import numpy as np
 
 from stainqc.errors import DamagedSlide
 from stainqc.geometry import Box
+from stainqc.ingest.signature import is_unchanged
 from stainqc.logs import configure_logs
 from stainqc.slide.jpeg import JpegStyle
 from stainqc.slide.slide import Slide, open_slide
@@ -27,13 +28,16 @@ class TileReader:
         self._pool: ProcessPoolExecutor | None = None
         self._starting = threading.Lock()
 
-    def read(self, path: Path, level: int, column: int, row: int) -> bytes:
-        """Level 0 is full resolution, and each further one is half as fine."""
+    def read(self, path: Path, signature: str | None, level: int, column: int, row: int) -> bytes:
+        """Level 0 is full resolution, and each further one is half as fine.
+
+        With a `signature`, a file that has changed since it was judged is refused.
+        """
         with self._starting:
             context = multiprocessing.get_context("spawn")
             pool = self._pool = self._pool or ProcessPoolExecutor(_READERS, context, _start_reader)
         try:
-            return pool.submit(_tile, path, level, column, row).result(_PATIENCE_SECONDS)
+            return pool.submit(_tile, path, signature, level, column, row).result(_PATIENCE_SECONDS)
         except BrokenProcessPool:
             self._pool = None
             raise DamagedSlide("This part of the slide cannot be decoded.") from None
@@ -68,7 +72,9 @@ def _opened(path: Path) -> Slide:
     return _open[key]
 
 
-def _tile(path: Path, level: int, column: int, row: int) -> bytes:
+def _tile(path: Path, signature: str | None, level: int, column: int, row: int) -> bytes:
+    if signature and not is_unchanged(path, signature):
+        raise FileNotFoundError
     slide, span = _opened(path), TILE_SIDE << level
     pixels = np.full((TILE_SIDE, TILE_SIDE, 3), _OUTSIDE_GREY, np.uint8)
     if inside := Box(column * span, row * span, span, span) & slide.box:

@@ -140,7 +140,14 @@ def test_temporary_names_and_companions_are_not_slides(watch, inbox):
     with watch() as daemon:
         for name in (".a.svs.Xy12Zq", "b.tiff.part", "~$c.tiff", "._d.tiff", ".sync/e.tiff"):
             write_tiff(inbox / name)
-        for name in ("a_label.jpg", "a-Macro.tif", "a.svs.thumbnail.png", "label.png", "a.xml"):
+        for name in (
+            "a_label.jpg",
+            "a-Macro.tif",
+            "a.svs.thumbnail.png",
+            "label.png",
+            "z_preview.jpg",
+            "a.xml",
+        ):
             write_tiff(inbox / name)
         (inbox / ".a.svs.Xy12Zq").rename(inbox / "a.svs")
         slide = daemon.wait_for("a.svs")

@@ -10,8 +10,13 @@ import subprocess
 import numpy as np
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
 import stainqc as api
+from stainqc.cli.app import build
+from stainqc.store.database import Database
+from stainqc.store.decisions import decide
+from stainqc.store.queries import find_slide
 from support import COMMAND, Daemon, formats, report_in, stainqc, wait_until
 from support.formats import PATIENT, picture, write_tiff
 
@@ -159,12 +164,13 @@ def test_commands_go_through_a_running_daemon_and_forget_leaves_nothing(inbox, o
         stainqc("forget", "Xanthippe.tiff", "--out", out)
         assert not holders_of("Xanthippe", out) and not list(out.rglob("*Xanthippe*"))
     with Daemon(out, inbox) as daemon:
+        (inbox / "Case-Xanthippe").rename(inbox / "moved")
         write_tiff(inbox / "later.tiff", picture(seed=2))
         daemon.wait_for("later.tiff")
-        assert set(daemon.slides()) == {"again.tiff", "later.tiff"}
+        wait_until(lambda: set(daemon.slides()) == {"again.tiff", "later.tiff"})
     stainqc("forget", "again.tiff", "--out", out)
     assert not holders_of("again.tiff", out)
-    assert (inbox / "Case-Xanthippe/Xanthippe.tiff").read_bytes() == original
+    assert (inbox / "moved/Xanthippe.tiff").read_bytes() == original
 
 
 def test_no_label_macro_or_description_gets_out(inbox, out):
@@ -215,3 +221,73 @@ def test_every_real_slide_ends_in_the_right_state(real_data, inbox, out):
     before = green_dye(inbox / "cmu-1-small-region.svs")
     after = green_dye(out / "slides/cmu-1-small-region.svs/corrected.tiff")
     assert before.sum() > 1000 and after[before].mean() > 0.85
+
+
+def test_one_file_is_one_slide_however_it_is_reached(inbox, out):
+    slide = write_tiff(inbox / "Xanthippe/a.tiff")
+    first = api.run(slide, out)
+    assert "1 review." in stainqc("run", inbox, "--out", out).stdout
+    with Daemon(out, inbox) as daemon:
+        assert daemon.wait_for("Xanthippe/a.tiff")["id"] == first.slide.id
+    assert api.run(slide, out).finished_at == first.finished_at
+    stainqc("forget", slide, "--out", out)
+    assert not holders_of("Xanthippe", out) and not list(out.glob("slides/*"))
+
+
+def test_a_named_inbox_does_not_take_over_its_namesake(tmp_path, out):
+    old = api.run(write_tiff(tmp_path / "archive/routine/a.tiff"), out)
+    strict = {"routine": {"path": tmp_path / "scans", "stage": {"probe": {"darkest": 250}}}}
+    assert api.run(old.slide.path, out, inbox=strict).verdict == "review"
+    new = api.run(write_tiff(tmp_path / "scans/a.tiff", picture(seed=1)), out, inbox=strict)
+    assert (new.slide.source, new.slide.folder, new.verdict) == ("routine", "a.tiff~2", "rescan")
+    assert api.Report.load(out / "slides/a.tiff") == old
+
+
+def test_a_retry_keeps_its_runs_flags_and_is_no_other_runs_business(inbox, out):
+    first = api.run(write_tiff(inbox / "a.tiff", mpp=None), out, mpp=2, render=False)
+    with Database(out, api.Settings()) as database, database.writing.begin() as session:
+        decide(session, find_slide(session, "a.tiff"), "retry", "Ada")
+    assert api.run(write_tiff(inbox / "b.tiff"), out).slide.name == "b.tiff"
+    assert api.Report.load(out / "slides/a.tiff") == first
+    stainqc("retry", "a.tiff", "--out", out)
+    again = api.Report.load(out / "slides/a.tiff")
+    assert again.finished_at > first.finished_at
+    assert (again.slide.mpp, again.corrected.state) == (2, "skipped")
+
+
+def test_run_does_not_trust_a_verdict_from_other_thresholds(inbox, out):
+    slide = write_tiff(inbox / "a.tiff", picture(brightness=60))
+    assert api.run(slide, out).verdict == "rescan"
+    stainqc("rejudge", "--out", out, env={"STAINQC_STAGE__PROBE__DARKEST": "1"})
+    lax = report_in(out, "a.tiff")
+    assert (lax["verdict"], lax["judged_with"]) == ("review", {"probe": {"darkest": 1}})
+    assert api.run(slide, out).verdict == "rescan"
+
+
+def test_companions_and_our_own_exports_are_not_slides(inbox):
+    write_tiff(inbox / "a.tiff")
+    (inbox / "report.json").write_text("{}")
+    for name in ("Label_a.jpg", "a_label_1.jpg", "a_label.bmp", "a.pdf", "a.meta", "a_thumb.png"):
+        (inbox / name).write_text("It would be reported as unsupported.")
+    out = inbox / "results"
+    assert "1 review." in stainqc("run", *inbox.iterdir(), "--out", out).stdout
+    stainqc("export", "--out", out, "--format", "histoqc")
+    assert list(out.glob("histoqc/*/*.png"))
+    assert api.slide_files([inbox]) == [inbox / "a.tiff"]
+
+
+def test_an_unreadable_folder_is_named_and_the_rest_are_done(inbox, out, monkeypatch):
+    write_tiff(inbox / "a.tiff")
+    write_tiff(inbox / "locked/b.tiff")
+    scandir = os.scandir
+
+    def refuse(path):
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse)  # permissions do not bind root
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    result = CliRunner().invoke(build(), ["run", str(inbox), "--out", str(out)])
+    assert result.exit_code == 1
+    assert "locked cannot be read" in result.stdout and "1 review." in result.stdout

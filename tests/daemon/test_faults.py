@@ -1,4 +1,5 @@
 import contextlib
+import shutil
 import signal
 import sqlite3
 import time
@@ -7,7 +8,7 @@ import psutil
 import pytest
 
 from benchmarks.soak import soak
-from support import Daemon, report_in, stainqc, wait_until
+from support import PLUGINS, Daemon, report_in, stainqc, wait_until
 from support.formats import picture, write_tiff
 
 pytestmark = pytest.mark.usefixtures("probe")
@@ -125,3 +126,16 @@ def test_a_ruined_database_fails_the_health_check_and_is_kept(inbox, out):
 
 def test_random_kills_lose_nothing(tmp_path):
     assert soak(tmp_path, slides=24, kills=6, seed=1).faults == []
+
+
+def test_a_plugin_edited_under_a_running_daemon_is_taken_up(inbox, out, tmp_path):
+    plugins = shutil.copytree(PLUGINS, tmp_path / "plugins")
+    (inbox / "junk.svs").write_text("This warms the judging worker.")
+    with Daemon(out, inbox, "--workers", 1, env={"STAINQC_PLUGINS": str(plugins)}) as daemon:
+        daemon.wait_for("junk.svs")
+        with (plugins / "probe.py").open("a") as source:
+            source.write("Darken.version = '2'")
+        write_tiff(inbox / "a.tiff")
+        slide = daemon.wait_for("a.tiff", corrected="written")
+    assert slide["report"]["stages"]["darken"]["version"] == "2"
+    assert len(attempts(out)) == 3

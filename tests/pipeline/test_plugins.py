@@ -123,6 +123,8 @@ def test_no_slide_passes_while_a_plugin_is_broken(slide, out, plugins):
     folder = plugins(broken="raise ImportError('no GPU')")
     report = stainqc.run(slide, out, plugins=folder, render=False)
     assert report.verdict == "review" and "broken.py did not load" in report.reasons[0]
+    command("rejudge", "--out", out)
+    assert stainqc.Report.load(out / "slides/a.tiff").verdict == "review"
     listing = command("plugins", env={"STAINQC_PLUGINS": str(folder)}, status=1).stdout
     assert "broken.py did not load: ImportError: no GPU" in listing
     assert listing.index(". tissue") < listing.index(". ink") < listing.index("off: classify")

@@ -38,6 +38,7 @@ def test_a_file_saved_by_notepad_reads_the_same(tmp_path):
         ("[stage.porbe]\ndarkest = 1", "Did you mean probe"),
         ("[stages.probe]\ndarkest = 1", r"\[stage.probe\]"),
         ("[probe]\ndarkest = 1", r"\[stage.probe\]"),
+        ("[inbox.'../up']\npath = 'x'", "inbox.../up"),
         ("mpp = 500", "mpp: Input should be less than or equal to 60"),
         ("mpp = 0,5", "line 1"),
         ("[stage.probe]\ndarkest = nan", "finite"),
@@ -63,3 +64,7 @@ def test_an_inbox_overrides_only_what_it_sets_and_jobs_get_no_secret(tmp_path):
     """
     own = load(tmp_path, text).for_source("frozen")
     assert (own.mpp, own.stage, own.password) == (2, {"a": {"x": 1, "y": 2}}, None)
+
+
+def test_a_flag_beats_an_inbox_table_too(tmp_path):
+    assert load(tmp_path, "inbox.a = {path = 'in', mpp = 2}", mpp=3).for_source("a").mpp == 3

@@ -25,11 +25,14 @@ def samples(tmp_path_factory):
     # libtiff puts the directory after the pixels; tifffile and our own writer, before.
     Image.fromarray(picture()).save(folder / "last.tiff", compression="tiff_lzw")
     write_tiff(folder / "first.tiff", steps=(1, 4))
+    write_tiff(folder / "raw.tiff", compression=None)
+    write_tiff(folder / "strip.tiff", compression=None, tile=None)
     formats.write_svs(folder / "a.svs")
     make_slide(folder / "own.tiff", width=1100, height=600)
     formats.write_dicom(folder / "a.dcm", picture(256, 256), "1.2.3")
     formats.write_files(folder, formats.mirax_files("m", picture(512, 512)))
     names = ["a.png", "a.jpg", "last.tiff", "first.tiff", "a.svs", "own.tiff", "a.dcm"]
+    names += ["raw.tiff", "strip.tiff"]
     parts = ["m/Index.dat", "m/Data0001.dat", "m/Slidedat.ini"]
     return {name: (folder / name, folder / name) for name in names} | {
         part: (folder / "m.mrxs", folder / part) for part in parts
@@ -37,7 +40,7 @@ def samples(tmp_path_factory):
 
 
 KINDS = ["a.png", "a.jpg", "last.tiff", "first.tiff", "a.svs", "own.tiff", "a.dcm"]
-KINDS += ["m/Index.dat", "m/Data0001.dat"]
+KINDS += ["raw.tiff", "strip.tiff", "m/Index.dat", "m/Data0001.dat"]
 
 
 @contextlib.contextmanager

@@ -12,10 +12,11 @@ from sqlalchemy import select, text
 import stainqc
 from stainqc import UsageError, load_settings
 from stainqc.pipeline.stored import load_mask
-from stainqc.store import cohort
+from stainqc.store import arrivals, cohort
 from stainqc.store.database import Database, DatabaseUnusable
+from stainqc.store.decisions import link_rescan
 from stainqc.store.history import history_of
-from stainqc.store.models import Base, Slide
+from stainqc.store.models import WANTS_A_PERSON, Base, Slide
 from stainqc.store.queries import report_for
 from support.cohorts import add_slides
 from support.formats import write_tiff
@@ -77,6 +78,8 @@ def test_released_results_open_whole(release, out):
         assert (inked.decision, history_of(session, inked)[-1].note) == ("accept", "Seen.")
         stored = cohort.latest(session, cohort.Filter(), report.measurements, 10)
         assert stored[inked.id] == report.measurements
+    with Database(out, load_settings(), create=True) as database, database.reading() as session:
+        assert session.scalar(text("PRAGMA journal_mode")) == "wal"
     area = load_mask(folder, report, "tissue").area_mm2
     assert area == pytest.approx(report.measurements["tissue.area_mm2"])
     with stainqc.open_slide(folder / "corrected.tiff") as corrected:
@@ -95,3 +98,27 @@ def test_drift_is_measured_from_a_sources_own_baseline(out, each_database):
         drift = cohort.stain_drift(session, fading)
         assert drift["stain.eosin"] < -4 and abs(drift["stain.haematoxylin"]) < 1
         assert cohort.stain_drift(session, young) == {}
+
+
+def test_results_on_read_only_storage_can_be_read(tmp_path, monkeypatch, probe):
+    out = tmp_path / "old results #1"
+    stainqc.run(write_tiff(tmp_path / "a.tiff"), out)
+    monkeypatch.setattr("os.access", lambda *_: False)  # permissions do not bind root
+    with Database(out, load_settings()) as database, database.reading() as session:
+        assert session.scalars(select(Slide.name)).all() == ["a.tiff"]
+        assert not list(out.glob("stainqc.db-*"))
+
+
+def test_forgetting_a_rescan_puts_the_old_slide_back_on_the_worklist(out):
+    with (
+        Database(out, load_settings(), create=True) as database,
+        database.writing.begin() as session,
+    ):
+        add_slides(session, "a", 2)
+        old, new = session.scalars(select(Slide))
+        old.verdict = "review"
+        link_rescan(session, old, new, "Ada")
+        session.flush()
+        assert old.urgency < WANTS_A_PERSON
+        arrivals.remove(session, new)
+        assert old.urgency >= WANTS_A_PERSON

@@ -139,3 +139,14 @@ def test_finished_results_are_served_without_a_daemon(out, page):
         page.goto(url)
         page.get_by_role("link", name="Next").click()
         expect(page.get_by_text("120 slides, page 2 of 3")).to_be_visible()
+
+
+def test_a_replaced_file_is_not_shown_under_the_old_verdict(inbox, out, page, probe):
+    stainqc.run(write_tiff(inbox / "a.tiff"), out)
+    with served(out) as url:
+        tile = f"{url}/api/slides/1/tiles/original/0/0/0.jpg"
+        assert page.request.get(tile).ok
+        write_tiff(inbox / "a.tiff", picture(seed=1))
+        assert page.request.get(tile).status == 404
+        page.goto(f"{url}/slides/1")
+        expect(page.get_by_text("moved or replaced")).to_be_visible()
