@@ -114,7 +114,8 @@ def _pyramid(slide: Slide, corrections: Sequence[Correction]) -> Pyramid:
         return any(correction.touches(box) for correction in reversed(corrections))
 
     # The source's own grid and quantization lose least, and keep the file near its size.
-    original = None if slide.to_srgb else Original(source, touched)
+    copyable = not slide.to_srgb and source.facts.bounds == source.facts.levels[0].box
+    original = Original(source, touched) if copyable else None
     return replace(pyramid, style=style, tile_size=source.facts.tile_size, original=original)
 
 

@@ -42,14 +42,15 @@ class DirectTiles:
         return pixels
 
     def unscanned(self) -> Pixels:
-        def cells(side: int, tile: int) -> np.ndarray:
+        def cells(start: int, side: int, tile: int) -> np.ndarray:
             # Tiles overhang the image, so the grid is sampled rather than stretched.
             count = min(side, max(_UNSCANNED_SIDE, 2 * side // tile))
-            return ((np.arange(count) + 0.5) * side / count // tile).astype(int)
+            return ((start + (np.arange(count) + 0.5) * side / count) // tile).astype(int)
 
-        grid, base = self._grids[0], self.facts.levels[0]
+        grid, bounds = self._grids[0], self.facts.bounds
         absent = (grid.spans[..., 1] == 0) * np.uint8(255)
-        return absent[cells(base.height, grid.tile_height)][:, cells(base.width, grid.tile_width)]
+        rows = cells(bounds.y, bounds.height, grid.tile_height)
+        return absent[rows][:, cells(bounds.x, bounds.width, grid.tile_width)]
 
     def jpeg_style(self, level: Level) -> JpegStyle | None:
         """How the level is encoded, if its tiles can be copied into a file that we write."""

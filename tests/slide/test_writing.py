@@ -187,3 +187,13 @@ def test_margins_add_up_across_corrections(tmp_path_factory, x, y):
     with open_slide(path) as slide:
         shifted = read_corrected(slide, [Shift(), Shift()], Box(x, y, 60, 60))
         assert np.array_equal(shifted, slide.read(Box(x - 10, y, 60, 60)))
+
+
+def test_a_sparse_tiff_is_cropped_to_its_tiles_and_keeps_its_holes_in_place(tmp_path, out):
+    pixels = picture(1280, 768)
+    formats.drop_tiles(path := write_tiff(tmp_path / "a.tiff", pixels), {0, 5, 10, 7})
+    with open_slide(path) as slide:
+        assert slide.source.facts.bounds == Box(256, 0, 1024, 768)
+        assert [region.box for region in slide.unscanned().regions()] == [Box(256, 256, 256, 256)]
+        expected = darkened(slide.read(slide.box))
+    assert np.abs(levels_of(corrected(path, out))[0][..., :3] - expected).mean() < 2
