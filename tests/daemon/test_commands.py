@@ -213,14 +213,14 @@ def test_every_real_slide_ends_in_the_right_state(real_data, inbox, out):
             assert slide["corrected"] != "failed"
             assert slide["verdict"] != "pass" or name.endswith(("region.svs", "626.svs"))
 
-    def green_dye(path):
+    def greenness(path):
         with api.open_slide(path) as slide:
             red, green, _ = slide.read(slide.box, 2).astype(int).transpose(2, 0, 1)
-        return green > red + 15
+        return green - red
 
-    before = green_dye(inbox / "cmu-1-small-region.svs")
-    after = green_dye(out / "slides/cmu-1-small-region.svs/corrected.tiff")
-    assert before.sum() > 1000 and after[before].mean() > 0.85
+    margin_dye = greenness(inbox / "cmu-1-small-region.svs") > 40
+    after = greenness(out / "slides/cmu-1-small-region.svs/corrected.tiff")
+    assert margin_dye.sum() > 1000 and (after[margin_dye] > 25).mean() > 0.95
 
 
 def test_one_file_is_one_slide_however_it_is_reached(inbox, out):
