@@ -44,25 +44,27 @@ _SCENES = {
 _PAINTED = {"fold": faults.fold, "bubble": faults.bubble}
 _REAL_SLIDES = ("cmu-1-small-region.svs", "1065626.svs")
 _THUMBNAIL_MPP = 8.0
+_PEN_STEP = "#    ClassificationModule.byExampleWithFeatures:pen_markings"
+_BLUR_STEP = "    BlurDetectionModule.identifyBlurryRegions"
 _LAST_MASKS = ("mask_use", "blurry", "spur", "areathresh")
 
 
 class HistoQC:
-    """Its configuration v2.1 with the pen step switched on."""
+    """Its configuration v2.1."""
 
     def __init__(self, command: str, scratch: Path) -> None:
         self.command, self.config = shlex.split(command), scratch / "config.ini"
         show = [*self.command[:-1], self.command[-1] + ".config", "--show", "v2.1"]
-        text = subprocess.run(show, capture_output=True, text=True, check=True).stdout
-        step = "ClassificationModule.byExampleWithFeatures:pen_markings"
-        if f"#    {step}" not in text:
-            raise SystemExit("This HistoQC's v2.1 has no pen step to switch on.")
-        self.text = text.replace(f"#    {step}", f"    {step}")
+        self.text = subprocess.run(show, capture_output=True, text=True, check=True).stdout
+        if _PEN_STEP not in self.text or _BLUR_STEP not in self.text:
+            raise SystemExit("This HistoQC's v2.1 lacks the pen step or the blur step.")
 
-    def run(self, slides: list[Path], out: Path, mpp: float) -> None:
+    def run(self, slides: list[Path], out: Path, mpp: float, *, pen_and_blur: bool = True) -> None:
         """`mpp` is the scale of all these slides; it cannot work that out from a plain TIFF."""
         section = "[BaseImage.BaseImage]\n"
-        self.config.write_text(self.text.replace(section, f"{section}base_mag = {10 / mpp:g}\n"))
+        text = self.text.replace(section, f"{section}base_mag = {10 / mpp:g}\n")
+        switch = (_PEN_STEP, _PEN_STEP[1:]) if pen_and_blur else (_BLUR_STEP, "#" + _BLUR_STEP)
+        self.config.write_text(text.replace(*switch))
         arguments = ["-c", self.config, "-n", "1", "-o", out, *slides]
         subprocess.run([*self.command, *arguments], cwd=out.parent, capture_output=True, check=True)
 
@@ -120,10 +122,10 @@ def real_slides(peer: HistoQC, data: Path, scratch: Path) -> None:
 
 
 def columns(peer: HistoQC, data: Path, scratch: Path) -> None:
-    """Real thumbnails, given to both as if they were at HistoQC's own working scale."""
+    """Real ink-free thumbnails, given to both as if they were at HistoQC's working scale."""
     from scipy.stats import spearmanr
 
-    thumbnails = [p for p in sorted(data.glob("ink/mskcc/*.jpg")) if int(p.stem) % 4 == 0][::4]
+    thumbnails = sorted([*data.glob("clean/thumbnails/*"), *data.glob("artefacts/ihc/*")])
     slides = [
         write_scan(
             scratch / f"{path.stem}.svs",
@@ -133,7 +135,7 @@ def columns(peer: HistoQC, data: Path, scratch: Path) -> None:
         )
         for path in thumbnails
     ]
-    peer.run(slides, scratch / "theirs-columns", _THUMBNAIL_MPP)
+    peer.run(slides, scratch / "theirs-columns", _THUMBNAIL_MPP, pen_and_blur=False)
     write_histoqc((judged(slide, scratch) for slide in slides), stream := io.StringIO())
     ours = _rows(stream.getvalue())
     theirs = _rows((scratch / "theirs-columns" / "results.tsv").read_text())
@@ -151,7 +153,8 @@ def columns(peer: HistoQC, data: Path, scratch: Path) -> None:
 
 def _rows(text: str) -> dict[str, dict[str, str]]:
     table = csv.DictReader(text.split("#dataset:")[1].splitlines(), delimiter="\t")
-    return {row["filename"]: row for row in table}
+    # HistoQC leaves cells out of a row when it keeps no tissue, which shifts the rest.
+    return {row["filename"]: row for row in table if row["warnings"] is not None}
 
 
 def speed(peer: HistoQC, scratch: Path) -> None:

@@ -9,7 +9,7 @@ from .view import Bitmap, View, closed, opened
 _BRIGHT, _DARK = 210, 38
 _FLAT_UM, _FLAT_LEVELS, _MIN_FLAT_MM2 = 80.0, 2, 0.032
 _FAT_WALL_UM, _MIN_FAT_MM2 = 20.0, 0.064
-_SPUR_UM = 40.0
+_SPUR_UM = _NEAR_STAIN_UM = 40.0
 _MAX_HOLE_MM2, _MAX_FRAGMENT_MM2, _MAX_SMALL_PIECE_MM2 = 0.064, 0.004, 0.64
 
 
@@ -30,7 +30,7 @@ def describe(view: View, blur: Bitmap | None, usable: Bitmap) -> dict[str, float
     flat = cv2.absdiff(view.grey, cv2.blur(view.grey, window)) <= _FLAT_LEVELS
     flats = areas(opened(flat, 1) & tissue)
     fats = areas(opened(closed(bright & tissue, view.length(_FAT_WALL_UM)), 2) & tissue)
-    gaps, parts = areas(~tissue | bright), areas(usable)
+    gaps, parts = areas(~view.grown(~bright, _NEAR_STAIN_UM)), areas(usable)
     groups = {
         "fatlike": fats[fats >= _MIN_FAT_MM2],
         "hole": gaps[gaps <= _MAX_HOLE_MM2],

@@ -40,10 +40,10 @@ def test_texture_agrees_with_scikit_image(section, check):
 def test_holes_and_pieces_are_counted_in_physical_units(section, check):
     pixels = section.copy()
     y, x = np.ogrid[: len(pixels), : pixels.shape[1]]
-    pixels[(np.hypot(x - 300, y - 300) < 10) | (abs(x - 480 + y / 9) < 15)] = (244, 243, 245)
+    pixels[(np.hypot(x - 300, y - 300) < 16) | (abs(x - 480 + y / 9) < 15)] = (244, 243, 245)
     found = check(pixels)[0].measurements
     assert found["usable_pieces"] == 2
-    assert found["hole_max_mm2"] == pytest.approx(np.pi * 0.1**2, rel=0.25)
+    assert found["hole_max_mm2"] == pytest.approx(np.pi * (0.16 - 0.04) ** 2, rel=0.3)
 
 
 def test_a_slide_is_nearest_to_a_template_cut_from_it(section, check, tmp_path):
