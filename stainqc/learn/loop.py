@@ -64,7 +64,7 @@ class Training:
         saved = shown = self.seconds
         terminal = sys.stderr.isatty()
         with Progress(console=Console(stderr=True), disable=not terminal) as bar:
-            task = bar.add_task(self.checkpoint.stem, total=1, completed=self.progress)
+            task = bar.add_task(self.checkpoint.stem, total=1)
             while self.progress < 1:
                 yield self.step
                 self.step += 1
