@@ -39,7 +39,7 @@ def sort_marks(
     def mean(values: np.ndarray) -> np.ndarray:
         return np.bincount(labels, values[marked], count) / areas
 
-    radii = np.zeros(count, np.float32)
+    radii = np.zeros(count)
     np.maximum.at(
         radii, labels, cv2.distanceTransform(marked.view(np.uint8), cv2.DIST_L2, 3)[marked]
     )
@@ -47,7 +47,7 @@ def sort_marks(
     cut = np.isin(np.arange(count), np.concatenate(list(_sides(pieces))))
     thin = ~cut & (2 * radii * pixel_mm < _THINNEST_MM) if pixel_mm else np.zeros(count, bool)
     red, green, blue = (mean(channel) for channel in np.moveaxis(picture, 2, 0))
-    compact = areas < _STROKE_ELONGATION * np.pi * radii.astype(float) ** 2
+    compact = areas < _STROKE_ELONGATION * np.pi * radii**2
     like_blood = (red > 1.4 * np.maximum(green, blue)) & (mean(tissue) > 0.97) & compact & ~cut
 
     sure = (mean(likelihood) >= _SURE) & ~thin & (areas >= _LEAST_PIXELS)
