@@ -29,7 +29,7 @@ class View:
 
 
 VIEWS = (
-    View(320, 2, (1.0, 14)),  # a tile of a slide
+    View(320, 2, (0.8, 14)),  # a tile of a slide
     View(192, 1, (5, 80), close=True),
     View(192, 0.5, (0.6, 5)),  # a thumbnail
     View(192, 4, (1.0, 16)),
