@@ -32,7 +32,14 @@ FIELDS = {
 }
 # The shares of plain multiplication and of alpha blending.
 OPTICS = {"scanner": (0, 0), "multiplied": (1, 0), "blended": (0, 1)}
-SCENES = ((0.25, 3072), (1.0, 2048), (4.0, 1536), (25.0, 768))
+# µm a pixel, width and height. The strip is long enough to be restored as a whole slide is.
+SCENES = (
+    (0.25, 3072, 2304),
+    (0.5, 16384, 1024),
+    (1.0, 2048, 1536),
+    (4.0, 1536, 1152),
+    (25.0, 768, 576),
+)
 EDGE_UM = 18.0
 # Where the stroke's own thickness has fallen to nothing, and the same again.
 AWAY_UM = 6 * EDGE_UM
@@ -49,12 +56,12 @@ class Case:
 
 
 def generated_slides(folder: Path) -> Iterator[Case]:
-    for seed, (mpp, side) in enumerate(SCENES):
-        scene = Scene(width=side, height=side * 3 // 4, mpp=mpp, seed=seed)
+    for seed, (mpp, width, height) in enumerate(SCENES):
+        scene = Scene(width=width, height=height, mpp=mpp, seed=seed)
         with open_slide(make_slide(folder / "clean.tiff", scene)) as twin:
             clean = twin.read(twin.box)
         for pen in PENS:
-            stroke = Stroke(colour=pen, width_um=min(500, side * mpp / 5))
+            stroke = Stroke(((0.3, 0.0), (0.4, 0.5), (0.35, 1.0)), pen, min(800, width * mpp / 5))
             made = make_slide(folder / "inked.tiff", scene, ink=[stroke])
             ink = made.ink.resized(clean.shape).pixels
             yield Case(f"generated slide, {mpp:g} µm", pen, made.path, mpp, clean, ink)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from stainqc import Box, Model, Pixels, Scan
+from stainqc import Box, Model, Pixels, Scan, resize
 
 from .layout import MOST_SHRINK, PIXELS_A_NODE, SIDE_STEP, STAIN_SAMPLES, USUAL_GLASS
 from .scale import network_downsample
@@ -15,6 +15,9 @@ from .scale import network_downsample
 _SMOOTHNESS_UM = 3.0
 # In nodes: a smaller sigma would change nothing, and the network knows of none larger.
 _LEAST_SIGMA, _MOST_SIGMA = 0.5, 6.0
+# A small scan costs little, so several looks at it are averaged: quarter turns, and times coarser.
+_LOOKS = ((0, 1), (1, 2), (2, 1), (3, 2))
+_MOST_NODES_LOOKED_OVER = 256 * 256
 
 
 class Predictor:
@@ -28,9 +31,12 @@ class Predictor:
         self._stain = reference.get("stain", np.zeros((STAIN_SAMPLES, 3))).astype(np.float32) / 255
         sigma = _SMOOTHNESS_UM / (self.spacing * scan.slide.nominal_mpp)
         self._sigma = sigma if sigma > _LEAST_SIGMA else 0.0
-        known = ("glass" in reference, "stain" in reference)
-        scales = math.log2(min(downsample, MOST_SHRINK)), min(self._sigma, _MOST_SIGMA)
-        self._hints = np.array([*self.glass, *known, *scales], np.float32)
+        self._known = ("glass" in reference, "stain" in reference)
+        self._downsample = downsample
+        self._looks: tuple[tuple[int, int], ...] = _LOOKS[:1]
+        if math.prod(scan.slide.box.shape) <= _MOST_NODES_LOOKED_OVER * self.spacing**2:
+            # Only a field that is smoothed anyway can take in a coarser look.
+            self._looks = tuple((turns, coarser if self._sigma else 1) for turns, coarser in _LOOKS)
 
     def pixels(self, nodes: Box) -> Box:
         return Box(*(edge * self.spacing for edge in (nodes.x, nodes.y, nodes.width, nodes.height)))
@@ -39,15 +45,30 @@ class Predictor:
         """12 × height × width."""
         height, width = (length * PIXELS_A_NODE for length in nodes.shape)
         ink = self._ink.crop(self.pixels(nodes), (height, width))
-        padding = 0, -height % SIDE_STEP, 0, -width % SIDE_STEP
-        picture = cv2.copyMakeBorder(
-            np.dstack([self._picture(nodes), ink]), *padding, cv2.BORDER_REFLECT
-        )
-        planes = np.ascontiguousarray(picture.transpose(2, 0, 1)) * np.float32(1 / 255)
-        field = self._model.run(planes[None], self._stain[None], self._hints[None])[0][0]
+        picture = np.dstack([self._picture(nodes), ink])
+        field = self._look(picture, *self._looks[0])
+        if others := self._looks[1:]:
+            field = np.mean([field, *(self._look(picture, *look) for look in others)], axis=0)
         if self._sigma:
             field = np.stack([cv2.GaussianBlur(plane, (0, 0), self._sigma) for plane in field])
-        return field[:, : nodes.height, : nodes.width]
+        return field
+
+    def _look(self, picture: Pixels, turns: int, coarser: int) -> np.ndarray:
+        rows, columns = (side // PIXELS_A_NODE for side in picture.shape[:2])
+        step = SIDE_STEP * coarser
+        padding = 0, -picture.shape[0] % step, 0, -picture.shape[1] % step
+        picture = cv2.copyMakeBorder(picture, *padding, cv2.BORDER_REFLECT)
+        picture = resize(picture, (picture.shape[0] // coarser, picture.shape[1] // coarser))
+        planes = np.ascontiguousarray(np.rot90(picture, turns).transpose(2, 0, 1))
+        shrink = math.log2(min(self._downsample * coarser, MOST_SHRINK))
+        hints = [*self.glass, *self._known, shrink, min(self._sigma / coarser, _MOST_SIGMA)]
+        (field,) = self._model.run(
+            planes[None] * np.float32(1 / 255), self._stain[None], np.array([hints], np.float32)
+        )
+        field = np.rot90(field[0], -turns, (1, 2))
+        if coarser > 1:
+            field = np.stack([cv2.resize(plane, None, fx=coarser, fy=coarser) for plane in field])
+        return field[:, :rows, :columns]
 
     def _picture(self, nodes: Box) -> Pixels:
         """The scan under these nodes at the network's scale. The last may overhang the scan."""

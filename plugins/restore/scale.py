@@ -6,7 +6,7 @@ from stainqc import Slide
 
 # Each scale in µm a pixel, with the pixels that must be left along the longer side to reach it.
 # Ink is out of focus, so even the coarsest follows its edges, and sees across a whole stroke.
-_SCALES = ((4.0, 192), (8.0, 1024))
+_SCALES = ((2.0, 192), (4.0, 512), (8.0, 1024))
 # Coarser than this, ink changes from one pixel to the next, and each needs a node of its own.
 _THUMBNAIL_MPP = 11.0
 
