@@ -2,8 +2,9 @@
 
     python -m benchmarks.classify_study LABELS.csv STUDY_FOLDER
 
-Each contrast is a difference in mean AUC between two groups of combinations. Its 95% interval comes
-from resampling each test centre's slides, and the repeats. The training set is not resampled.
+Each contrast is a difference in mean AUC between two groups of the table's combinations, over all
+their finished runs. Its 95% interval comes from resampling each test centre's slides, and from the
+noise between runs, pooled over combinations. The training set is not resampled.
 """
 
 import csv
@@ -17,7 +18,6 @@ from scipy.stats import spearmanr
 from stainqc_plugins.classify.patches.labelled import LabelledPatches
 from stainqc_plugins.classify.patches.source import read_patches
 from stainqc_plugins.classify.study.design import Combination, combinations
-from stainqc_plugins.classify.study.journal import Journal, Run
 
 RESAMPLES = 2000
 PLAIN, COLOUR = "basic,morphology,bc", "hsv-light,hsv-strong,hed-light,hed-strong"
@@ -71,18 +71,26 @@ def resampled_aucs(patches: LabelledPatches, centres: list[str], scores: np.ndar
 
 
 def main(labels: Path, folder: Path) -> None:
-    patches, journal = read_patches(labels), Journal(folder)
+    patches = read_patches(labels)
     centres = list(json.loads((folder / "study.json").read_text())["test_patches"])
     with (folder / "table.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     ranked = [Combination(row["normalization"], row["augmentation"]) for row in rows]
-    repeats = int(rows[0]["repeats"])
-    random, aucs = np.random.default_rng(0), {}
+    runs = {}
     for combination in ranked:
-        files = [journal.file(Run(combination, repeat), ".npy") for repeat in range(repeats)]
-        runs = np.array([resampled_aucs(patches, centres, np.load(file)[:, 1]) for file in files])
-        drawn = random.multinomial(repeats, np.full(repeats, 1 / repeats), RESAMPLES)
-        aucs[combination] = np.average(runs.T, 1, np.vstack([np.ones(repeats), drawn]))
+        files = sorted(folder.glob(f"runs/{'_'.join(combination)}_*.npy"))
+        runs[combination] = np.array(
+            [resampled_aucs(patches, centres, np.load(file)[:, 1]) for file in files]
+        )
+    variances = [own[:, 0].var(ddof=1) for own in runs.values() if len(own) > 1]
+    if not variances:
+        sys.exit("No combination has two finished runs, so the noise between runs is unknown.")
+    noise, random, aucs = np.sqrt(np.mean(variances)), np.random.default_rng(0), {}
+    print(f"Runs: {sum(map(len, runs.values()))}")
+    print(f"Standard deviation between runs: {noise:.3f}, from {len(variances)} combinations")
+    for combination, own in runs.items():
+        errors = random.normal(0, noise / np.sqrt(len(own)), RESAMPLES)
+        aucs[combination] = own.mean(axis=0) + np.append(0, errors)
     for name, groups in CONTRASTS.items():
         sides = [[aucs[one] for one in combinations(*group) if one in aucs] for group in groups]
         if all(sides):

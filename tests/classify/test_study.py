@@ -6,7 +6,9 @@ import pytest
 from PIL import Image
 
 from stainqc import UsageError
+from stainqc.testing import Section, make_slide
 from stainqc_plugins.classify.commands import study
+from stainqc_plugins.classify.patches.normalized import Normalizing
 from stainqc_plugins.classify.study.design import combinations
 from stainqc_plugins.classify.study.ranking import Ranking
 from stainqc_plugins.classify.study.tables import write_csv, write_markdown
@@ -108,3 +110,19 @@ def test_it_needs_another_centre_with_two_classes(table, tmp_path):
         table.with_name("fewer.csv").write_text("\n".join(kept))
         with pytest.raises(UsageError, match=message):
             study(table.with_name("fewer.csv"), tmp_path, **QUICK)
+
+
+@pytest.mark.parametrize("method", ["macenko", "bejnordi", "style", "network"])
+def test_each_slide_gets_its_own_fit(tmp_path, method):
+    fields = []
+    for strength in (0.6, 1.2):
+        tissue = [Section(width=3, height=3, strength=strength)]
+        slide = make_slide(tmp_path / "field.png", width=64, height=256, mpp=0.5, tissue=tissue)
+        fields.append(np.asarray(Image.open(slide.path)).reshape(4, 64, 64, 3))
+    original, normalized = tmp_path / "original.npy", tmp_path / "normalized.npy"
+    np.save(original, np.vstack([*fields, np.full((1, 64, 64, 3), 245, np.uint8)]))
+    slides = [np.arange(4), np.arange(4, 8), np.array([8])]
+    assert Normalizing(method, 0.5).store(original, slides, normalized) == 1
+    before, after = (np.load(file).astype(int) for file in (original, normalized))
+    assert abs(after[:4] - after[4:8]).mean() < abs(before[:4] - before[4:8]).mean() / 2
+    assert np.array_equal(after[8], before[8])

@@ -1,7 +1,6 @@
 """Trains one classifier as the paper does."""
 
 import copy
-import gc
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,10 +52,6 @@ def fit(
     adam = torch.optim.Adam(network.parameters(), weight_decay=2 * _L2_FACTOR, fused=True)
     parts = {"network": network, "best": best, "adam": adam, "rate": rate}
     training = Training(checkpoint, parts, schedule.max_epochs, minutes)  # type: ignore[arg-type]
-    if device.type == "cuda":
-        _record_kernels(
-            network, as_batch(pixels[np.resize(split.training, schedule.batch_size)], device)
-        )
     for epoch in training:
         if rate.finished:
             break
@@ -99,13 +94,6 @@ def predict(network: PatchNetwork, pixels: np.ndarray, members: np.ndarray) -> n
     return torch.cat(logits).double().softmax(dim=1).cpu().numpy()
 
 
-def _record_kernels(network: PatchNetwork, batch: torch.Tensor) -> None:
-    """This network's kernels take longer to launch than to run, so a CUDA graph replays them."""
-    gc.collect()  # an earlier run's graph, which must not be freed in the middle of recording
-    with _mixed_precision(batch.device):
-        torch.cuda.make_graphed_callables(network, (batch,))
-
-
 def _mixed_precision(device: torch.device) -> torch.autocast:
     native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=native, cache_enabled=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
