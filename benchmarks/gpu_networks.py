@@ -78,7 +78,7 @@ class Case:
     def __init__(self, accelerator: Accelerator, path: Path, side: int, white: int) -> None:
         like = [np.full((3, side, side), white, np.float32)]
         self.trusted = Engines([accelerator]).find(ModelFile.at(path), like, lambda: None)
-        self.rows = [fixed_row(like, seed) for seed in range(self.trusted.rows)]
+        self.rows = [fixed_row(like, seed, pale=seed % 2 == 1) for seed in range(self.trusted.rows)]
         self.batch = np.stack([array for (array,) in self.rows])
         self.expected = OnnxRuntimeModel(path).run(self.batch[-2:])[0]
 

@@ -17,7 +17,7 @@ _FIRST_EXAMPLE = 100
 _SURELY_LEVELS = 32
 
 
-def fixed_row(like: Row, seed: int) -> list[np.ndarray]:
+def fixed_row(like: Row, seed: int, pale: bool = False) -> list[np.ndarray]:
     """Broad waves under noise, with the shapes, types and scale (1 or 255) of `like`."""
     random = np.random.default_rng(seed)
     row = []
@@ -26,7 +26,7 @@ def fixed_row(like: Row, seed: int) -> list[np.ndarray]:
             random.uniform(0.02, 0.1, array.ndim), np.indices(array.shape, np.float32), 1
         )
         values = 0.55 + 0.25 * np.sin(phase) + random.uniform(-0.2, 0.2, array.shape)
-        if seed % 2:
+        if pale:
             # As pale and flat as bare glass, which is where half precision is weakest.
             values = 0.95 + 0.02 * (values - 0.55)
         in_levels = array.dtype == np.uint8 or array.max() > _SURELY_LEVELS
@@ -63,9 +63,11 @@ def require_agreement(expected: Sequence[np.ndarray], actual: Sequence[np.ndarra
 class SelfCheck:
     """The CPU takes the rows one by one, so a network that mixes the rows of a batch fails."""
 
-    def __init__(self, reference: Model, like: Row, rows: int) -> None:
+    def __init__(self, reference: Model, like: Row, rows: int, half: bool) -> None:
         self._reference = reference
-        self._rows: Sequence[Row] = [fixed_row(like, seed) for seed in range(rows)]
+        self._rows: Sequence[Row] = [
+            fixed_row(like, seed, half and seed > 0) for seed in range(rows)
+        ]
         singly = [reference.run(*(array[None] for array in row)) for row in self._rows]
         if any(output.shape[:1] != (1,) for output in singly[0]):
             raise BackendError("The first axis of each output must be the batch.")

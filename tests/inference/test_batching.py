@@ -13,7 +13,7 @@ from stainqc.inference.accelerator import OutOfGpuMemory
 from stainqc.inference.owner.batching import Batcher
 from stainqc.inference.owner.engines import Engines
 from stainqc.inference.owner.wire import ModelFile, Refusal
-from stainqc.inference.torch_backend.accelerator import TorchAccelerator
+from stainqc.inference.torch_backend.accelerator import TorchAccelerator, TorchEngine
 from stainqc.learn import export_onnx
 
 
@@ -97,6 +97,18 @@ def test_with_no_memory_at_all_the_work_goes_back_until_there_is_some(small_unet
         assert batcher.submit(file, [pixels(2)]).result(60) == Refusal("full", past_limit=True)
         card.fits = 8
         assert batcher.submit(file, [pixels(2)]).result(60).backend == "torch"
+
+
+@pytest.mark.parametrize(
+    "error",
+    [torch.OutOfMemoryError("CUDA out of memory."), RuntimeError("CUBLAS_STATUS_ALLOC_FAILED")],
+)
+def test_torchs_own_memory_errors_are_recognised(pixels, error):
+    def network(batch):
+        raise error
+
+    with pytest.raises(OutOfGpuMemory):
+        TorchEngine(network, None).start([list(pixels(1))])
 
 
 def test_half_precision_gives_way_when_it_strays(small_unet, pixels):

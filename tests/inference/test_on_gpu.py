@@ -98,7 +98,7 @@ def test_a_damaged_engine_is_rebuilt(gpu_backend, small_unet, pixels, tmp_path, 
 
 def test_running_out_of_memory_shrinks_the_batch(gpu_backend, pixels, tmp_path, capfd):
     path, batch = tmp_path / "wide.onnx", pixels(16, 512, 512)
-    layers = torch.nn.Conv2d(3, 512, 1), torch.nn.MaxPool2d(3, 1, 1), torch.nn.Conv2d(512, 3, 3)
+    layers = torch.nn.Conv2d(3, 512, 1), torch.nn.ReLU(), torch.nn.Conv2d(512, 3, 3)
     export_onnx(torch.nn.Sequential(*layers), path, {"pixels": torch.rand(1, 3, 8, 8)})
     leave_two_gigabytes = (
         "import torch\n"

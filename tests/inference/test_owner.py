@@ -62,6 +62,10 @@ def test_a_worker_reaches_it_by_the_environment_and_stays_small(owner, small_une
     assert said.strip() == b"torch set()"
 
 
+def test_a_model_that_is_only_opened_names_the_back_end_that_will_run_it(owner, small_unet):
+    assert RemoteModel(small_unet, Address.parse(owner.address.dump())).backend == "torch"
+
+
 def test_the_socket_is_private_and_asks_for_the_key(owner):
     assert stat.S_IMODE(owner.address.socket.parent.stat().st_mode) == 0o700
     with pytest.raises(AuthenticationError):

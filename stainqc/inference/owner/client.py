@@ -35,8 +35,8 @@ class RemoteModel:
         self._warned: set[str] = set()
         self._shunned_until = 0.0
         self.inputs, self.metadata = self._cpu.inputs, self._cpu.metadata
-        self.backend = self._cpu.backend
-        """The back end that gave the latest result."""
+        self.backend = owner.backend
+        """The back end that gave the latest result, or is to give the first."""
 
     def run(self, *inputs: np.ndarray) -> list[np.ndarray]:
         reply = self._ask([np.ascontiguousarray(array) for array in inputs])

@@ -58,14 +58,16 @@ class Engines:
 
     def _choose(self, file: ModelFile, profile: Profile, row: Row) -> Trusted | str:
         model = with_coarse_heads(onnx.load(file.path))
-        check = SelfCheck(self._reference(file), row, rows=min(profile.rows, 2))
+        reference, rows = self._reference(file), min(profile.rows, 2)
+        check = functools.cache(lambda half: SelfCheck(reference, row, rows, half))
+        check(True)  # an input that even the CPU refuses is no reason to refuse the profile
         causes = {}
         for accelerator in self.accelerators:
             for half in True, False:
                 facts = {"model": file.path.name, "backend": accelerator.backend, "half": half}
                 try:
                     engine = accelerator.load(in_half_precision(model) if half else model, profile)
-                    check.require(engine)
+                    check(half).require(engine)
                 except OutOfGpuMemory:
                     raise
                 except Exception as error:

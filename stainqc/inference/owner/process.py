@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -92,6 +93,7 @@ class Owner:
             raise BackendError(facts["declined"])
         self.backend, self.device = facts["backend"], facts["device"]
         self.declined = facts["declined"]
+        self.address = replace(self.address, backend=self.backend)
 
     def _supervise(self) -> None:
         pause = 0.1

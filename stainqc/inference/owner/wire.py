@@ -14,14 +14,16 @@ import numpy as np
 class Address:
     socket: Path
     key: bytes
+    backend: str = ""
+    """The owner's first choice, once it has opened the GPU."""
 
     def dump(self) -> str:
-        return f"{self.key.hex()}:{self.socket}"
+        return f"{self.backend}:{self.key.hex()}:{self.socket}"
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        key, _, socket = text.partition(":")
-        return cls(Path(socket), bytes.fromhex(key))
+        backend, key, socket = text.split(":", 2)
+        return cls(Path(socket), bytes.fromhex(key), backend)
 
 
 @dataclass(frozen=True)

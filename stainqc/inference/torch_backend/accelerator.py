@@ -1,5 +1,7 @@
 """The GPU as torch holds it."""
 
+import re
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -13,6 +15,9 @@ from ..accelerator import OutOfGpuMemory, Pending, Row
 from ..profile import Profile
 from .compiled import Compiling, Network
 from .graph import Graph
+
+# torch's allocator has an exception of its own, but the driver, cuBLAS and cuDNN only say so.
+_OUT_OF_MEMORY = re.compile("out of memory|ALLOC_FAILED|ALLOCATION_FAILED")
 
 
 class TorchAccelerator:
@@ -100,5 +105,9 @@ class Streams:
 def _memory_errors() -> Iterator[None]:
     try:
         yield
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if not _OUT_OF_MEMORY.search(str(error)):
+            raise
+        # Its frames hold the failed batch's tensors.
+        traceback.clear_frames(error.__traceback__)
         raise OutOfGpuMemory("The GPU is out of memory.") from error
