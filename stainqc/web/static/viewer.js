@@ -1,6 +1,5 @@
 // Map units are full-resolution pixels: zoom 0 shows them one to one, and -1 at half size.
 const PIXELS = L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0, 1, 0) });
-const THUMBNAIL_SIDE = 1280;
 const COARSEST = -12;
 
 export function showSlide(address, result) {
@@ -29,10 +28,12 @@ export function showSlide(address, result) {
       bounds,
     }).addTo(map);
 
-  L.imageOverlay(`${address}/files/thumbnail.jpg`, bounds, { pane: "thumbnail" }).addTo(map);
-  // Coarse tiles of a slide without a pyramid are slow, and the thumbnail is as good.
-  const finerThanThumbnail = Math.log2(Math.min(THUMBNAIL_SIDE / Math.max(width, height), 1));
-  if (element.dataset.original) tiles("original", finerThanThumbnail);
+  const thumbnail = L.imageOverlay(`${address}/files/thumbnail.jpg`, bounds, { pane: "thumbnail" });
+  thumbnail.addTo(map).once("load", () => {
+    // Coarse tiles of a slide without a pyramid are slow, and the thumbnail is as good.
+    const finerThanThumbnail = Math.log2(thumbnail.getElement().naturalWidth / width);
+    if (element.dataset.original) tiles("original", finerThanThumbnail);
+  });
   if (document.getElementById("compare")) {
     tiles("corrected", COARSEST);
     addComparison(map);
