@@ -41,7 +41,7 @@ def on_real_thumbnails(paths: list[Path], scratch: Path) -> None:
         held += [f"{path.name}: {reason}" for reason in flags]
         for kind in _KINDS:
             shares[kind].append(findings.measurements[f"{kind}_share"])
-        if index % 3:
+        if index % 5:
             continue
         pixels = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
         clear = (masks["tissue"] - masks["ink"]).resized(pixels.shape).pixels

@@ -12,6 +12,7 @@ _MIN_CONTACT = 0.3
 # Some converters fill lost tiles with black or white. No lumen is so flat and so square.
 _FLAT_LEVELS, _GLASS_LEVELS = 2, 15
 _DARKEST_TISSUE = 50
+_GOES_ON_UM = 500.0
 _MIN_BLANK_PIXELS = 5
 _MIN_SQUARENESS = 0.95
 _MIN_BLANK_CONTACT = 0.75
@@ -19,7 +20,9 @@ _MIN_BLANK_CONTACT = 0.75
 
 def find_holes(view: View) -> Bitmap:
     stained = cv2.transform(view.density, np.ones((1, 3), np.float32)) > _STAINED
-    holes = _blanks(view, stained & (view.grey > _DARKEST_TISSUE))
+    lit_tissue = stained & (view.grey > _DARKEST_TISSUE) & dilated(view.tissue, 4)
+    holes = _blanks(view, lit_tissue)
+    holes |= _blacked_out(view)
     if not view.unscanned.any():
         return holes
     # The overview comes from a coarser level, which may still show what the tiles held.
@@ -35,6 +38,18 @@ def find_holes(view: View) -> Bitmap:
         if contact.size and contact.mean() >= _MIN_CONTACT and piece.inside.sum() < largest:
             holes[piece.window] |= piece.inside
     return holes
+
+
+def _blacked_out(view: View) -> Bitmap:
+    """Pure black that tissue runs into. The tissue is taken to go on a little way under it."""
+    black = opened((view.grey <= _FLAT_LEVELS) & ~view.ink, _MIN_BLANK_PIXELS // 2)
+    cut = np.zeros(view.shape, bool)
+    for piece in pieces(black, _MIN_BLANK_PIXELS, margin=4):
+        rim = piece.rim(2, 4)
+        lit = piece.of(view.grey, rim) > _DARKEST_TISSUE
+        if (lit & piece.of(view.tissue, rim)).any() and lit.mean() >= _MIN_BLANK_CONTACT:
+            cut[piece.window] |= piece.inside
+    return dilated(cut, 1) & view.grown(view.tissue, _GOES_ON_UM) if cut.any() else cut
 
 
 def _between(gaps: Bitmap, touching: Bitmap) -> Bitmap:

@@ -27,6 +27,7 @@ _SURROUNDINGS_UM = 1500.0
 _MEDIAN_SIDE = 25
 # A pen stroke fades out over this distance beyond its mask.
 _INK_FRINGE_UM = 60.0
+_NIB_UM = 350.0
 # Past this radius a distance transform is quicker than a disc.
 _MAX_DISC = 8
 _GLASS_SAMPLE = 20_000
@@ -65,7 +66,14 @@ class View:
 
     @cached_property
     def near_ink(self) -> Bitmap:
-        return self.grown(self.ink, _INK_FRINGE_UM)
+        """Around pen strokes. A lone speck of `ink`, smaller than any nib, may be dust."""
+        strokes = self.ink.copy()
+        for piece in pieces(self.grown(self.ink, _INK_FRINGE_UM), 0, margin=1):
+            inside = piece.inside
+            whole = not (inside[[0, -1]].any() or inside[:, [0, -1]].any())
+            if whole and max(inside.shape) < self.length(_NIB_UM + 2 * _INK_FRINGE_UM):
+                strokes[piece.window] &= ~inside
+        return self.grown(strokes, _INK_FRINGE_UM)
 
     @cached_property
     def grey(self) -> Pixels:

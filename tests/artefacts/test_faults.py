@@ -22,9 +22,20 @@ LATTICE = [Section(x / 9, y / 7, 0.085, 0.11) for x in range(1, 9) for y in rang
         {"tissue": [Section(width=3, height=3)]},
         {"tissue": LATTICE, "glass": (255, 255, 255)},
         {"ink": [Stroke(ring(), "black")]},
+        {"ink": [Stroke(colour="black", thickness=6)]},
         {"ink": [Stroke(((0, 0.5), (1, 0.5)), "black")]},
     ],
-    ids=["plain", "pale", "dark", "ihc", "filled", "microarray", "pen ring", "pen line"],
+    ids=[
+        "plain",
+        "pale",
+        "dark",
+        "ihc",
+        "filled",
+        "microarray",
+        "pen ring",
+        "opaque pen",
+        "pen line",
+    ],
 )
 def test_a_faultless_slide_raises_nothing(tmp_path, check, scene):
     findings, flags = check(make_slide(tmp_path / "a.png", width=800, height=640, mpp=10, **scene))
@@ -101,7 +112,7 @@ def test_without_a_scale_there_are_shares_but_no_sizes(section, check):
 
 @pytest.mark.parametrize("shape", [(1, 1), (50, 50), (3, 900), (300, 300)])
 @pytest.mark.parametrize("levels", [(0, 1), (255, 256), (0, 256)], ids=["black", "white", "noise"])
-def test_blank_and_tiny_pictures_have_next_to_no_faults_to_crash_on(check, shape, levels):
+def test_blank_and_tiny_pictures_still_give_every_mask(check, shape, levels):
     pixels = np.random.default_rng(0).integers(*levels, (*shape, 3), np.uint8)
     findings, _ = check(pixels, mpp=0.5 if shape == (50, 50) else 30)
     assert set(findings.masks) == {*FAULTS, "usable"}

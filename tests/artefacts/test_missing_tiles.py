@@ -56,3 +56,11 @@ def test_tiles_filled_with_one_colour_are_missing_too(section, check, level):
     findings, flags = check(pixels)
     assert findings.measurements["missing_mm2"] == pytest.approx(0.32 * 0.64, rel=0.1)
     assert flags[0].verdict == Verdict.RESCAN
+
+
+def test_a_scan_that_ends_in_black_halfway_needs_a_rescan(section, check):
+    pixels = section.copy()
+    pixels[len(pixels) // 2 :] = 0
+    _, flags = check(pixels)
+    assert flags[0].verdict == Verdict.RESCAN
+    assert flags[0].reason.startswith("Tiles are missing")
