@@ -43,6 +43,11 @@ class Card(TorchAccelerator):
         return engine
 
 
+@pytest.fixture(autouse=True)
+def every_network_counts_as_large(monkeypatch):
+    monkeypatch.setattr("stainqc.inference.owner.engines.FEWEST_WEIGHTS_FOR_HALF", 0)
+
+
 @contextmanager
 def served(batcher):
     thread = threading.Thread(target=batcher.serve)
@@ -109,6 +114,13 @@ def test_torchs_own_memory_errors_are_recognised(pixels, error):
 
     with pytest.raises(OutOfGpuMemory):
         TorchEngine(network, None).start([list(pixels(1))])
+
+
+def test_a_small_network_stays_in_full_precision(small_unet, pixels, monkeypatch):
+    monkeypatch.undo()
+    card = Card()
+    replies([card], small_unet, pixels(1))
+    assert card.loaded == ["full"]
 
 
 def test_half_precision_gives_way_when_it_strays(small_unet, pixels):

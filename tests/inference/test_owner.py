@@ -92,10 +92,14 @@ def test_a_network_that_it_cannot_run_goes_to_the_cpu_unless_insisted_on(owner, 
         RemoteModel(path, owner.address, insist=True).run(batch)
 
 
-def test_an_input_that_overflows_half_precision_is_done_again(owner, small_unet, pixels):
-    model, batch = RemoteModel(small_unet, owner.address, insist=True), pixels(1)
+def test_an_input_that_overflows_half_precision_is_done_again(owner, tmp_path, pixels):
+    path, batch = tmp_path / "large.onnx", pixels(1, 2, 2)
+    large = torch.nn.Sequential(torch.nn.Conv2d(3, 1500, 1), torch.nn.Conv2d(1500, 1500, 1))
+    export_onnx(large, path, {"x": torch.tensor(batch)})
+    model = RemoteModel(path, owner.address, insist=True)
     model.run(batch)
-    np.testing.assert_array_equal(model.run(1e6 * batch)[0], on_cpu(small_unet, 1e6 * batch))
+    assert model.backend == "torch"
+    np.testing.assert_array_equal(model.run(1e6 * batch)[0], on_cpu(path, 1e6 * batch))
     assert model.backend == "onnxruntime"
 
 

@@ -1,6 +1,7 @@
 """For each network and range of sizes, the fastest engine that passes its self-check."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,9 @@ log = structlog.get_logger()
 
 # For one network. One that needs an engine for each size would otherwise fill the GPU.
 _MOST_ENGINES = 32
+# A smaller network has little time to save, and something to lose: a segmenter's sharp decisions
+# can pass the self-check in half precision and be several grey levels out on the next picture.
+FEWEST_WEIGHTS_FOR_HALF = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,12 @@ class Engines:
         model = with_coarse_heads(onnx.load(file.path))
         reference, rows = self._reference(file), min(profile.rows, 2)
         check = functools.cache(lambda half: SelfCheck(reference, row, rows, half))
-        check(True)  # an input that even the CPU refuses is no reason to refuse the profile
+        weights = sum(math.prod(tensor.dims) for tensor in model.graph.initializer)
+        precisions = (True, False) if weights >= FEWEST_WEIGHTS_FOR_HALF else (False,)
+        check(precisions[0])  # raises for a wrong input, which is not the profile's fault
         causes = {}
         for accelerator in self.accelerators:
-            for half in True, False:
+            for half in precisions:
                 facts = {"model": file.path.name, "backend": accelerator.backend, "half": half}
                 try:
                     engine = accelerator.load(in_half_precision(model) if half else model, profile)
