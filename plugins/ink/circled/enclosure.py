@@ -21,6 +21,11 @@ _MOST_EDGE_WITH_GAPS = 0.25
 _SPENT_AFTER = 3
 # A space with more spent ink in it than this lies around a ring, not inside one.
 _MOST_SPENT = 0.02
+# Once a line has enclosed this share of the picture, which the loop of a letter never does, a space
+# counts only if ink is this share of its outline, or dots are all that mark it.
+_LEAST_RING, _LEAST_LINED = 0.01, 0.45
+# A dot fills this share of the square around it; a disc fills 0.79.
+_DOT_FILL = 0.45
 # In pixels. Smaller holes are flaws in a stroke, and smaller marks are dust.
 _LEAST_RADIUS = 2.5
 _LEAST_MARK_AREA = 4
@@ -32,7 +37,7 @@ def enclosure(ink: Flags) -> Flags:
     # The widest gap that each mark may still bridge. Dust bridges none.
     reach = np.where(stats[:, cv2.CC_STAT_AREA] >= _LEAST_MARK_AREA, np.inf, -1)
     reach[0] = -1
-    enclosed, active = np.zeros_like(ink), np.zeros(len(stats), bool)
+    enclosed, lined, active = np.zeros_like(ink), 0, np.zeros(len(stats), bool)
     for gap in _half_gaps(_WIDEST_GAP * _extent(ink) / 2):
         if not (reach >= gap).any():
             break
@@ -40,13 +45,37 @@ def enclosure(ink: Flags) -> Flags:
             active = reach >= gap
             distance, spent = _distance_to(active[marks]), ink & ~active[marks]
         found = _closed_off(distance, gap, enclosed, spent) & ~ink
+        if not found.any():
+            continue
+        lined = max(lined, _drop_pockets(found, marks, stats, lined > _LEAST_RING * ink.size))
         enclosed |= found
-        beside = cv2.dilate(found.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-        for mark in np.unique(marks[beside & ink]):
+        for mark in np.unique(marks[_beside(found) & ink]):
             left, top, width, height, area = stats[mark]
             if np.count_nonzero(enclosed[top : top + height, left : left + width]) > area / 2:
                 reach[mark] = min(reach[mark], _SPENT_AFTER * (gap + 1))
     return enclosed
+
+
+def _drop_pockets(found: Flags, marks: np.ndarray, stats: np.ndarray, strict: bool) -> int:
+    """Returns the largest area that a line surrounds. If `strict`, clears the chance pockets."""
+    width, height, area = stats[:, 2:].T
+    dots = area > _DOT_FILL * np.maximum(width, height) ** 2
+    spaces, boxes = pieces(found)
+    lined = 0
+    for index, (left, top, across, down, size) in enumerate(boxes[1:], 1):
+        window = slice(max(top - 1, 0), top + down + 1), slice(max(left - 1, 0), left + across + 1)
+        space = spaces[window] == index
+        rim = marks[window][_beside(space)]
+        touched = np.unique(rim[rim > 0])
+        if np.count_nonzero(rim) >= _LEAST_LINED * len(rim):
+            lined = max(lined, int(size))
+        elif strict and not (len(touched) > 2 and dots[touched].all()):
+            found[window][space] = False
+    return lined
+
+
+def _beside(pixels: Flags) -> Flags:
+    return cv2.dilate(pixels.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool) & ~pixels
 
 
 def pieces(pixels: Flags, connectivity: int = 8) -> tuple[np.ndarray, np.ndarray]:
