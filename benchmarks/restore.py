@@ -17,7 +17,7 @@ import torch
 from PIL import Image
 from skimage.color import deltaE_ciede2000, rgb2lab
 
-from stainqc import Pixels, examine, open_slide, resize
+from stainqc import Mask, Pixels, examine, open_slide, resize
 from stainqc.learn import lay_ink
 from stainqc.testing import PENS, Scene, Stroke, make_slide
 
@@ -40,6 +40,7 @@ SCENES = (
     (4.0, 1536, 1152),
     (25.0, 768, 576),
 )
+FOUND = 0.9
 EDGE_UM = 18.0
 # Where the stroke's own thickness has fallen to nothing, and the same again.
 AWAY_UM = 6 * EDGE_UM
@@ -99,11 +100,11 @@ def _stroke(shape: tuple[int, int], mpp: float) -> np.ndarray:
     return cv2.GaussianBlur(line * np.exp(0.15 * uneven), (0, 0), EDGE_UM / mpp)
 
 
-def restored(path: Path, mpp: float, **settings: object) -> tuple[Pixels, Pixels]:
-    """The scan, and the scan as `--stages restore` gives it."""
+def restored(path: Path, mpp: float, **settings: object) -> tuple[Pixels, Pixels, dict[str, Mask]]:
+    """The scan, the scan as `--stages restore` gives it, and the masks that were found."""
     chosen = {name: value for name, value in settings.items() if value}
     with examine(path, stages=["restore"], mpp=mpp, stage={"restore": chosen}) as scan:
-        return scan.read(scan.slide.box), scan.read(scan.slide.box, corrected=True)
+        return scan.read(scan.slide.box), scan.read(scan.slide.box, corrected=True), scan.masks
 
 
 def errors(case: Case, scanned: Pixels, result: Pixels) -> tuple[float, ...]:
@@ -119,6 +120,16 @@ def errors(case: Case, scanned: Pixels, result: Pixels) -> tuple[float, ...]:
         _delta_e(result, case.clean, near),
         _delta_e(result, scanned, beyond > AWAY_UM),
     )
+
+
+def _fate(case: Case, masks: dict[str, Mask]) -> str:
+    """The rows by pen, optics and scale hold only strokes that were found."""
+    ink, suspect = (
+        masks[name].resized(case.ink.shape).pixels[case.ink] for name in ("ink", "suspect")
+    )
+    if ink.mean() >= FOUND:
+        return "found"
+    return f"suspect, {case.pen}" if (ink | suspect).mean() >= FOUND else f"missed, {case.pen}"
 
 
 def _delta_e(first: Pixels, second: Pixels, where: np.ndarray) -> float:
@@ -139,9 +150,11 @@ def main() -> None:
         folder = Path(name)
         cases = generated_slides(folder), real_fields(given.data, given.split, folder)
         for index, case in enumerate(itertools.chain(*cases)):
-            scanned, result = restored(case.path, case.mpp, model=given.model)
+            scanned, result, masks = restored(case.path, case.mpp, model=given.model)
             found = errors(case, scanned, result)
-            for row in (case.group, f"{case.group.split(',')[0]}s, {case.pen}"):
+            kind, fate = f"{case.group.split(',')[0]}s", _fate(case, masks)
+            groups = [case.group, f"{kind}, {case.pen}"] if fate == "found" else []
+            for row in (*groups, f"{kind}: {fate}", f"{kind}: all"):
                 rows[row].append(found)
             if given.pictures:
                 given.pictures.mkdir(parents=True, exist_ok=True)

@@ -63,8 +63,8 @@ def main() -> None:
                 others = [twin for other, twin in twins.items() if other != number]
                 Image.fromarray(np.hstack(others)).save(reference)
                 path = folder / f"p{number}_inked.png"
-                inked, alone = restored(path, mpp, model=given.model)
-                _, guided = restored(path, mpp, model=given.model, reference=reference)
+                inked, alone, _ = restored(path, mpp, model=given.model)
+                _, guided, _ = restored(path, mpp, model=given.model, reference=reference)
                 clean = registered(twins[number], inked)
                 figures.append([psnr(pixels, clean) for pixels in (inked, alone, guided)])
                 _print(f"{lab} p{number}", figures[-1])
