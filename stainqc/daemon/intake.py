@@ -1,6 +1,7 @@
 """From a sighting of a slide's files to its place in the queue."""
 
 import os
+from datetime import UTC, datetime
 from pathlib import Path
 
 import structlog
@@ -57,6 +58,8 @@ def take_in(
         slide.decision = slide.rescanned_as = None
     (slide.signature, slide.edits), slide.quiet_at = files, now()
     arrivals.enqueue(slide)
+    # Its place is by when it landed. A large backlog is still being taken in long after that.
+    slide.due_at = min(sighting.first_seen, datetime.fromtimestamp(stamp.changed_ns / 1e9, UTC))
     return slide
 
 

@@ -312,6 +312,22 @@ def test_a_new_slide_goes_before_a_backlog(watch, inbox, probe):
         assert slides[1].name == "new.tiff"
 
 
+def test_a_backlog_that_is_found_later_does_not_overtake(watch, inbox, probe, tmp_path):
+    for number in range(4):
+        write_tiff(tmp_path / f"archive/{number}.tiff", picture(64, 64, number))
+    write_tiff(inbox / "judge-gated.tiff")
+    with watch() as daemon:
+        daemon.wait_for("judge-gated.tiff", state="running")
+        write_tiff(inbox / "new.tiff")
+        daemon.wait_for("new.tiff", state="queued")
+        (tmp_path / "archive").rename(inbox / "archive")
+        wait_until(lambda: daemon.count(Slide, state="queued") == 5)
+        probe.touch()
+        wait_until(lambda: daemon.count(Slide, state="done") == 6)
+        slides = sorted(daemon.slides().values(), key=lambda slide: slide.finished_at)
+        assert slides[1].name == "new.tiff"
+
+
 def test_rendering_pauses_on_low_disk_and_resumes(watch, inbox, monkeypatch):
     usage = shutil.disk_usage(inbox)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=10**9))
