@@ -69,11 +69,14 @@ def real_thumbnails(data: Path, split: str, **settings: Any) -> None:
 
 
 def authors_masks(data: Path, **settings: Any) -> None:
+    found = []
     for mask in sorted((data / "ink/histoqc").glob("*_mask.png")):
         truth = read(mask).max(2) > 127
         path = mask.with_name(mask.name.replace("_mask", ""))
         ink = masks_of(path, THUMBNAIL_MPP, truth.shape, **settings)["ink"]
         print(f"HistoQC's {path.stem}: recall {ink[truth].mean():.3f}")
+        found.append(ink[truth])
+    print(f"HistoQC's masks together: recall {np.concatenate(found).mean():.3f}")
 
 
 def ink_free_files(data: Path) -> Iterator[tuple[Path, float, bool]]:

@@ -14,6 +14,8 @@ _NEUTRAL = 0.62
 _DARKEST_COLOUR = 45
 # Less than this share of the ink is a fringe or a crossing, not another pen.
 _LEAST_SHARE = 0.08
+_WHOLLY_INKED = 0.9
+_GLASS = (243, 243, 243)
 _SAMPLE = 20_000
 
 
@@ -29,9 +31,13 @@ def pen_colours(
     beneath = np.where(
         tissue.flat[places][:, None],
         _typical(smooth, tissue & ~ink, otherwise=(215, 165, 205)),
-        _typical(smooth, ~tissue & ~ink, otherwise=(243, 243, 243)),
+        _typical(smooth, ~tissue & ~ink, otherwise=_GLASS),
     )
     seen = smooth[places]
+    if ink.mean() > _WHOLLY_INKED:
+        # With no clean tissue to compare, the brightest places are the nearest to bare glass.
+        brightness = seen.sum(1)
+        seen, beneath = seen[brightness >= np.quantile(brightness, 0.9)], np.array(_GLASS)
     passed = np.minimum((seen + 4.0) / (beneath + 4.0), 1).astype(np.float32)
     density = -np.log(passed)
     black = (density.min(1) > _NEUTRAL * density.max(1)) | (seen.max(1) < _DARKEST_COLOUR)

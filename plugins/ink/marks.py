@@ -1,6 +1,4 @@
-"""Sorts the marks that the network finds into pen and doubtful ones."""
-
-from collections.abc import Iterator
+"""Sorts the marks that the network finds into pen, doubtful ones, and ones that are not pen."""
 
 import cv2
 import numpy as np
@@ -8,18 +6,27 @@ from numpy.typing import NDArray
 
 from stainqc import Pixels
 
-Bitmap = NDArray[np.bool_]
+from .smears import pen_hued, with_smears
+from .traits import Bitmap, Traits
 
-# A mark is pen if the network is at least this sure of it on average. Clear strokes score 0.95.
-_SURE = 0.85
-# Smaller marks are dust.
-_LEAST_PIXELS = 12
-# The finest marker draws 0.3 mm. Coverslip edges, the rims of bubbles and margin dye are thinner.
-_THINNEST_MM = 0.12
+# Mean likelihoods of a mark. Real strokes score over 0.95, with their faint edges.
+_SURE, _CERTAIN = 0.85, 0.94
+# Smaller marks are dust. A doubtful one must also be as large as the smallest dot of a pen.
+_LEAST_PIXELS, _LEAST_DOUBTFUL_MM2 = 12, 0.005
+# The finest marker draws 0.3 mm. Cracks and the rims of bubbles are less than half as wide.
+_FINEST_PEN_MM, _HAIRLINE_MM = 0.3, 0.12
+# Margin dye is ragged and grainy. Thin pen on a thumbnail is too, up to the second of each pair.
+_RAGGED, _VERY_RAGGED = 0.3, 0.45
+_GRAINY, _VERY_GRAINY = 0.1, 0.2
+_CRUMB_SHARE = 0.05
+# A pool of blood or a smudge is less elongated than this.
+_STROKE_ELONGATION = 3.5
+# A grey spot with less optical density than this is dirt.
+_FAINT = 0.35
 # A lesser mark this many pixels from a stroke is a dry or faint part of it.
 _BESIDE = 6
-# A pool of blood is rounder than this: its area over that of the widest disc inside it.
-_STROKE_ELONGATION = 3.5
+# Without a scale, a pixel is taken to be that of an overview.
+_USUAL_MM = 0.016
 # With its brightest channel below this level, the tissue's detail is lost in noise and JPEG.
 _DARKEST_RESTORABLE = 26
 # A dark spot narrower than this is a cluster of nuclei under ordinary ink.
@@ -31,31 +38,49 @@ def sort_marks(
 ) -> tuple[Bitmap, Bitmap]:
     """The pen, and the marks that may or may not be pen."""
     marked = likelihood > 0.5
-    count, pieces, stats, _ = cv2.connectedComponentsWithStats(marked.view(np.uint8))
-    if count == 1:
+    if not marked.any():
         return marked, marked
-    labels, areas = pieces[marked], np.maximum(stats[:, cv2.CC_STAT_AREA], 1)
+    marks = Traits(picture, marked)
+    score, in_tissue = marks.mean(likelihood), marks.mean(tissue) > 0.97
+    compact = marks.elongation < _STROKE_ELONGATION
+    width_mm = marks.width.clip(1) * (pixel_mm or np.inf)
+    width_mm[marks.half_hidden & compact] = np.inf
+    red, green, blue = marks.density
+    grey = marks.density.min(0) > 0.75 * marks.density.max(0)
+    stain_coloured = (red < 0.75 * green) & (blue < 0.72 * green)
 
-    def mean(values: np.ndarray) -> np.ndarray:
-        return np.bincount(labels, values[marked], count) / areas
+    coverslip = grey & marks.lines_the_frame
+    smudge = grey & (green < _FAINT) & compact & ~in_tissue
+    hairline = (width_mm < _HAIRLINE_MM) & (score < _CERTAIN) & ~marks.half_hidden
+    dense_stain = stain_coloured & (score < _SURE)
+    harmless = smudge | hairline | dense_stain | (marks.area < _LEAST_PIXELS)
 
-    radii = np.zeros(count)
-    np.maximum.at(
-        radii, labels, cv2.distanceTransform(marked.view(np.uint8), cv2.DIST_L2, 3)[marked]
-    )
-    # The frame hides how wide and how long a mark is.
-    cut = np.isin(np.arange(count), np.concatenate(list(_sides(pieces))))
-    thin = ~cut & (2 * radii * pixel_mm < _THINNEST_MM) if pixel_mm else np.zeros(count, bool)
-    red, green, blue = (mean(channel) for channel in np.moveaxis(picture, 2, 0))
-    compact = areas < _STROKE_ELONGATION * np.pi * radii**2
-    like_blood = (red > 1.4 * np.maximum(green, blue)) & (mean(tissue) > 0.97) & compact & ~cut
+    blood = in_tissue & compact & ~marks.reaches_the_frame & (np.minimum(green, blue) > red + 0.35)
+    fold = in_tissue & stain_coloured & (score < _CERTAIN) & ~marks.half_hidden
+    dye = _like_dye(marks, width_mm)
 
-    sure = (mean(likelihood) >= _SURE) & ~thin & (areas >= _LEAST_PIXELS)
-    strokes = (sure & ~like_blood)[pieces] & marked
-    near = cv2.dilate(strokes.view(np.uint8), np.ones((2 * _BESIDE + 1,) * 2, np.uint8))
-    pen = (mean(near) > 0) & (~like_blood | ~sure)
-    doubtful = ~pen & ~thin & (areas >= _LEAST_PIXELS)
-    return pen[pieces] & marked, doubtful[pieces] & marked
+    sure = (score >= _SURE) & ~(coverslip | harmless | blood | fold | dye)
+    reach = np.ones((2 * _BESIDE + 1,) * 2, np.uint8)
+    beside = marks.mean(cv2.dilate(marks.pixels_of(sure).view(np.uint8), reach)) > 0
+    pen = sure | beside & ~(coverslip | dye)
+    inked = marks.pixels_of(pen)
+    if pen.any():
+        hued = pen_hued(picture, likelihood, tissue, inked, pixel_mm or _USUAL_MM)
+        # A lesser mark in the hue of a sure stroke was made by the same pen.
+        pen |= (marks.mean(hued) > 0.5) & ~(coverslip | smudge | blood | dye)
+        inked = with_smears(marks.pixels_of(pen), hued & ~marks.pixels_of(coverslip | dye))
+    large = marks.area * (pixel_mm or np.inf) ** 2 >= _LEAST_DOUBTFUL_MM2
+    return inked, marks.pixels_of(large & ~(coverslip | harmless)) & ~inked
+
+
+def _like_dye(marks: Traits, width_mm: np.ndarray) -> Bitmap:
+    """Dye lies in the focal plane, so it is sharp. Pen lies above it, and keeps its width."""
+    narrow = width_mm < _FINEST_PEN_MM
+    dye = narrow & (marks.raggedness > _RAGGED) & (marks.grain > _GRAINY)
+    dye |= (marks.raggedness > _VERY_RAGGED) & (marks.grain > _VERY_GRAINY) & ~marks.half_hidden
+    # It sheds crumbs, which are too small to have a shape.
+    crumbs = narrow & (marks.grain > _GRAINY) | (marks.area < _CRUMB_SHARE * marks.area[dye].sum())
+    return dye | dye.any() & crumbs
 
 
 def opaque_ink(picture: Pixels, likelihood: NDArray[np.float32], mpp: float) -> Bitmap:
@@ -66,7 +91,3 @@ def opaque_ink(picture: Pixels, likelihood: NDArray[np.float32], mpp: float) -> 
     smooth = cv2.medianBlur(hidden.view(np.uint8), width)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
     return cv2.morphologyEx(smooth, cv2.MORPH_OPEN, disc) > 0
-
-
-def _sides(picture: np.ndarray) -> Iterator[np.ndarray]:
-    yield from (picture[0], picture[-1], picture[:, 0], picture[:, -1])

@@ -1,0 +1,228 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from stainqc import Verdict, examine
+from stainqc.testing import PENS, Scene, Section, Stroke, dice, make_slide, ring
+from stainqc.testing.scene import DAB
+from stainqc_plugins.ink.stage import Ink
+
+SMALL = Scene(width=640, height=480, mpp=12)
+
+
+def found(path, mpp=None, **settings):
+    with examine(path, stages=["ink"], mpp=mpp, stage={"ink": settings}) as scan:
+        findings = scan.findings["ink"]
+    masks = findings.masks
+    assert not masks["opaque"] - masks["ink"]
+    assert not masks["suspect"] & masks["ink"]
+    return findings, list(Ink(Ink.Settings(**settings)).judge(findings))
+
+
+def redrawn(slide, draw):
+    picture = np.array(Image.open(slide.path))
+    draw(picture)
+    Image.fromarray(picture).save(slide.path, compress_level=1)
+    return slide.path
+
+
+def test_a_clean_slide_has_four_empty_masks_and_no_flag(tmp_path):
+    findings, flags = found(make_slide(tmp_path / "a.tiff", SMALL))
+    assert {name: bool(mask) for name, mask in findings.masks.items()} == dict.fromkeys(
+        ("ink", "opaque", "suspect", "circled"), False
+    )
+    assert (findings.parameters["colours"], flags) == ({}, [])
+
+
+@pytest.mark.parametrize("colour", PENS)
+def test_restorable_ink_is_found_named_and_passes_with_a_note(tmp_path, colour):
+    slide = make_slide(tmp_path / "a.tiff", SMALL, ink=[Stroke(colour=colour)])
+    findings, (flag,) = found(slide)
+    assert findings.masks["ink"].share_of(slide.ink) > 0.99
+    assert dice(findings.masks["ink"], slide.ink) > 0.93
+    assert findings.parameters["colours"] == {colour: 1}
+    measured = findings.measurements
+    assert measured["area_mm2"] == pytest.approx(slide.ink.area_mm2, rel=0.15)
+    assert measured["tissue_share"] == pytest.approx(slide.ink.share_of(slide.tissue), rel=0.15)
+    assert flag.verdict == Verdict.PASS
+    assert flag.reason.startswith(f"{colour.capitalize()} marker ink")
+
+
+@pytest.mark.parametrize(
+    "stroke",
+    [
+        Stroke(colour="green", thickness=0.35),
+        Stroke(colour=(0.5, 0.2, 0.65)),
+        Stroke([(0.5, 0.5)], "black", width_um=350),
+        Stroke([(0.06, 0.08)], "red", width_um=350),
+    ],
+    ids=["faint", "purple", "dot on tissue", "dot on glass"],
+)
+def test_faint_ink_odd_colours_and_dots_are_found(tmp_path, stroke):
+    slide = make_slide(tmp_path / "a.tiff", SMALL, ink=[stroke])
+    ink = found(slide)[0].masks["ink"]
+    assert ink.share_of(slide.ink) > 0.97
+    assert dice(ink, slide.ink) > 0.8
+
+
+@pytest.mark.parametrize(("mpp", "width"), [(0.25, 640), (2, 640), (60, 400)])
+def test_ink_is_found_on_fields_and_thumbnails(tmp_path, mpp, width):
+    stroke = Stroke(
+        [(0, 0), (0, 1)] if mpp < 1 else [(0.3, 0), (0.6, 1)], width_um=160 if mpp < 1 else 600
+    )
+    filled = [Section(width=2, height=2)]
+    slide = make_slide(tmp_path / "a.png", SMALL, width=width, mpp=mpp, tissue=filled, ink=[stroke])
+    ink = found(slide, mpp)[0].masks["ink"]
+    assert ink.share_of(slide.ink) > 0.98
+    assert dice(ink, slide.ink) > 0.82
+
+
+def test_two_pens_are_reported_by_their_shares(tmp_path):
+    strokes = [Stroke([(0.1, 0.3), (0.9, 0.3)], "green"), Stroke([(0.3, 0.7), (0.7, 0.7)], "black")]
+    findings, (flag,) = found(make_slide(tmp_path / "a.tiff", SMALL, ink=strokes))
+    assert findings.parameters["colours"] == pytest.approx({"green": 0.65, "black": 0.35}, abs=0.04)
+    assert flag.reason.startswith("Green and black marker ink")
+
+
+def test_opaque_ink_over_tissue_goes_to_review(tmp_path):
+    slide = make_slide(tmp_path / "a.tiff", SMALL, ink=[Stroke(colour="black", thickness=5)])
+    findings, (_, flag) = found(slide)
+    assert dice(findings.masks["opaque"], slide.ink) > 0.93
+    assert (flag.verdict, flag.region.place) == (Verdict.REVIEW, "top")
+    assert flag.reason.startswith("Opaque ink hides")
+    assert len(found(slide, max_opaque_share=0.5)[1]) == 1
+
+
+def test_opaque_ink_on_glass_passes(tmp_path):
+    stroke = Stroke([(0.1, 0.05), (0.9, 0.05)], "black", width_um=300, thickness=5)
+    findings, (flag,) = found(make_slide(tmp_path / "a.tiff", SMALL, ink=[stroke]))
+    assert findings.masks["opaque"]
+    assert flag.verdict == Verdict.PASS
+    assert "on glass only" in flag.reason
+
+
+def test_paint_that_hides_the_tissue_is_opaque_even_if_bright(tmp_path):
+    slide = make_slide(tmp_path / "a.png", SMALL)
+    path = redrawn(
+        slide, lambda picture: cv2.line(picture, (40, 200), (600, 280), (25, 60, 170), 36)
+    )
+    measured = found(path, SMALL.mpp)[0].measurements
+    assert measured["opaque_tissue_share"] > 0.8 * measured["tissue_share"] > 0.08
+
+
+def test_a_ring_of_ink_gives_the_circled_region(tmp_path):
+    slide = make_slide(tmp_path / "a.tiff", SMALL, ink=[Stroke(ring(radius=0.25), width_um=300)])
+    circled = found(slide)[0].masks["circled"].resized((48, 64)).pixels
+    assert circled[18:30, 24:40].all()
+    assert not circled[:, :12].any()
+
+
+def test_dab_is_not_ink(tmp_path):
+    halves = [
+        Section(x=0.68, width=0.45, strength=0.25, counterstain=(0.25, 0.22, 0.1)),
+        Section(x=0.32, width=0.45, strength=1.6, nuclear_dye=DAB, counterstain=DAB),
+    ]
+    assert found(make_slide(tmp_path / "a.tiff", SMALL, tissue=halves))[1] == []
+
+
+def test_red_pen_is_taken_and_eosin_and_blood_beside_it_are_left(tmp_path):
+    eosin = Section(0.35, 0.62, 0.2, 0.2, strength=2, nuclear_dye=(0.1, 0.5, 0.25))
+    blood = Section(0.65, 0.62, 0.16, 0.2, 1.3, (0.1, 1.2, 1.1), (0.2, 1.6, 1.4))
+    slide = make_slide(
+        tmp_path / "a.tiff", SMALL, tissue=[Section(), eosin, blood], ink=[Stroke(colour="red")]
+    )
+    ink = found(slide)[0].masks["ink"]
+    assert ink.share_of(slide.ink) > 0.99
+    assert not ink - slide.ink.grown(8)
+
+
+def test_blood_that_a_red_stroke_crosses_is_left(tmp_path):
+    blood = Section(0.5, 0.5, 0.25, 0.35, 1.3, (0.1, 1.2, 1.1), (0.2, 1.6, 1.4))
+    stroke = Stroke([(0.05, 0.36), (0.95, 0.36)], "red")
+    slide = make_slide(tmp_path / "a.tiff", SMALL, tissue=[Section(), blood], ink=[stroke])
+    ink = found(slide)[0].masks["ink"]
+    assert ink.share_of(slide.ink) > 0.9
+    assert not ink - slide.ink.grown(12)
+
+
+def test_the_rubbed_end_of_a_stroke_is_ink_too(tmp_path):
+    stroke = Stroke([(0.1, 0.1), (0.9, 0.1)], "red", thickness=1.5)
+    slide = make_slide(tmp_path / "a.png", SMALL, tissue=[Section(y=0.7, height=0.4)], ink=[stroke])
+
+    def rub(picture):
+        worn = cv2.blur(np.random.default_rng(0).random((100, 280)), (3, 3)) > 0.5
+        picture[:100, 360:][worn] = SMALL.glass
+
+    ink = found(redrawn(slide, rub), SMALL.mpp)[0].masks["ink"].resized((480, 640)).pixels
+    assert ink[35:60, 380:560].mean() > 0.95
+
+
+def test_a_red_spot_inside_tissue_is_left_and_goes_to_review(tmp_path):
+    slide = make_slide(tmp_path / "a.tiff", SMALL, ink=[Stroke([(0.5, 0.5)], "red", 700, 1.5)])
+    findings, (flag,) = found(slide)
+    assert not findings.masks["ink"]
+    assert findings.masks["suspect"].share_of(slide.ink) > 0.95
+    assert (flag.verdict, flag.region.place) == (Verdict.REVIEW, "centre")
+
+
+def test_a_grey_ring_and_a_border_line_on_tinted_glass_are_not_ink(tmp_path):
+    def draw(picture):
+        cv2.circle(picture, (480, 240), 90, (120, 120, 120), 6)
+        cv2.rectangle(picture, (12, 12), (628, 468), (80, 80, 85), 4)
+
+    section = Section(0.3, 0.5, 0.35, 0.5)
+    slide = make_slide(tmp_path / "a.png", SMALL, tissue=[section], glass=(232, 228, 215))
+    assert found(redrawn(slide, draw), SMALL.mpp)[1] == []
+
+
+def test_without_a_scale_ink_is_found_but_has_no_area(tmp_path):
+    slide = make_slide(tmp_path / "a.png", SMALL, ink=[Stroke()])
+    findings, (flag,) = found(slide)
+    assert dice(findings.masks["ink"], slide.ink) > 0.93
+    assert "area_mm2" not in findings.measurements
+    assert "mm²" not in flag.reason
+
+
+def test_a_corrected_mask_replaces_the_found_one(tmp_path):
+    slide = make_slide(tmp_path / "a.tiff", SMALL, ink=[Stroke(colour="black", thickness=5)])
+    square = [[[200, 300], [300, 300], [300, 400], [200, 400], [200, 300]]]
+    feature = {
+        "type": "Feature",
+        "geometry": {"type": "Polygon", "coordinates": square},
+        "properties": {"classification": {"name": "ink"}},
+    }
+    collection = {"type": "FeatureCollection", "features": [feature]}
+    (tmp_path / "a.ink.geojson").write_text(json.dumps(collection))
+    findings, flags = found(slide)
+    assert findings.measurements["area_mm2"] == pytest.approx(1.2**2, rel=0.04)
+    assert not findings.masks["opaque"]
+    assert "corrected mask" in flags[0].reason
+    assert set(findings.files) == {"ink.xml", "ink.geojson"}
+
+
+@pytest.mark.parametrize(
+    ("name", "mpp"),
+    [
+        ("slides/cmu-1-small-region.svs", None),
+        ("artefacts/margin-dye/green.png", 4),
+        ("artefacts/margin-dye/blue.png", 4),
+        ("artefacts/margin-dye/blue_black.png", 4),
+        ("artefacts/coverslip/coverslip_edge_he.png", 25),
+        ("artefacts/ihc/Rat-Kidney_PanCytokeratin.jpg", 8),
+    ],
+)
+def test_real_margin_dye_coverslip_edges_and_dab_are_not_ink(real_data, name, mpp):
+    assert not found(real_data / name, mpp)[0].masks["ink"]
+
+
+# The red pen is partly rubbed off.
+@pytest.mark.parametrize(("colour", "recall"), [("black", 0.99), ("green", 0.99), ("red", 0.8)])
+def test_real_pen_is_found_where_histoqc_marks_it(real_data, colour, recall):
+    truth = Image.open(real_data / f"ink/histoqc/pen_{colour}_mask.png").convert("L")
+    marked = np.array(truth) > 127
+    findings, _ = found(real_data / f"ink/histoqc/pen_{colour}.png", 25)
+    assert findings.masks["ink"].resized(marked.shape).pixels[marked].mean() >= recall
+    assert colour in findings.parameters["colours"]
