@@ -33,24 +33,21 @@ def apply_field(
             _spread(field, row + 1, spacing, left, lower)
             held = row
         line = rows[first_row + y, 3 * first_column : 3 * (first_column + width)]
-        red, green, blue = planes[0], planes[1], planes[2]
         for x in range(width):
-            red[x], green[x], blue[x] = line[3 * x], line[3 * x + 1], line[3 * x + 2]
+            for channel in range(3):
+                planes[channel, x] = line[3 * x + channel]
         for channel in range(3):
-            above, below = (
-                upper[4 * channel : 4 * channel + 4],
-                lower[4 * channel : 4 * channel + 4],
-            )
-            own, result = planes[channel], changed[channel]
+            at = 4 * channel
             for x in range(width):
-                r, g, b, white = red[x], green[x], blue[x], np.float32(255)
-                first = above[0, x] * r + above[1, x] * g + above[2, x] * b + above[3, x] * white
-                second = below[0, x] * r + below[1, x] * g + below[2, x] * b + below[3, x] * white
-                level = own[x] + first + (second - first) * down + np.float32(0.5)
-                result[x] = np.int32(min(max(level, np.float32(0)), white))
+                r, g, b, white = planes[0, x], planes[1, x], planes[2, x], np.float32(255)
+                first = upper[at, x] * r + upper[at + 1, x] * g + upper[at + 2, x] * b
+                second = lower[at, x] * r + lower[at + 1, x] * g + lower[at + 2, x] * b
+                first, second = first + upper[at + 3, x] * white, second + lower[at + 3, x] * white
+                level = planes[channel, x] + first + (second - first) * down + np.float32(0.5)
+                changed[channel, x] = np.int32(min(max(level, np.float32(0)), white))
         for x in range(width):
-            line[3 * x], line[3 * x + 1] = changed[0, x], changed[1, x]
-            line[3 * x + 2] = changed[2, x]
+            for channel in range(3):
+                line[3 * x + channel] = changed[channel, x]
 
 
 @numba.njit(cache=True, nogil=True, inline="always")

@@ -9,7 +9,7 @@ import numpy as np
 from stainqc import Box, Model, Pixels, Scan, resize
 
 from .layout import MOST_SHRINK, PIXELS_A_NODE, SIDE_STEP, STAIN_SAMPLES, USUAL_GLASS
-from .scale import network_downsample
+from .scale import network_downsample, read_averaged
 
 # The sigma of the finest feature that the field may have. It cannot draw a nucleus.
 _SMOOTHNESS_UM = 3.0
@@ -75,6 +75,6 @@ class Predictor:
         box = self.pixels(nodes) & self._slide.box
         if self.spacing < PIXELS_A_NODE:
             return cv2.resize(self._slide.read(box), None, fx=PIXELS_A_NODE, fy=PIXELS_A_NODE)
-        picture = self._slide.read(box, self.spacing / PIXELS_A_NODE)
+        picture = read_averaged(self._slide, box, self._downsample)
         below, right = np.multiply(nodes.shape, PIXELS_A_NODE) - picture.shape[:2]
         return cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_REPLICATE)

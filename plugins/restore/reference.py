@@ -8,9 +8,9 @@ from stainqc import Box, Mask, Pixels, Scan, Slide, open_slide
 
 from . import zones
 from .layout import DIMMEST_GLASS, STAIN_SAMPLES, USUAL_GLASS
-from .scale import network_downsample
+from .scale import network_downsample, read_averaged
 
-_PATCHES, _PATCH_SIDE = 24, 48
+_PATCHES, _PATCH_SIDE = 24, 32
 # Tissue takes at least this share of the light in some channel.
 _LEAST_STAIN = 0.08
 _LEAST_GLASS_PIXELS = 64
@@ -52,7 +52,7 @@ def _patches(slide: Slide, where: Mask, downsample: float) -> Pixels:
         x = int((column + 0.5) * slide.width / where.shape[1])
         y = int((row + 0.5) * slide.height / where.shape[0])
         box = Box(x, y, 0, 0).grown(round(_PATCH_SIDE * downsample / 2)) & slide.box
-        pixels = slide.read(box, downsample)
+        pixels = read_averaged(slide, box, downsample)
         found.append(pixels[where.crop(box, pixels.shape) > 127])
     return np.concatenate(found)
 

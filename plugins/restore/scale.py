@@ -2,7 +2,7 @@
 
 import math
 
-from stainqc import Slide
+from stainqc import Box, Pixels, Slide, resize
 
 # Each scale in µm a pixel, with the pixels that must be left along the longer side to reach it.
 # Ink is out of focus, so even the coarsest follows its edges, and sees across a whole stroke.
@@ -20,3 +20,9 @@ def network_downsample(slide: Slide) -> float:
         for mpp, side in _SCALES
     )
     return 2.0 ** max(0, *halvings)
+
+
+def read_averaged(slide: Slide, box: Box, downsample: float) -> Pixels:
+    """Averaged from a finer level, since JPEG leaves a stored one little of its colour detail."""
+    height, width = (max(round(side / downsample), 1) for side in box.shape)
+    return resize(slide.read(box, max(downsample / 2, 1)), (height, width))
