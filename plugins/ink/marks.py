@@ -15,6 +15,8 @@ _SURE, _CERTAIN = 0.85, 0.94
 _LEAST_PIXELS, _LEAST_DOUBTFUL_MM2 = 12, 0.005
 # The finest marker draws 0.3 mm. Cracks and the rims of bubbles are less than half as wide.
 _FINEST_PEN_MM, _HAIRLINE_MM = 0.3, 0.12
+# A black dot narrower than this is dust.
+_DUST_MM = 0.22
 # Margin dye is ragged and grainy. Thin pen on a thumbnail is too, up to the second of each pair.
 _RAGGED, _VERY_RAGGED = 0.3, 0.45
 _GRAINY, _VERY_GRAINY = 0.1, 0.2
@@ -53,7 +55,8 @@ def sort_marks(
     smudge = grey & (green < _FAINT) & compact & ~in_tissue
     hairline = (width_mm < _HAIRLINE_MM) & (score < _CERTAIN) & ~marks.half_hidden
     dense_stain = stain_coloured & (score < _SURE)
-    harmless = smudge | hairline | dense_stain | (marks.area < _LEAST_PIXELS)
+    dust = compact & (width_mm < _DUST_MM) & (marks.density.min(0) > 0.55 * marks.density.max(0))
+    harmless = smudge | hairline | dense_stain | dust | (marks.area < _LEAST_PIXELS)
 
     blood = in_tissue & compact & ~marks.reaches_the_frame & (np.minimum(green, blue) > red + 0.35)
     fold = in_tissue & stain_coloured & (score < _CERTAIN) & ~marks.half_hidden

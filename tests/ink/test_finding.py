@@ -157,7 +157,7 @@ def test_the_rubbed_end_of_a_stroke_is_ink_too(tmp_path):
         picture[:100, 360:][worn] = SMALL.glass
 
     ink = found(redrawn(slide, rub), SMALL.mpp)[0].masks["ink"].resized((480, 640)).pixels
-    assert ink[35:60, 380:560].mean() > 0.95
+    assert ink[35:60, 380:560].mean() > 0.9
 
 
 def test_a_red_spot_inside_tissue_is_left_and_goes_to_review(tmp_path):

@@ -45,7 +45,7 @@ def train_segmenter(
     torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
     device = best_device()
-    network = _network(start_from).to(device, memory_format=torch.channels_last)
+    network = _network(start_from).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     kernels: list[Tensor] = []
     others: list[Tensor] = []
     for name, weights in network.named_parameters():
@@ -54,7 +54,7 @@ def train_segmenter(
     muon = Muon(kernels)
     adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0)
     parts = {"network": network, "muon": muon, "adam": adam}
-    training = Training(checkpoint or out.with_suffix(".checkpoint"), parts, steps, minutes)  # type: ignore[arg-type]
+    training = Training(checkpoint or out.with_suffix(".checkpoint"), parts, steps, minutes)
     if training.progress < 1:
         replay = Replay(Corpus(read_examples(inked, clean), device), batch, device)
         _fit(network, muon, adam, replay, training)
