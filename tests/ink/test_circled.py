@@ -60,6 +60,17 @@ def test_the_space_between_rings_is_not_enclosed():
     assert overlap(enclosure(ink), np.any([disc(x, y, 45) for x, y in centres], axis=0)) > 0.98
 
 
+def test_a_ring_inside_an_open_line_does_not_hide_it():
+    ink = drawn((190, 140, 110, 0, 320), (190, 140, 40, 0, 360))
+    assert overlap(enclosure(ink), disc(190, 140, 106) & ~ink) > 0.97
+
+
+def test_the_coverslips_edge_walls_nothing_in():
+    ink = drawn((300, 70, 60, 0, 360))
+    ink[:2] = ink[-2:] = ink[:, :2] = True
+    assert overlap(enclosure(ink), disc(300, 70, 55)) > 0.97
+
+
 @pytest.mark.parametrize("line", [((0, 100), (383, 140)), ((0, 90), (90, 0)), ((90, 90), (92, 90))])
 def test_a_straight_line_or_a_dot_encloses_nothing(line):
     assert not enclosure(cv2.line(np.zeros(SHAPE, np.uint8), *line, 1, 7).view(bool)).any()

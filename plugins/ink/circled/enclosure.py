@@ -19,21 +19,21 @@ _MOST_EDGE_WITH_GAPS = 0.25
 # A line that has closed may bridge gaps this many times wider, for its other lobes. Then it is
 # spent, so that it encloses nothing together with the next ring or the handwriting beside it.
 _SPENT_AFTER = 3
-# A space with more spent ink in it than this lies around a ring, not inside one.
-_MOST_SPENT = 0.02
 # Once a line has enclosed this share of the picture, which the loop of a letter never does, a space
 # counts only if ink is this share of its outline, or dots are all that mark it.
 _LEAST_RING, _LEAST_LINED = 0.01, 0.45
 # A dot fills this share of the square around it; a disc fills 0.79.
 _DOT_FILL = 0.45
-# In pixels. Smaller holes are flaws in a stroke, and smaller marks are dust.
+# In pixels. Smaller holes are flaws in a stroke, smaller marks are dust, and a line no thicker
+# than the last, along the scan's edge, is not pen.
 _LEAST_RADIUS = 2.5
 _LEAST_MARK_AREA = 4
+_RIM = 4
 
 
 def enclosure(ink: Flags) -> Flags:
     """The enclosed pixels, without the ink itself."""
-    marks, stats = pieces(ink)
+    marks, stats = pieces(_without_rim(ink))
     # The widest gap that each mark may still bridge. Dust bridges none.
     reach = np.where(stats[:, cv2.CC_STAT_AREA] >= _LEAST_MARK_AREA, np.inf, -1)
     reach[0] = -1
@@ -43,17 +43,27 @@ def enclosure(ink: Flags) -> Flags:
             break
         if (active != (reach >= gap)).any():
             active = reach >= gap
-            distance, spent = _distance_to(active[marks]), ink & ~active[marks]
-        found = _closed_off(distance, gap, enclosed, spent) & ~ink
+            lines = marks * active[marks]
+            distance = _distance_to(lines > 0)
+        found = _closed_off(distance, gap, enclosed) & ~ink
         if not found.any():
             continue
-        lined = max(lined, _drop_pockets(found, marks, stats, lined > _LEAST_RING * ink.size))
+        lined = max(lined, _drop_pockets(found, lines, stats, lined > _LEAST_RING * ink.size))
         enclosed |= found
-        for mark in np.unique(marks[_beside(found) & ink]):
+        for mark in np.unique(marks[_beside(found) & (marks > 0)]):
             left, top, width, height, area = stats[mark]
             if np.count_nonzero(enclosed[top : top + height, left : left + width]) > area / 2:
                 reach[mark] = min(reach[mark], _SPENT_AFTER * (gap + 1))
     return enclosed
+
+
+def _without_rim(ink: Flags) -> Flags:
+    """A thin dark line along the scan's edge is the coverslip's, and would wall in the slide."""
+    kept = ink.copy()
+    for view in (kept, kept[::-1], kept.T, kept.T[::-1]):
+        rim = view[: 2 * _RIM]
+        rim[:, rim.sum(0) <= _RIM] &= np.arange(len(rim))[:, None] >= _RIM + 1
+    return kept
 
 
 def _drop_pockets(found: Flags, marks: np.ndarray, stats: np.ndarray, strict: bool) -> int:
@@ -61,17 +71,25 @@ def _drop_pockets(found: Flags, marks: np.ndarray, stats: np.ndarray, strict: bo
     width, height, area = stats[:, 2:].T
     dots = area > _DOT_FILL * np.maximum(width, height) ** 2
     spaces, boxes = pieces(found)
+    # With a border, the scan's edge is a part of the outline that has no ink.
+    spaces, marks = np.pad(spaces, 1), np.pad(marks, 1)
     lined = 0
     for index, (left, top, across, down, size) in enumerate(boxes[1:], 1):
-        window = slice(max(top - 1, 0), top + down + 1), slice(max(left - 1, 0), left + across + 1)
+        window = slice(top, top + down + 2), slice(left, left + across + 2)
         space = spaces[window] == index
-        rim = marks[window][_beside(space)]
+        rim = marks[window][_beside(filled(space))]
         touched = np.unique(rim[rim > 0])
         if np.count_nonzero(rim) >= _LEAST_LINED * len(rim):
             lined = max(lined, int(size))
         elif strict and not (len(touched) > 2 and dots[touched].all()):
-            found[window][space] = False
+            found[top : top + down, left : left + across] &= ~space[1:-1, 1:-1]
     return lined
+
+
+def filled(pixels: Flags) -> Flags:
+    """Without holes."""
+    edges, _ = cv2.findContours(pixels.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(np.zeros(pixels.shape, np.uint8), edges, -1, 1, cv2.FILLED).view(bool)
 
 
 def _beside(pixels: Flags) -> Flags:
@@ -101,7 +119,7 @@ def _distance_to(pixels: Flags) -> NDArray[np.float32]:
     return np.asarray(distance, np.float32)
 
 
-def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags, spent: Flags) -> Flags:
+def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags) -> Flags:
     """The new spaces that a disc of radius `gap` cannot leave."""
     free = distance > gap
     spaces, stats = pieces(free, connectivity=4)
@@ -115,7 +133,7 @@ def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags, spent: 
             continue
         window = slice(top, top + height), slice(left, left + width)
         space = spaces[window] == index
-        if known[window][space].all() or spent[window][space].mean() > _MOST_SPENT:
+        if known[window][space].all():
             continue
         if distance[window][space].max() < max(gap / _WIDEST_GAP, _LEAST_RADIUS):
             continue

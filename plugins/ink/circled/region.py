@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from stainqc import Mask, Scan
 
+from .enclosure import filled
 from .framing import Frame
 
 MODEL = Path(__file__).with_name("circled.onnx")
@@ -24,8 +24,4 @@ def circled_region(scan: Scan, ink: Mask, tissue: Mask, model: Path = MODEL) -> 
     shares = scan.model(model).run(frame.layers[None].astype(np.float32))[0][0, 0]
     inside = (shares > _LEAST_LIKELIHOOD) & (frame.enclosed > 0)
     # Lumens and tears belong to the region around them.
-    outlines, _ = cv2.findContours(
-        inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
-    filled = cv2.drawContours(np.zeros(inside.shape, np.uint8), outlines, -1, 255, cv2.FILLED)
-    return scan.mask(frame.placed(filled, ink.shape)) - ink
+    return scan.mask(frame.placed(filled(inside) * np.uint8(255), ink.shape)) - ink
