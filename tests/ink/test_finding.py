@@ -226,3 +226,11 @@ def test_real_pen_is_found_where_histoqc_marks_it(real_data, colour, recall):
     findings, _ = found(real_data / f"ink/histoqc/pen_{colour}.png", 25)
     assert findings.masks["ink"].resized(marked.shape).pixels[marked].mean() >= recall
     assert colour in findings.parameters["colours"]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 700), (300, 400)])
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_flat_and_tiny_pictures_get_a_judgement(tmp_path, shape, level):
+    Image.fromarray(np.full((*shape, 3), level, np.uint8)).save(tmp_path / "a.png")
+    findings, _ = found(tmp_path / "a.png", 1)
+    assert 0 <= findings.measurements["share"] <= (level < 255)
