@@ -56,6 +56,7 @@ def sort_marks(
     hairline = (width_mm < _HAIRLINE_MM) & (score < _CERTAIN) & ~marks.half_hidden
     dense_stain = stain_coloured & (score < _SURE)
     dust = compact & (width_mm < _DUST_MM) & (marks.density.min(0) > 0.55 * marks.density.max(0))
+    dust &= ~marks.reaches_the_frame  # such a mark may be a short stretch of a long stroke
     harmless = smudge | hairline | dense_stain | dust | (marks.area < _LEAST_PIXELS)
 
     blood = in_tissue & compact & ~marks.reaches_the_frame & (np.minimum(green, blue) > red + 0.35)
