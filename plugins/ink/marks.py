@@ -29,10 +29,6 @@ _FAINT = 0.35
 _BESIDE = 6
 # Without a scale, a pixel is taken to be that of an overview.
 _USUAL_MM = 0.016
-# With its brightest channel below this level, the tissue's detail is lost in noise and JPEG.
-_DARKEST_RESTORABLE = 26
-# A dark spot narrower than this is a cluster of nuclei under ordinary ink.
-_NUCLEI_UM = 50
 
 
 def sort_marks(
@@ -85,13 +81,3 @@ def _like_dye(marks: Traits, width_mm: np.ndarray) -> Bitmap:
     # It sheds crumbs, which are too small to have a shape.
     crumbs = narrow & (marks.grain > _GRAINY) | (marks.area < _CRUMB_SHARE * marks.area[dye].sum())
     return dye | dye.any() & crumbs
-
-
-def opaque_ink(picture: Pixels, likelihood: NDArray[np.float32], mpp: float) -> Bitmap:
-    """Where ink, if there is any, is too dark to see through or lies on like paint."""
-    red, green, blue = cv2.split(cv2.blur(picture, (3, 3)))
-    hidden = (np.maximum(np.maximum(red, green), blue) < _DARKEST_RESTORABLE) | (likelihood > 0.5)
-    width = max(round(_NUCLEI_UM / mpp), 3) | 1
-    smooth = cv2.medianBlur(hidden.view(np.uint8), width)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
-    return cv2.morphologyEx(smooth, cv2.MORPH_OPEN, disc) > 0

@@ -20,8 +20,9 @@ from stainqc import (
 
 from .circled import MODELS, circled_region
 from .colours import pen_colours
-from .marks import opaque_ink, sort_marks
+from .marks import sort_marks
 from .mask_files import SIDECARS, editable_files, edited_file, edited_masks
+from .opacity import opaque_ink
 
 SHIPPED_MODEL = Path(__file__).with_name("ink.onnx")
 
@@ -57,16 +58,18 @@ class Ink(Stage):
             masks = {"ink": scan.mask(pen), "suspect": scan.mask(doubtful)}
         # What a person drew stands, and the rest follows from it.
         ink = masks["ink"] | masks.get("opaque", masks["ink"])
+        inked = ink.resized(picture.shape).pixels
         line = ink | masks["suspect"] if ink and "suspect" in masks else ink
         masks = {
             "ink": ink,
-            "opaque": masks.get("opaque") or ink & scan.mask(opaque_ink(picture, hidden, mpp)),
+            "opaque": masks.get("opaque")
+            or ink & scan.mask(opaque_ink(picture, hidden, inked, mpp)),
             "suspect": masks.get("suspect", ink) - ink,
             "circled": masks.get("circled") or circled_region(scan, line, tissue),
         }
         regions = {name: (masks[name] & tissue).regions() for name in ("opaque", "suspect")}
         parameters = {
-            "colours": pen_colours(picture, ink.resized(picture.shape).pixels, under),
+            "colours": pen_colours(picture, inked, under),
             "edited": edited_file(scan) is not None,
         }
         return Findings(

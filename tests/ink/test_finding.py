@@ -234,3 +234,13 @@ def test_flat_and_tiny_pictures_get_a_judgement(tmp_path, shape, level):
     Image.fromarray(np.full((*shape, 3), level, np.uint8)).save(tmp_path / "a.png")
     findings, _ = found(tmp_path / "a.png", 1)
     assert 0 <= findings.measurements["share"] <= (level < 255)
+
+
+def test_black_that_flare_has_lifted_is_opaque_close_up(tmp_path):
+    def cover(pixels, box):
+        pixels[:, :330] = (44, 40, 34)
+        return pixels
+
+    field = make_slide(tmp_path / "a.png", width=512, height=512, mpp=0.5, retouch=cover)
+    with examine(field, mpp=0.5, stages=["ink"]) as scan:
+        assert scan.masks["opaque"].resized((512, 512)).pixels[:, :300].mean() > 0.95
