@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import FilePath
 
-from stainqc import Correction, Findings, Flag, Scan, Stage, StageSettings, note
+from stainqc import Correction, Findings, Flag, Scan, Stage, StageSettings, review
 
 from .correction import MODEL, FieldCorrection, open_restorer
 from .cyclegan import correction as cyclegan
@@ -48,9 +48,9 @@ class Restore(Stage):
 
     def judge(self, findings: Findings) -> Iterator[Flag]:
         if findings.parameters.get("stain_from") == "guess":
-            yield note(
-                "No tissue is clear of the ink, so the restored colours are those of a usual H&E. "
-                "Set `stage.restore.reference` to an ink-free image to use your lab's."
+            yield review(
+                "No tissue is clear of the ink, so the restored colours are a guess at a usual "
+                "H&E. Check that there is tissue under it, or wipe the coverslip and rescan."
             )
 
     def correction(self, scan: Scan, findings: Findings) -> Correction | None:
