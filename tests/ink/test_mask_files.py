@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
-from stainqc_plugins.ink.mask_files import SIDECARS, editable_files, edited_masks
 
 from stainqc import Box, Scan, Slide, StainQCError, geojson, open_slide
+from stainqc_plugins.ink.mask_files import SIDECARS, editable_files, edited_masks
 
 WIDTH, HEIGHT = 200, 120
 
