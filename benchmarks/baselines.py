@@ -64,12 +64,7 @@ def cyclegan(slide: Path) -> float:
         return seconds * ink.share * np.prod(scan.slide.box.shape) / np.prod(padded.shape)
 
 
-def main(
-    torchstain_python: Path = typer.Option(
-        Path(sys.executable), help="A Python that has torchstain."
-    ),
-    slide: Path | None = None,
-) -> None:
+def main(torchstain_python: Path = Path(sys.executable), slide: Path | None = None) -> None:
     slide = slide or standard_slide()
     with tempfile.TemporaryDirectory() as folder:
         both, ink = (
@@ -77,9 +72,7 @@ def main(
         )
     for normalizer in ("MacenkoNormalizer", "ReinhardNormalizer"):
         theirs = plain_script(torchstain_python, slide, normalizer)
-        print(
-            f"ink and stain {both:.1f} CPU s; script with {normalizer} {theirs:.0f}: {theirs / both:.1f}×"
-        )
+        print(f"ink and stain {both:.1f} CPU s; {normalizer} {theirs:.0f}: {theirs / both:.1f}×")
     theirs = cyclegan(slide)
     print(
         f"ink alone {ink:.1f} CPU s; CycleGAN on the inked area {theirs:.0f}: {theirs / ink:.0f}×"

@@ -45,8 +45,8 @@ def main() -> None:
         )
     for job, one, ten in zip(("verdict", "corrected slide"), small, large, strict=True):
         print(
-            f"{job}: {one.cpu:.1f} and {ten.cpu:.1f} CPU s, {ten.cpu / one.cpu:.1f}×; a worker holds "
-            f"{one.peak_worker_bytes / 1e9:.2f} and {ten.peak_worker_bytes / 1e9:.2f} GB"
+            f"{job}: {one.cpu:.1f} and {ten.cpu:.1f} CPU s, {ten.cpu / one.cpu:.1f}×; "
+            f"a worker holds {one.peak_worker_bytes / 1e9:.2f} and {ten.peak_worker_bytes / 1e9:.2f} GB"
         )
 
 

@@ -62,7 +62,7 @@ def follow(daemon: psutil.Process, done: Callable[[], bool]) -> Usage:
 
 
 def through_the_daemon(slide: Path, folder: Path) -> tuple[Usage, Usage]:
-    """From arrival to the verdict, and on to the corrected copy, once a small slide has warmed it."""
+    """From arrival to the verdict, and on to the corrected copy. A small slide goes first."""
     (inbox := folder / "inbox").mkdir()
     watch = [*_COMMAND, "watch", inbox, "--out", folder / "out", "--port", "0", "--settle", "0.2"]
     daemon = psutil.Popen(watch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

@@ -17,10 +17,10 @@ SETTINGS = """# Settings
 
 <!-- Written by docs/generate.py. -->
 
-No file is needed. Settings come from one TOML file (`--config`), then from variables, then from flags, each
-overriding the last. A variable is `STAINQC_` and the key, with `__` between tables:
-`STAINQC_STAGE__FOCUS__RESCAN_SHARE=0.2`. Lists in variables are JSON. Relative paths start at the working
-folder. An unknown key is an error that suggests the right one.
+No file is needed. Settings come from one TOML file (`--config`), then from variables, then from
+flags, each overriding the last. A variable is `STAINQC_` and the key, with `__` between tables:
+`STAINQC_STAGE__FOCUS__RESCAN_SHARE=0.2`. Lists in variables are JSON. Relative paths start at the
+working folder. An unknown key is an error that suggests the right one.
 """
 
 COMMANDS = """# Commands
@@ -30,12 +30,12 @@ COMMANDS = """# Commands
 | exit status | meaning |
 | --- | --- |
 | 0 | every slide was processed, whatever its verdict |
-| 1 | some slide is damaged, unsupported or failed, one of its stages failed, or it could not be corrected |
+| 1 | a slide is damaged, unsupported or failed, or one of its stages or its correction failed |
 | 2 | wrong usage, settings or plugins, or the results are in use |
 | 130 | `run` was stopped early |
 
-On a terminal there are progress bars; otherwise standard error has JSON log lines. `SLIDE` is a slide's
-file name, its path, its result folder or its ID.
+On a terminal there are progress bars; otherwise standard error has JSON log lines. `SLIDE` is a
+slide's file name, its path, its result folder or its ID.
 """
 
 
@@ -52,7 +52,8 @@ def _table(title: str, table: type) -> Iterator[str]:
         default = field.default
         plain = isinstance(default, str | int | float | tuple) and default != ()
         shown = f"`{json.dumps(default, ensure_ascii=False)}`" if plain else ""
-        yield f"| `{name}` | {'required' if field.is_required() else shown} | {_cell(field.description)} |"
+        shown = "required" if field.is_required() else shown
+        yield f"| `{name}` | {shown} | {_cell(field.description)} |"
 
 
 def settings_page() -> str:

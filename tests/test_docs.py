@@ -9,8 +9,8 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from docs import generate
 
+from docs import generate
 from stainqc import Report, Settings, hookspecs
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.report import Corrected, SlideFacts, StageRecord

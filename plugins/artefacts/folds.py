@@ -58,9 +58,8 @@ def _doubles_its_sides(piece: Piece, view: View) -> bool:
     """Both sides: the dark border of a dense area is no fold."""
     nearest, farthest = map(view.length, _BESIDE_UM)
     beside = piece.rim(nearest, max(farthest, nearest + 1)) & ~view.near_ink[piece.window]
-    along_x, along_y, x, y = cv2.fitLine(
-        cv2.findNonZero(piece.inside.view(np.uint8)), cv2.DIST_L2, 0, 0.01, 0.01
-    )
+    points = cv2.findNonZero(piece.inside.view(np.uint8))
+    along_x, along_y, x, y = np.asarray(cv2.fitLine(points, cv2.DIST_L2, 0, 0.01, 0.01))
     rows, columns = np.indices(beside.shape, sparse=True)
     left = (rows - y) * along_x > (columns - x) * along_y
     own = np.median(piece.of(view.density), axis=0)
