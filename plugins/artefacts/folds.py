@@ -60,7 +60,7 @@ def _doubles_its_sides(piece: Piece, view: View) -> bool:
     beside = piece.rim(nearest, max(farthest, nearest + 1)) & ~view.near_ink[piece.window]
     points = cv2.findNonZero(piece.inside.view(np.uint8))
     along_x, along_y, x, y = np.asarray(cv2.fitLine(points, cv2.DIST_L2, 0, 0.01, 0.01))
-    rows, columns = np.indices(beside.shape, sparse=True)
+    rows, columns = np.ogrid[: beside.shape[0], : beside.shape[1]]
     left = (rows - y) * along_x > (columns - x) * along_y
     own = np.median(piece.of(view.density), axis=0)
     for side in (beside & left, beside & ~left):
