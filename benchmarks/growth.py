@@ -44,10 +44,9 @@ def main() -> None:
             for slide in (standard_slide(), tenfold)
         )
     for job, one, ten in zip(("verdict", "corrected slide"), small, large, strict=True):
-        print(
-            f"{job}: {one.cpu:.1f} and {ten.cpu:.1f} CPU s, {ten.cpu / one.cpu:.1f}×; "
-            f"a worker holds {one.peak_worker_bytes / 1e9:.2f} and {ten.peak_worker_bytes / 1e9:.2f} GB"
-        )
+        print(f"{job}: {one.cpu:.1f} and {ten.cpu:.1f} CPU s, {ten.cpu / one.cpu:.1f}×")
+        held = (f"{usage.peak_worker_bytes / 1e9:.2f}" for usage in (one, ten))
+        print(f"  a worker holds {' and '.join(held)} GB")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from stainqc import (
     working_picture,
 )
 
-from .circled import MODELS, circled_region
+from . import circled
 from .colours import pen_colours
 from .marks import sort_marks
 from .mask_files import SIDECARS, editable_files, edited_file, edited_masks
@@ -38,13 +38,15 @@ class Ink(Stage):
     class Settings(StageSettings):
         model: FilePath | None = None
         """A model made by `stainqc train ink`, in place of the one that ships."""
+        circled_model: FilePath | None = None
+        """The same for `stainqc train circled`."""
         max_opaque_share: float = Field(0.002, ge=0, le=1)
         """A slide goes to review if opaque ink hides more than this share of its tissue."""
         max_suspect_share: float = Field(0.001, ge=0, le=1)
         """A slide goes to review if doubtful marks lie on more than this share of its tissue."""
 
     def models(self) -> Sequence[Path]:
-        return (self.settings.model or SHIPPED_MODEL, *MODELS)
+        return self.settings.model or SHIPPED_MODEL, self.settings.circled_model or circled.MODEL
 
     def measure(self, scan: Scan) -> Findings:
         picture, mpp = working_picture(scan)
@@ -65,7 +67,8 @@ class Ink(Stage):
             "opaque": masks.get("opaque")
             or ink & scan.mask(opaque_ink(picture, hidden, inked, mpp)),
             "suspect": masks.get("suspect", ink) - ink,
-            "circled": masks.get("circled") or circled_region(scan, line, tissue),
+            "circled": masks.get("circled")
+            or circled.circled_region(scan, line, tissue, self.models()[1]),
         }
         regions = {name: (masks[name] & tissue).regions() for name in ("opaque", "suspect")}
         parameters = {

@@ -1,13 +1,15 @@
 import json
+import shutil
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
-from stainqc import Verdict, examine
+from stainqc import Verdict, examine, run
 from stainqc.testing import PENS, Scene, Section, Stroke, dice, make_slide, ring
 from stainqc.testing.scene import DAB
+from stainqc_plugins.ink import circled
 from stainqc_plugins.ink.stage import Ink
 
 SMALL = Scene(width=640, height=480, mpp=12)
@@ -244,3 +246,11 @@ def test_black_that_flare_has_lifted_is_opaque_close_up(tmp_path):
     field = make_slide(tmp_path / "a.png", width=512, height=512, mpp=0.5, retouch=cover)
     with examine(field, mpp=0.5, stages=["ink"]) as scan:
         assert scan.masks["opaque"].resized((512, 512)).pixels[:, :300].mean() > 0.95
+
+
+def test_a_setting_selects_the_circled_model(tmp_path):
+    slide = make_slide(tmp_path / "a.tiff", SMALL, ink=[Stroke(ring())])
+    own = shutil.copy(circled.MODEL, tmp_path / "own.onnx")
+    report = run(slide, tmp_path / "out", stages=["ink"], stage={"ink": {"circled_model": own}})
+    assert "own.onnx" in report.stages["ink"].model
+    assert report.measurements["ink.circled_tissue_share"] > 0.3

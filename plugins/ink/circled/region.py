@@ -10,7 +10,6 @@ from .enclosure import filled
 from .framing import Frame
 
 MODEL = Path(__file__).with_name("circled.onnx")
-MODELS = (MODEL,)
 
 # The best on the validation thumbnails. At one half, more glass is taken in beside thin biopsies.
 _LEAST_LIKELIHOOD = 0.7
