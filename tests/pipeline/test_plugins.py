@@ -1,4 +1,5 @@
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -8,21 +9,8 @@ from stainqc.pipeline.plan import Plan
 from stainqc.testing import make_slide
 from support import stainqc as command
 
-SMALLEST = """
-class MinimumTissue(Stage):
-    name = "minimum_tissue"
-    needs = ("tissue",)
-
-    class Settings(StageSettings):
-        area_mm2: float = 0.1
-
-    def measure(self, scan):
-        return Findings(measurements={"area_mm2": scan.masks["tissue"].area_mm2})
-
-    def judge(self, findings):
-        if findings.measurements["area_mm2"] < self.settings.area_mm2:
-            yield rescan("Too little tissue was scanned.")
-"""
+README = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
+SMALLEST = README.partition("```python\n")[2].partition("```")[0]
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +43,7 @@ def test_a_clean_slide_passes_and_a_plugin_can_hold_it(slide, out, plugins):
     assert report.measurements["minimum_tissue.area_mm2"] == pytest.approx(1.43, abs=0.1)
     strict = {"minimum_tissue": {"area_mm2": 5}}
     report = stainqc.run(slide, out, plugins=folder, render=False, stage=strict)
-    assert (report.verdict, report.reasons[0]) == ("rescan", "Too little tissue was scanned.")
+    assert report.verdict == "rescan" and report.reasons[0].startswith("Only 1.")
 
 
 def test_chosen_stages_bring_what_they_need_and_never_pass(slide, out):
