@@ -109,8 +109,8 @@ def measure(folder: Path, slides: int, backlog: int, idle_seconds: float) -> dic
         daemon.wait()
 
 
-def main(slides: int = 200_000, backlog: int = 5000, idle_seconds: float = 600) -> None:
-    """The idle time should be long enough to take in a full search of the inbox."""
+def main(slides: int = 200_000, backlog: int = 5000, idle_seconds: float = 240) -> None:
+    """A full search of an inbox this large comes round only every few minutes."""
     columns = []
     for sizes in ((0, 0, min(idle_seconds, 20)), (slides, backlog, idle_seconds)):
         with tempfile.TemporaryDirectory() as folder:

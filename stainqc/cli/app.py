@@ -1,5 +1,7 @@
 """The `stainqc` command. Each command imports what it needs when it runs, so help is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from importlib.metadata import entry_points, version
@@ -18,6 +20,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Change results": (manage.retry, manage.rejudge, manage.link, manage.forget),
     "Set up": (doctor.doctor,),
 }
+_ALLOCATIONS_A_COLLECTION = 50_000
 _MODELS_PANEL = "Models"
 _GROUPS = {"train": "Train a model on your own slides.", "evaluate": "Measure a model's quality."}
 
@@ -39,6 +42,9 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    # Much of a short command would go to collecting garbage among the libraries' objects.
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    atexit.register(gc.freeze)
     try:
         build()(prog_name="stainqc")
     except StainQCError as error:
@@ -63,12 +69,14 @@ def _print_version(asked: bool) -> None:
 
 
 def _start(
+    context: typer.Context,
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print it.")
     ] = False,
 ) -> None:
     """Quality control, ink removal and stain normalization for scanned slides."""
-    if "--help" not in sys.argv:
+    # Scripts poll `status`, which logs nothing, and the logger is slow to import.
+    if "--help" not in sys.argv and context.invoked_subcommand != "status":
         from stainqc.logs import configure_logs
 
         configure_logs()
