@@ -82,10 +82,9 @@ class Batch:
 
     def _add(self, session: Session, source: Source, sighting: Sighting) -> Slide:
         results = self.loop.results
-        for known in arrivals.slides_of_file(
-            session, Path(os.fsdecode(source.root), sighting.path)
-        )[:1]:
-            source, sighting = known.source, replace(sighting, path=os.fsdecode(known.path))
+        file = Path(os.fsdecode(source.root), sighting.path)
+        if known := arrivals.slides_of_file(session, file):
+            source, sighting = known[0].source, replace(sighting, path=os.fsdecode(known[0].path))
         session.execute(
             delete(Forgotten).where(Forgotten.digest.in_(tombstones_of(source, sighting)))
         )

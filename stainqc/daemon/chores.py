@@ -1,6 +1,6 @@
 """What the holder of the lock does besides jobs: people's requests, and pruning."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 
 import structlog
@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from stainqc.pipeline.overview import redraw_findings
 from stainqc.pipeline.report import CORRECTED_FILE, Corrected, Report
 from stainqc.store import arrivals
+from stainqc.store.database import Database
 from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import Forgotten, Request, Slide, Source, now
 from stainqc.store.results import current_result, path_of, record_result, report_of
@@ -28,7 +29,24 @@ def pending_requests(*, retries: bool) -> Select[Request]:
     return wanted if retries else wanted.where(Request.kind != "retry")
 
 
-def serve(session: Session, results: ResultsFolder, request: Request, batch: str | None) -> None:
+def serve_helping(
+    database: Database,
+    results: ResultsFolder,
+    pending: Select[Request],
+    batch: str | None = None,
+    watched_sources: Collection[int] = (),
+) -> Sequence[Request]:
+    """Carries out the first few pending requests, and returns them."""
+    with database.writing.begin() as session:
+        requests = session.scalars(pending.limit(HELPING)).all()
+        for request in requests:
+            _serve(session, results, request, batch)
+        drop_unused_sources(session, watched_sources)
+    database.erase_deleted()
+    return requests
+
+
+def _serve(session: Session, results: ResultsFolder, request: Request, batch: str | None) -> None:
     slide = session.get(Slide, request.slide_id)
     if slide is None:
         return  # forgotten by an earlier request, and this one with it

@@ -79,9 +79,9 @@ def amend(results: ResultsFolder, slide: Slide, result: Result, report: Report) 
 
 def _adopt_or_add(session: Session, source: Source, sighting: Sighting) -> Slide:
     file = Path(os.fsdecode(source.root), sighting.path)
-    for slide in arrivals.slides_of_file(session, file):
-        arrivals.move(slide, source, sighting.path)
-        return slide
+    if known := arrivals.slides_of_file(session, file):
+        arrivals.move(known[0], source, sighting.path)
+        return known[0]
     slide = arrivals.new_slide(session, source, sighting.path)
     slide.arrived_at = sighting.first_seen
     return slide

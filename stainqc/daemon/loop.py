@@ -130,13 +130,12 @@ class Loop:
         with self.database.reading() as session:
             if session.scalar(pending.limit(1)) is None:
                 return
-        with self.database.writing.begin() as session:
-            for request in session.scalars(pending.limit(chores.HELPING)).all():
-                if request.kind == "forget":
-                    self.dispatcher.abandon(request.slide_id)
-                chores.serve(session, self.results, request, self.batch)
-            chores.drop_unused_sources(session, self.inboxes)
-        self.database.erase_deleted()
+        served = chores.serve_helping(
+            self.database, self.results, pending, self.batch, self.inboxes
+        )
+        for request in served:
+            if request.kind == "forget":
+                self.dispatcher.abandon(request.slide_id)
         self._wake.set()
 
     def _prune(self) -> None:

@@ -38,11 +38,7 @@ def see_served(out: Path, database: Database) -> None:
             raise StainQCError("The daemon has not taken the request yet. It stays queued.")
         try:
             with results.locked():
-                with database.writing.begin() as session:
-                    for request in session.scalars(pending.limit(chores.HELPING)).all():
-                        chores.serve(session, results, request, None)
-                    chores.drop_unused_sources(session)
-                database.erase_deleted()
+                chores.serve_helping(database, results, pending)
         except InUse:
             time.sleep(_POLL_SECONDS)
 

@@ -5,7 +5,7 @@ import uuid
 import structlog
 
 from stainqc.errors import StainQCError, StaleFindings
-from stainqc.ingest.signature import signature_of
+from stainqc.ingest.signature import signature_if_there
 from stainqc.pipeline.judge import judge_slide
 from stainqc.pipeline.render import render_slide
 from stainqc.pipeline.report import Job, SlideFacts, printable
@@ -17,10 +17,10 @@ log = structlog.get_logger()
 
 
 def carry_out(order: Order) -> Outcome:
-    before = _signature(order)
+    before = signature_if_there(order.path)
     if before and order.signature in (None, before):
         outcome = _attempt(order, before)
-        after = _signature(order)
+        after = signature_if_there(order.path)
         if after == before:
             return outcome
     else:
@@ -28,13 +28,6 @@ def carry_out(order: Order) -> Outcome:
     if after is None:
         return Outcome("gone", "the slide's file is gone")
     return Outcome("changed", "the slide's files changed while they were read")
-
-
-def _signature(order: Order) -> str | None:
-    try:
-        return signature_of(order.path)
-    except OSError:
-        return None
 
 
 def _attempt(order: Order, signature: str) -> Outcome:

@@ -50,11 +50,11 @@ def signature_of(path: Path) -> str:
     return _digest(*sorted(_part_signature(part) for part in parts_of(path) if not part.is_dir()))
 
 
-def is_unchanged(path: Path, signature: str | None) -> bool:
+def signature_if_there(path: Path) -> str | None:
     try:
-        return signature_of(path) == signature
+        return signature_of(path)
     except OSError:
-        return False
+        return None
 
 
 def _part_signature(path: Path) -> str:

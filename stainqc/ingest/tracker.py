@@ -13,7 +13,7 @@ from stainqc.slide.parts import MIRAX
 
 from .listing import Listing, join, list_folder, walk
 from .sighting import Sighting
-from .signature import signature_of, stamp_of
+from .signature import signature_if_there, stamp_of
 
 log = structlog.get_logger()
 
@@ -95,9 +95,7 @@ class Tracker:
             entry = self._unsettled.get(path)
             if entry and entry.quiet_at <= now:
                 del self._unsettled[path]
-                try:
-                    signature = signature_of(self._root / path)
-                except OSError:
+                if (signature := signature_if_there(self._root / path)) is None:
                     continue  # the next search comes back to it
                 self._stamps[folder][name] = str(entry.sighting.stamp)
                 self._tell(replace(entry.sighting, signature=signature))

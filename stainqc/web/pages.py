@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.templating import Jinja2Templates
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from stainqc.ingest.signature import is_unchanged
+from stainqc.ingest.signature import signature_if_there
 from stainqc.pipeline.palette import colour_of
 from stainqc.pipeline.report import State, printable
 from stainqc.pipeline.stage import Verdict
@@ -72,7 +72,8 @@ def worklist_page(
 def slide_page(request: Request, site: TheSite, session: Reading, slide: TheSlide) -> Response:
     context = {
         "slide": detail_of(site, session, slide),
-        "has_original": bool(slide.verdict) and is_unchanged(path_of(slide), slide.signature),
+        "has_original": bool(slide.verdict)
+        and signature_if_there(path_of(slide)) == slide.signature,
         "has_daemon": site.service is not None,
         "following": next_on_worklist(session, slide),
         "tile_side": TILE_SIDE,

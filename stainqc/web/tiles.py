@@ -12,7 +12,7 @@ import numpy as np
 
 from stainqc.errors import DamagedSlide
 from stainqc.geometry import Box
-from stainqc.ingest.signature import is_unchanged
+from stainqc.ingest.signature import signature_if_there
 from stainqc.logs import configure_logs
 from stainqc.slide.jpeg import JpegStyle
 from stainqc.slide.slide import Slide, open_slide
@@ -73,7 +73,7 @@ def _opened(path: Path) -> Slide:
 
 
 def _tile(path: Path, signature: str | None, level: int, column: int, row: int) -> bytes:
-    if signature and not is_unchanged(path, signature):
+    if signature and signature_if_there(path) != signature:
         raise FileNotFoundError
     slide, span = _opened(path), TILE_SIDE << level
     pixels = np.full((TILE_SIDE, TILE_SIDE, 3), _OUTSIDE_GREY, np.uint8)
