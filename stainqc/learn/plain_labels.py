@@ -7,15 +7,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from stainqc.bitmaps import Bitmap, closed, dilated, large_pieces, opened, pieces_meeting
+from stainqc.colour import optical_density
 from stainqc.geometry import Pixels
 
 NO, UNSURE, YES = 0, 128, 255
 
-Bitmap = NDArray[np.bool_]
 Labels = NDArray[np.uint8]
 
-# Pen is at least this many pixels across, where dye, pigment and coverslip edges are thinner.
-_STROKE_WIDTH = 5
+# Pen is at least twice this many pixels across, where dye, pigment and coverslip edges are thinner.
+_STROKE_RADIUS = 2
 # A smaller piece may be a dot or a speck of dirt.
 _STROKE_PIXELS = 250
 # Ink fades out, and JPEG rings, this many pixels beyond its plain edge.
@@ -35,13 +36,14 @@ def glass_colour(picture: Pixels) -> NDArray[np.float32]:
     return np.median(bright, 0).astype(np.float32)
 
 
-def optical_density(picture: Pixels, glass: NDArray[np.float32]) -> NDArray[np.float32]:
-    return np.log((glass + 1) / (picture + np.float32(1)))
+def _density(picture: Pixels, glass: NDArray[np.float32]) -> NDArray[np.float32]:
+    """In natural logarithms, as all densities in training are."""
+    return optical_density(picture, glass) * np.float32(np.log(10))
 
 
 def plain_ink(picture: Pixels) -> Labels:
     """YES on solid strokes in colours that no stain has; NO far from anything like them."""
-    density = optical_density(cv2.medianBlur(picture, 3), glass_colour(picture))
+    density = _density(cv2.medianBlur(picture, 3), glass_colour(picture))
     red, green, blue = cv2.split(density)
     least, most = np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
     # Haematoxylin and eosin both absorb green most, and blood is paler than red pen.
@@ -50,24 +52,25 @@ def plain_ink(picture: Pixels) -> Labels:
     cool |= (red > 1.1) & (red > 0.9 * green)
     warm = (blue > 1.1) & (blue > 0.68 * green) & (green > 1.45)
     edges = _along_the_frame(least > 0.1)
-    solid = _opened((black | cool | warm) & ~edges, _STROKE_WIDTH)
-    strokes = _large(solid, _STROKE_PIXELS)
+    solid = opened((black | cool | warm) & ~edges, _STROKE_RADIUS)
+    strokes = large_pieces(solid, _STROKE_PIXELS)
     # A pen running dry is paler, and is known by the stroke that it carries on.
-    dry = _opened(_closed(strokes | (least > 0.55) & (least > 0.58 * most), 3), _STROKE_WIDTH)
-    strokes |= _pieces_meeting(dry & ~edges, strokes) & _grown(strokes, _DRY_REACH)
+    dry = opened(closed(strokes | (least > 0.55) & (least > 0.58 * most), 1), _STROKE_RADIUS)
+    strokes |= pieces_meeting(dry & ~edges, strokes) & dilated(strokes, _DRY_REACH)
     inky = (red > 0.1) & (red > green) | (red > 0.6) & (red > 0.85 * green)
     inky |= (least > 0.12) & (least > 0.78 * most) | (least > 0.42) & (least > 0.54 * most)
     inky |= (blue > 0.6) & (blue > 0.68 * green) & (red < 0.3 * green)
-    inky = _opened(inky & ~edges, 3)
+    inky |= (blue > 0.4) & (blue > 0.95 * green) & (blue > 1.3 * red)  # brown pen, or DAB
+    inky = opened(inky & ~edges, 1)
     # Inky colour on a section, away from any stroke, is pigment or dye. On glass it may be pen.
     on_glass = cv2.blur((most < 0.04).astype(np.float32), (25, 25)) > 0.4
-    faint = _pieces_meeting(inky, _grown(strokes, _FRINGE) | solid | _opened(inky & on_glass, 3))
-    return _labels(strokes, _grown(strokes, _FRINGE) | _grown(faint | solid, 4))
+    faint = pieces_meeting(inky, dilated(strokes, _FRINGE) | solid | opened(inky & on_glass, 1))
+    return _labels(strokes, dilated(strokes, _FRINGE) | dilated(faint | solid, 4))
 
 
 def plain_tissue(picture: Pixels, ink: Labels) -> Labels:
     """YES where stain is evident and NO on bare glass. Under ink, as on both sides of it."""
-    density = optical_density(picture, glass_colour(picture))
+    density = _density(picture, glass_colour(picture))
     red, green, blue = cv2.split(cv2.GaussianBlur(density, (0, 0), 0.8))
     most = np.maximum(np.maximum(red, green), blue)
     tint = most - np.minimum(np.minimum(red, green), blue)
@@ -76,12 +79,12 @@ def plain_tissue(picture: Pixels, ink: Labels) -> Labels:
     stained = (most > 0.06) & (tint > 0.022) & (tint > 0.1 * most) & (most > 0.3 * nearby)
     # Faint yellow and grey are mountant and shading.
     stained &= (most > 0.25) | (green > 1.4 * blue) & (most > 0.08)
-    stained = _large(_closed(stained & (ink == NO), 5), 40)
+    stained = large_pieces(closed(stained & (ink == NO), 2), 40)
     faint = (most > 0.03) & (tint > 0.015) & (green > blue) | (most > 0.1)
     # Fat can be as pale as glass, but is never as even.
     grain = np.abs(density[..., 1] - green) > 0.008
     fat = cv2.blur((grain & (nearby < 0.15)).astype(np.float32), (15, 15)) > 0.25
-    labels = _labels(stained, _closed(stained | fat | faint & (most > 0.3 * nearby), 7))
+    labels = _labels(stained, closed(stained | fat | faint & (most > 0.3 * nearby), 3))
     labels[_along_the_frame(most > 0.1) & ~stained] = NO
     labels[ink != NO] = UNSURE
     return np.where(ink == NO, labels, _like_their_surroundings(labels))
@@ -97,32 +100,6 @@ def _labels(sure: Bitmap, doubtful: Bitmap) -> Labels:
     return np.where(sure, np.uint8(YES), doubtful * np.uint8(UNSURE))
 
 
-def _disc(width: int) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
-
-
-def _opened(where: Bitmap, width: int) -> Bitmap:
-    return cv2.morphologyEx(where.view(np.uint8), cv2.MORPH_OPEN, _disc(width)) > 0
-
-
-def _closed(where: Bitmap, width: int) -> Bitmap:
-    return cv2.morphologyEx(where.view(np.uint8), cv2.MORPH_CLOSE, _disc(width)) > 0
-
-
-def _grown(where: Bitmap, pixels: int) -> Bitmap:
-    return cv2.dilate(where.view(np.uint8), _disc(2 * pixels + 1)) > 0
-
-
-def _large(where: Bitmap, pixels: int) -> Bitmap:
-    _, pieces, stats, _ = cv2.connectedComponentsWithStats(where.view(np.uint8))
-    return (stats[:, cv2.CC_STAT_AREA] >= pixels)[pieces] & where
-
-
-def _pieces_meeting(where: Bitmap, seeds: Bitmap) -> Bitmap:
-    count, pieces = cv2.connectedComponents(where.view(np.uint8))
-    return (np.bincount(pieces[seeds], minlength=count) > 0)[pieces] & where
-
-
 def _along_the_frame(dark: Bitmap) -> Bitmap:
     """The edge of a coverslip: a long, level line near the top or bottom of the scan."""
     line = np.ones((1, max(dark.shape[1] // 3, 151) | 1), np.uint8)
@@ -130,4 +107,4 @@ def _along_the_frame(dark: Bitmap) -> Bitmap:
     broad = cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_OPEN, np.ones((15, 15), np.uint8))
     margin = len(dark) // 25 + 1
     level[margin:-margin] = 0
-    return _grown(level > broad, 2)
+    return dilated(level > broad, 2)

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from stainqc.colour import optical_density
 from stainqc.geometry import Pixels
 
 from .chance import Chance
-from .plain_labels import NO, YES, glass_colour, optical_density, plain_ink
+from .plain_labels import NO, YES, glass_colour, plain_ink
 
 _SEGMENTS = 16
 
@@ -49,7 +50,7 @@ def lift_strokes(picture: Pixels, ink: NDArray[np.uint8] | None = None) -> NDArr
     count, pieces = cv2.connectedComponents((ink != NO).view(np.uint8))
     around = cv2.dilate(pieces.astype(np.float32), np.ones((5, 5), np.uint8)).astype(int)
     rim = (around > 0) & (pieces == 0)
-    stained = np.bincount(around[rim], density[rim] > 0.05, count)
+    stained = np.bincount(around[rim], density[rim] > 0.022, count)
     bare = stained < 0.03 * np.bincount(around[rim], minlength=count)
     lifted = bare[pieces] & (pieces > 0)
     if not (core := lifted & (ink == YES)).any():
