@@ -16,10 +16,10 @@ import numpy as np
 import torch
 
 from stainqc.inference.accelerator import Accelerator
+from stainqc.inference.model import ModelFile
 from stainqc.inference.onnx_runtime import OnnxRuntimeModel
 from stainqc.inference.owner.engines import Engines
 from stainqc.inference.owner.server import open_accelerator
-from stainqc.inference.owner.wire import ModelFile
 from stainqc.inference.self_check import fixed_row, grey_levels_apart
 from stainqc.inference.torch_backend.compiled import HOT_VALUES
 from stainqc_plugins.normalize.networks import Network

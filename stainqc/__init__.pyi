@@ -1,3 +1,4 @@
+from . import bitmaps as bitmaps
 from .api import run as run
 from .errors import BackendError as BackendError
 from .errors import DamagedSlide as DamagedSlide
@@ -13,6 +14,7 @@ from .geometry import Region as Region
 from .hookspecs import hookimpl as hookimpl
 from .inference.backends import open_model as open_model
 from .inference.model import Model as Model
+from .inference.suitability import check_model as check_model
 from .ingest.given import slide_files as slide_files
 from .learn.augmentation.transform import augment as augment
 from .normalization import Normalization as Normalization
@@ -38,6 +40,7 @@ from .pipeline.stage import Verdict as Verdict
 from .pipeline.stage import note as note
 from .pipeline.stage import rescan as rescan
 from .pipeline.stage import review as review
+from .processes import process_pool as process_pool
 from .sampling import sample_tissue as sample_tissue
 from .sampling import scans_among as scans_among
 from .settings import Settings as Settings

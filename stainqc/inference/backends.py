@@ -11,15 +11,18 @@ from pathlib import Path
 
 import structlog
 
-from stainqc.errors import BackendError
+from stainqc.errors import BackendError, StainQCError, UsageError
 
-from .model import Model
+from .model import Model, ModelFile
 from .requirements import GPU_BACKENDS, has_driver, lacking_libraries, obstacles
 
 log = structlog.get_logger()
 
 # Its value is the address and key of the owner, or is empty if the work stays on the CPU.
 OWNER_VARIABLE = "_STAINQC_GPU_OWNER"
+
+# Far more than one plan uses. Past it, the files that were since replaced are let go.
+_MOST_OPEN_MODELS = 32
 
 _opening = threading.Lock()
 
@@ -72,12 +75,17 @@ def serving(backend: str = "auto") -> Iterator[Serving]:
 
 
 def open_model(path: Path, backend: str = "auto") -> Model:
-    """An ONNX file, ready to run. A process loads each file once."""
+    """An ONNX file, ready to run. A process loads it once, and again if it is replaced."""
     with _opening:
         owner = os.environ.get(OWNER_VARIABLE)
         if owner is None:
             owner = _serve_this_process(backend).environment[OWNER_VARIABLE]
         return _open(path, backend, owner)
+
+
+def open_on_cpu(path: Path) -> Model:
+    """For the daemon's own process, which must start neither CUDA nor an owner."""
+    return _open(path, "onnxruntime", "")
 
 
 @functools.cache
@@ -88,20 +96,35 @@ def _serve_this_process(backend: str) -> Serving:
     return stack.enter_context(serving(backend))
 
 
-@functools.cache
 def _open(path: Path, backend: str, owner: str) -> Model:
-    if owner and backend != "onnxruntime":
+    if backend == "onnxruntime" or (backend == "auto" and not owner):
+        backend, owner = "onnxruntime", ""
+    try:
+        with Path(path).open("rb"):
+            return _load(ModelFile.at(Path(path)), backend, owner)
+    except OSError as error:
+        raise UsageError(f"The model {path} cannot be read: {error.strerror}.") from error
+    except (StainQCError, MemoryError, ImportError):
+        raise
+    except Exception as error:  # each back end has its own errors, with no common root
+        cause = str(error).rpartition("failed:")[2].strip()
+        raise UsageError(f"{path} is not an ONNX model that can be run. {cause}") from error
+
+
+@functools.lru_cache(_MOST_OPEN_MODELS)
+def _load(file: ModelFile, backend: str, owner: str) -> Model:
+    if owner:
         from .owner.client import RemoteModel
         from .owner.wire import Address
 
-        return RemoteModel(path, Address.parse(owner), insist=backend != "auto")
+        return RemoteModel(file.path, Address.parse(owner), insist=backend != "auto")
     if backend == "torch":
         from .torch_backend.model import TorchModel
 
-        return TorchModel(path)
+        return TorchModel(file.path)
     if backend == "tensorrt":
         raise BackendError("TensorRT cannot be used, because this run was started without a GPU.")
 
     from .onnx_runtime import OnnxRuntimeModel
 
-    return OnnxRuntimeModel(path)
+    return OnnxRuntimeModel(file.path)

@@ -1,6 +1,8 @@
 """The one interface through which every network runs."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -19,3 +21,17 @@ class Model(Protocol):
 
     def run(self, *inputs: np.ndarray) -> list[np.ndarray]:
         """Inputs and outputs are in the graph's order, with the batch first."""
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A process that runs for long must tell a retrained file from the one that it loaded."""
+
+    path: Path
+    size: int
+    modified_ns: int
+
+    @classmethod
+    def at(cls, path: Path) -> "ModelFile":
+        status = path.stat()
+        return cls(path.absolute(), status.st_size, status.st_mtime_ns)

@@ -10,9 +10,10 @@ import torch
 
 from stainqc import open_model
 from stainqc.inference.accelerator import OutOfGpuMemory
+from stainqc.inference.model import ModelFile
 from stainqc.inference.owner.batching import Batcher
 from stainqc.inference.owner.engines import Engines
-from stainqc.inference.owner.wire import ModelFile, Refusal
+from stainqc.inference.owner.wire import Refusal
 from stainqc.inference.torch_backend.accelerator import TorchAccelerator, TorchEngine
 from stainqc.learn import export_onnx
 

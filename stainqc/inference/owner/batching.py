@@ -13,8 +13,9 @@ import numpy as np
 import structlog
 
 from ..accelerator import OutOfGpuMemory, Pending
+from ..model import ModelFile
 from .engines import Engines
-from .wire import Answer, ModelFile, Refusal
+from .wire import Answer, Refusal
 
 log = structlog.get_logger()
 

@@ -11,8 +11,9 @@ import structlog
 
 from stainqc.errors import BackendError
 
+from ..model import ModelFile
 from ..onnx_runtime import OnnxRuntimeModel
-from .wire import Address, Answer, ModelFile, Refusal, receive, send
+from .wire import Address, Answer, Refusal, receive, send
 
 log = structlog.get_logger()
 

@@ -13,10 +13,10 @@ from stainqc.errors import BackendError
 from ..accelerator import Accelerator, Engine, OutOfGpuMemory, Row
 from ..coarse_heads import with_coarse_heads
 from ..half import in_half_precision
+from ..model import ModelFile
 from ..onnx_runtime import OnnxRuntimeModel
 from ..profile import Profile
 from ..self_check import SelfCheck
-from .wire import ModelFile
 
 log = structlog.get_logger()
 

@@ -27,20 +27,6 @@ class Address:
 
 
 @dataclass(frozen=True)
-class ModelFile:
-    """The owner outlives workers, so it must tell a retrained file from the one it loaded."""
-
-    path: Path
-    size: int
-    modified_ns: int
-
-    @classmethod
-    def at(cls, path: Path) -> "ModelFile":
-        status = path.stat()
-        return cls(path.absolute(), status.st_size, status.st_mtime_ns)
-
-
-@dataclass(frozen=True)
 class Answer:
     backend: str
     outputs: list[np.ndarray]
