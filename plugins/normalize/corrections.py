@@ -10,7 +10,7 @@ class Tabulated(Correction):
         self.description = f"stain normalized ({method})"
 
     def apply(self, pixels: Pixels, box: Box) -> Pixels:
-        return self.table.apply(pixels)
+        return self.table.apply(pixels, overwrite=True)
 
 
 class InFull(Correction):

@@ -39,8 +39,8 @@ class ColourTable:
     def is_identity(self) -> bool:
         return np.array_equal(self.lattice.reshape(-1, 3), _node_colours())
 
-    def apply(self, pixels: Pixels) -> Pixels:
-        """A new array. `pixels` is uint8 of any shape that ends in 3."""
+    def apply(self, pixels: Pixels, *, overwrite: bool = False) -> Pixels:
+        """`pixels` is uint8 of any shape that ends in 3. `overwrite` may reuse its memory."""
         from .lookup import interpolate, recall
 
         if pixels.dtype != np.uint8 or pixels.shape[-1:] != (3,):
@@ -48,7 +48,7 @@ class ColourTable:
         source = np.ascontiguousarray(pixels).reshape(-1)
         # One compiled form then serves writable and read-only arrays alike.
         source.flags.writeable = False
-        target = np.empty(pixels.shape, np.uint8)
+        target = pixels if overwrite and pixels.flags.carray else np.empty(pixels.shape, np.uint8)
         arguments = source, target.reshape(-1), self._words, _cells(), len(NODES) + 1
         self._pixels_seen += source.size // 3
         if self._pixels_seen < _WORTH_REMEMBERING:

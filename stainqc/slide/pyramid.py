@@ -17,7 +17,6 @@ from stainqc.geometry import Box, Pixels
 
 from .direct import DirectTiles
 from .jpeg import JpegStyle
-from .resize import resize
 from .source import Level
 from .tiff_writer import Page, TiffWriter
 
@@ -175,7 +174,9 @@ def _scaled(box: Box, factor: float) -> Box:
 
 
 def _shrink(pixels: Pixels) -> Pixels:
-    return resize(pixels, (pixels.shape[0] // STEP, pixels.shape[1] // STEP))
+    from .quarter import quarter
+
+    return quarter(pixels)
 
 
 def _padded(pixels: Pixels, box: Box) -> Pixels:

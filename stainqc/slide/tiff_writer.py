@@ -43,6 +43,7 @@ class TiffWriter:
             for page in pages:
                 self._write_directory(tiff, page, mpp_xy, description)
         self._file = path.open("ab", buffering=2**20)
+        self._size = self._file.tell()
         self._appending = threading.Lock()
 
     def put(self, level: int, tile: Box, stream: bytes) -> None:
@@ -50,8 +51,8 @@ class TiffWriter:
         row, column = tile.y // self.tile_size, tile.x // self.tile_size
         with self._appending:
             if stream:
-                self._spans[level][:, row, column] = self._file.tell(), len(stream)
-                self._file.write(stream)
+                self._spans[level][:, row, column] = self._size, len(stream)
+                self._size += self._file.write(stream)
 
     def __enter__(self) -> Self:
         return self

@@ -20,6 +20,8 @@ from .parts import named_parts
 from .source import WHITE, Facts, Level, is_printing_resolution, rescaled
 
 _UNSCANNED_MIN_SIDE, _UNSCANNED_MAX_PIXELS = 512, 32_000_000
+# Alpha is the top byte of OpenSlide's 32-bit pixels.
+_OPAQUE = 0xFF000000
 
 
 class VendorSlide:
@@ -37,12 +39,10 @@ class VendorSlide:
     def read(self, level: Level, box: Box) -> Pixels:
         premultiplied = self._read_argb(level, box)
         pixels = cv2.cvtColor(premultiplied, cv2.COLOR_BGRA2RGB)
-        alpha = premultiplied[..., 3]
-        if alpha.min() < 255:
-            uncovered = (255 - alpha)[..., None].astype(np.uint16)
-            pixels += (uncovered * np.array(self.facts.background, np.uint16) // 255).astype(
-                np.uint8
-            )
+        if premultiplied.view(np.uint32).min() < _OPAQUE:
+            shown = np.arange(255, -1, -1)[:, None, None] * self.facts.background // 255
+            alpha = cv2.cvtColor(cv2.extractChannel(premultiplied, 3), cv2.COLOR_GRAY2RGB)
+            pixels += cv2.LUT(alpha, shown.astype(np.uint8))
         return pixels
 
     def unscanned(self) -> Pixels:
