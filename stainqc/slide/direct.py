@@ -3,13 +3,12 @@
 import functools
 import os
 
-import imagecodecs
 import numpy as np
 
 from stainqc.geometry import Box, Pixels
 
 from .grid import Grid
-from .jpeg import JpegStyle
+from .jpeg import JpegStyle, decode_tile
 from .source import Facts, Level, rescaled
 
 # Enough for the border that neighbouring blocks share, yet within a processor's cache.
@@ -35,7 +34,8 @@ class DirectTiles:
             pixels[:] = self.facts.background
         for tile in inside.tiles(grid.tile_width, grid.tile_height):
             part = tile & inside
-            decoded = self._tile(level.index, tile.x, tile.y)
+            # Only a tile that is read in part is likely to be wanted again.
+            decoded = (self._decode if part == tile else self._tile)(level.index, tile.x, tile.y)
             pixels[part.within(box)] = (
                 self.facts.background if decoded is None else decoded[part.within(tile)]
             )
@@ -52,14 +52,19 @@ class DirectTiles:
         rows = cells(bounds.y, bounds.height, grid.tile_height)
         return absent[rows][:, cells(bounds.x, bounds.width, grid.tile_width)]
 
+    def is_decodable(self) -> bool:
+        """Tries a tile of each level: OpenSlide knows a few odd JPEG layouts that we do not."""
+        for index, grid in enumerate(self._grids):
+            self._decode(index, grid.fullest_tile.x, grid.fullest_tile.y)
+        return not self.unreadable
+
     def jpeg_style(self, level: Level) -> JpegStyle | None:
         """How the level is encoded, if its tiles can be copied into a file that we write."""
         grid, size = self._grids[level.index], self.facts.tile_size
         # TIFF wants a multiple of 16, which DICOM does not.
         if not grid.jpeg_colours or not grid.tile_width == grid.tile_height == size or size % 16:
             return None
-        row, column = np.unravel_index(grid.spans[..., 1].argmax(), grid.spans.shape[:2])
-        stream = self.stream(level, Box(int(column) * size, int(row) * size, size, size))
+        stream = self.stream(level, grid.fullest_tile)
         return JpegStyle.of_stream(stream, rgb=grid.jpeg_colours == "rgb")
 
     def stream(self, level: Level, tile: Box) -> bytes:
@@ -80,13 +85,9 @@ class DirectTiles:
         if not (data := self.stream(level, tile)):
             return None
         try:
-            if grid.decode_lossless:
-                pixels = grid.decode_lossless(data)
-            else:
-                pixels = imagecodecs.jpeg8_decode(
-                    data, colorspace=grid.jpeg_colours, outcolorspace="rgb"
-                )
-            return pixels.reshape((*tile.shape, 3))
-        except (RuntimeError, ValueError):  # every codec's error is a RuntimeError
+            if grid.decode_other:
+                return grid.decode_other(data).reshape((*tile.shape, 3))
+            return decode_tile(data, tile.width, tile.height, rgb=grid.jpeg_colours == "rgb")
+        except (RuntimeError, ValueError):  # imagecodecs raises the first
             self.unreadable.add(rescaled(tile, level, self.facts.levels[0]))
             return None

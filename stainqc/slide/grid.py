@@ -9,11 +9,20 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, PHOTOMETRIC
 
+from stainqc.geometry import Box
+
 from .dicom import read_frames
 from .parts import parts_of
 from .source import Facts, Level
 
-_LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.ZSTD)
+# tifffile decodes these to exactly OpenSlide's pixels.
+_OTHER_CODECS = (
+    COMPRESSION.NONE,
+    COMPRESSION.LZW,
+    COMPRESSION.ADOBE_DEFLATE,
+    COMPRESSION.ZSTD,
+    COMPRESSION.APERIO_JP2000_RGB,
+)
 _TIFF_COLOURS: dict[int, str] = {PHOTOMETRIC.RGB: "rgb", PHOTOMETRIC.YCBCR: "ycbcr"}
 _DICOM_COLOURS = {"RGB": "rgb", "YBR_FULL_422": "ycbcr"}
 _DICOM_JPEG = "1.2.840.10008.1.2.4.50"
@@ -29,7 +38,13 @@ class Grid:
     jpeg_colours: str | None
     """Either rgb or ycbcr. The container decides this, not the stream."""
     jpeg_tables: bytes | None = None
-    decode_lossless: Callable[[bytes], np.ndarray] | None = None
+    decode_other: Callable[[bytes], np.ndarray] | None = None
+
+    @property
+    def fullest_tile(self) -> Box:
+        row, column = divmod(int(self.spans[..., 1].argmax()), self.spans.shape[1])
+        width, height = self.tile_width, self.tile_height
+        return Box(column * width, row * height, width, height)
 
 
 def grids_of(path: Path, facts: Facts) -> list[Grid] | None:
@@ -62,9 +77,9 @@ def _tiff_grid(path: Path, page: tifffile.TiffPage) -> Grid | None:
     )
     if page.compression == COMPRESSION.JPEG:
         return Grid(*stored, colours, page.jpegtables)
-    if page.compression in _LOSSLESS and colours == "rgb":
+    if page.compression in _OTHER_CODECS and colours == "rgb":
         decode = page.decode
-        return Grid(*stored, None, decode_lossless=lambda data: np.asarray(decode(data, 0)[0]))
+        return Grid(*stored, None, decode_other=lambda data: np.asarray(decode(data, 0)[0]))
     return None
 
 

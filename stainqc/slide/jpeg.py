@@ -1,10 +1,12 @@
-"""How a level's JPEG tiles are encoded."""
+"""Decoding and encoding of JPEG tiles."""
 
 import io
+import re
 from dataclasses import dataclass
 
 import imagecodecs
 import numpy as np
+import simplejpeg
 from PIL import Image, JpegImagePlugin
 
 from stainqc.geometry import Pixels
@@ -12,6 +14,12 @@ from stainqc.geometry import Pixels
 # The sum of libjpeg's standard luminance table, which it scales by quality.
 _STANDARD_LUMINANCE_SUM = 3688
 _SUBSAMPLINGS = {0: (1, 1), 1: (2, 1), 2: (2, 2)}
+# The segments by which a stream names its colours. Adobe's ends in 0 for RGB, or 1 for YCbCr.
+_JFIF, _ADOBE = b"\xff\xe0\x00\x10JFIF", b"\xff\xee\x00\x0eAdobe"
+_ADOBE_FIELDS = b"\x00\x64\x00\x00\x00\x00"
+_HEADER_BYTES = 1024
+# Cameras leave a few stray bytes between segments, which is no harm. A spoilt picture leaves many.
+_CORRUPTION = re.compile(r"Corrupt JPEG data: (?!\d\d? extraneous).*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +53,36 @@ class JpegStyle:
         return "rgb" if self.rgb else "ycbcr"
 
     def encode(self, pixels: Pixels) -> bytes:
+        # The encoder steps from row to row itself, so a tile of a larger block needs no copy.
         return bytes(
             imagecodecs.jpeg8_encode(
-                np.ascontiguousarray(pixels),
+                pixels if pixels.strides[1:] == (3, 1) else np.ascontiguousarray(pixels),
                 level=self.quality,
                 colorspace="rgb",
                 outcolorspace=self.colourspace,
                 subsampling=self.subsampling,
             )
         )
+
+
+def decode_tile(stream: bytes, width: int, height: int, *, rgb: bool) -> Pixels:
+    """Raises ValueError for any flaw, as OpenSlide does: libjpeg would carry on with wrong pixels.
+
+    The slide's container says whether the channels are `rgb`, whatever the stream claims.
+    """
+    header = stream[2:_HEADER_BYTES].replace(_JFIF, _JFIF[:-1] + b"?")
+    header = header.replace(_ADOBE, _ADOBE[:-1] + b"?")
+    colours = _ADOBE + _ADOBE_FIELDS + (b"\0" if rgb else b"\1")
+    stream = b"".join((stream[:2], colours, header, stream[_HEADER_BYTES:]))
+    # Given its buffer, a corrupt stream cannot ask for a larger one.
+    pixels = simplejpeg.decode_jpeg(stream, buffer=np.empty(3 * width * height, np.uint8))
+    return pixels.reshape(height, width, 3)
+
+
+def corruption(image: bytes) -> str | None:
+    """The flaw in a JPEG's pixel data, which Pillow would pass over."""
+    try:
+        simplejpeg.decode_jpeg(image, "gray", min_height=1, min_width=1)
+    except ValueError as error:
+        return found[0] if (found := _CORRUPTION.search(str(error))) else None
+    return None

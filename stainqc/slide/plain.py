@@ -8,7 +8,7 @@ from PIL import Image, UnidentifiedImageError
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.geometry import Box, Pixels
 
-from .jpeg import JpegStyle
+from .jpeg import JpegStyle, corruption
 from .limits import MAX_PLAIN_PIXELS, check_size
 from .source import MICRONS_PER_INCH, WHITE, Facts, Level, is_printing_resolution
 
@@ -21,6 +21,8 @@ class PlainImage:
         try:
             with Image.open(path, formats=("PNG", "JPEG", "TIFF")) as image:
                 check_size(*image.size, MAX_PLAIN_PIXELS)
+                if image.format == "JPEG" and (flaw := corruption(path.read_bytes())):
+                    raise DamagedSlide(f"The image is corrupt. The decoder says: {flaw}.")
                 self._pixels = _flatten(image)
                 level = Level(0, *image.size)
                 self.facts = Facts(

@@ -130,6 +130,9 @@ def open_slide(path: str | PathLike[str], mpp: float | None = None) -> Slide:
         return Slide(path, PlainImage(path), mpp)
     vendor = VendorSlide(path)
     if grids := grids_of(path, vendor.facts):
-        vendor.close()
-        return Slide(path, DirectTiles(vendor.facts, grids), mpp)
+        direct = DirectTiles(vendor.facts, grids)
+        if direct.is_decodable():
+            vendor.close()
+            return Slide(path, direct, mpp)
+        direct.close()
     return Slide(path, vendor, mpp)

@@ -94,6 +94,15 @@ def test_any_corruption_is_read_or_refused_by_name(samples, kind, data):
         assert opened.read(Box(0, 0, 64, 64)).shape == (64, 64, 3)
 
 
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_gap_inside_a_plain_jpeg_is_damage_and_a_stray_byte_is_not(tmp_path, progressive):
+    Image.fromarray(formats.picture()).save(path := tmp_path / "a.jpg", progressive=progressive)
+    with spoiled(path, formats.blank_the_middle), pytest.raises(DamagedSlide, match="corrupt"):
+        open_slide(path)
+    path.write_bytes(path.read_bytes().replace(b"\xff\xda", b"\0\0\xff\xda", 1))
+    assert open_slide(path).box.shape == (500, 700)
+
+
 def test_what_is_no_slide_is_unsupported(tmp_path):
     (tmp_path / "a.svs").write_text("This is a letter, not a slide.")
     with pytest.raises(UnsupportedSlide, match="neither"):

@@ -47,6 +47,15 @@ def test_the_direct_path_gives_openslides_pixels(tmp_path, encoding):
         assert np.array_equal(slide.read(slide.box, 4), through_openslide(path, 1))
 
 
+def test_the_container_and_not_the_stream_says_that_tiles_are_rgb(tmp_path):
+    path = write_tiff(tmp_path / "a.tiff", subsampling=(1, 1))
+    as_ycbcr = whole(path)
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages[0].tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC.RGB)
+    assert np.array_equal(whole(path), through_openslide(path))
+    assert distance(whole(path), as_ycbcr) > 20
+
+
 def test_a_dicom_series_is_read_directly_from_any_of_its_files(tmp_path):
     formats.write_dicom(tmp_path / "fine.dcm", picture(1024, 512), "1.2.3")
     coarse = formats.write_dicom(tmp_path / "coarse.dcm", picture(256, 128), "1.2.3", mpp=2)
@@ -58,7 +67,13 @@ def test_a_dicom_series_is_read_directly_from_any_of_its_files(tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    ["camelyon-overview.dcm", "cmu-1-small-region.svs", "CropBreastSlide.tiff", "sm_image.dcm"],
+    [
+        "camelyon-overview.dcm",
+        "cmu-1-small-region.svs",
+        "CropBreastSlide.tiff",
+        "sm_image.dcm",
+        "tcga-cr-7395-01a-01-ts1.svs",
+    ],
 )
 def test_real_slides_give_openslides_pixels(real_data, name):
     path = real_data / "slides" / name
@@ -155,18 +170,19 @@ def test_gaps_inside_a_canvas_are_unscanned(tmp_path):
         assert [region.box for region in slide.unscanned().regions()] == [Box(256, 256, 256, 256)]
 
 
+@pytest.mark.parametrize("spoil", [formats.garble, formats.blank_the_middle])
 @pytest.mark.parametrize("direct", [True, False])
-def test_one_bad_tile_spoils_no_other(tmp_path, monkeypatch, direct):
+def test_one_bad_tile_spoils_no_other(tmp_path, monkeypatch, direct, spoil):
     path = write_tiff(tmp_path / "a.tiff")
     expected = through_openslide(path).copy()
-    formats.overwrite_tile(path, 1, formats.garble)
-    expected[:256, 256:512] = 255
+    formats.overwrite_tile(path, 5, spoil)
+    expected[256:, 512:] = 255
     if not direct:
         monkeypatch.setattr("stainqc.slide.grid.READERS", {})
     with open_slide(path) as slide:
         assert np.array_equal(slide.read(slide.box), expected)
         assert np.array_equal(slide.read(Box(0, 0, 200, 200)), expected[:200, :200])
-        assert slide.unreadable == [Box(256, 0, 256, 256)]
+        assert slide.unreadable == [Box(512, 256, 188, 244)]
 
 
 def test_a_huge_slide_with_one_level_is_shrunk_block_by_block(tmp_path):

@@ -68,6 +68,12 @@ def garble(tile):
     return tile[:4] + b"\xff" * (len(tile) - 6) + tile[-2:]
 
 
+def blank_the_middle(data):
+    """As a lost disk block does. A lenient decoder gives a wrong picture and no error."""
+    start, end = len(data) * 6 // 10, len(data) * 8 // 10
+    return data[:start] + bytes(end - start) + data[end:]
+
+
 def drop_tiles(path, indexes):
     with tifffile.TiffFile(path, mode="r+b") as tiff:
         for name in ("TileOffsets", "TileByteCounts"):
