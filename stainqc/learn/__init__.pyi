@@ -8,6 +8,7 @@ from .export import export_onnx as export_onnx
 from .jpeg import jpeg_compressed as jpeg_compressed
 from .loop import Training as Training
 from .loop import best_device as best_device
+from .loop import recorded as recorded
 from .muon import Muon as Muon
 from .pen_optics import lay_ink as lay_ink
 from .pen_optics import mix_channels as mix_channels

@@ -42,9 +42,8 @@ class Chance:
             cells = math.ceil(self.side / size) + 1
             coarse = torch.randn(part, 1, cells, cells, device=self.device)
             fields.append(functional.interpolate(coarse, (self.side,) * 2, mode="bicubic"))
-        return torch.cat(fields)[
-            torch.randperm(part * len(sizes), device=self.device)[: self.count]
-        ]
+        order = torch.rand(part * len(sizes), device=self.device).argsort()
+        return torch.cat(fields)[order[: self.count]]
 
     def axes(self, angle: Tensor) -> tuple[Tensor, Tensor]:
         """Each pixel's place from the centre, along and across a direction."""

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -27,6 +27,26 @@ class Stateful(Protocol):
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def recorded(work: Callable[[], None], device: torch.device) -> Callable[[], None]:
+    """On a GPU, the same work as a CUDA graph: small kernels take longer to launch than to run.
+
+    There it is first run three times, so learning rates should still be 0. It must not wait for
+    the GPU, and whatever changes between calls must be a tensor that is changed in place.
+    """
+    if device.type != "cuda":
+        return work
+    stream = torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(3):
+            work()
+    torch.cuda.current_stream().wait_stream(stream)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        work()
+    return graph.replay
 
 
 class Training:

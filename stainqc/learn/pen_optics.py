@@ -20,6 +20,9 @@ _PEN_RANGES = (
     ((0.72, 0.15, 0.15), (0.97, 0.40, 0.42)),  # red
     ((0.82, 0.25, 0.22), (0.97, 0.40, 0.45)),  # lighter red
     ((0.50, 0.30, 0.15), (0.75, 0.50, 0.35)),  # brown
+    ((0.66, 0.50, 0.36), (0.86, 0.68, 0.56)),  # pale brown
+    ((0.88, 0.45, 0.12), (0.99, 0.70, 0.40)),  # orange
+    ((0.35, 0.15, 0.55), (0.65, 0.40, 0.88)),  # purple
     ((0.15, 0.15, 0.15), (0.90, 0.80, 0.85)),  # any other
 )
 # Each sensor band is wide, so part of it sees the dye this much more weakly.
@@ -64,7 +67,7 @@ def lay_ink(
     identity = torch.eye(3, device=clean.device)
     crosstalk = scanned * draw(0, 0.28, 1, 1) * draw(0, 1, 3, 3) * (1 - identity)
     to_sensor = identity * (1 - crosstalk.sum(2, keepdim=True)) + crosstalk
-    to_screen = torch.linalg.inv_ex(to_sensor).inverse
+    to_screen = _inverse(to_sensor)
 
     # A pen outside the screen's gamut is purer on the sensor than its colour on glass suggests.
     seen = pens.mT**gamma
@@ -88,6 +91,12 @@ def mix_channels(matrices: Tensor, pictures: Tensor) -> Tensor:
     for index, column in enumerate(columns[1:], 1):
         mixed = torch.addcmul(mixed, column, pictures[:, index : index + 1])
     return mixed
+
+
+def _inverse(matrices: Tensor) -> Tensor:
+    """By cofactors, which a CUDA graph can record."""
+    cofactors = torch.linalg.cross(matrices.roll(-1, 1), matrices.roll(-2, 1))
+    return cofactors.mT / (matrices[:, :1] * cofactors[:, :1]).sum(2, keepdim=True)
 
 
 @functools.cache
