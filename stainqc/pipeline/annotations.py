@@ -12,6 +12,9 @@ from stainqc.slide.mask import Mask
 
 from .palette import colour_of
 
+# In half pixels of the mask. Under one, so that a lone pixel stays a square.
+_SLACK = 0.9
+
 _outlines = WeakKeyDictionary[Mask, shapely.MultiPolygon]()
 
 
@@ -34,18 +37,14 @@ def _traced(mask: Mask) -> shapely.MultiPolygon:
     cornered = cv2.dilate(padded, np.ones((2, 2), np.uint8))
     contours, links = cv2.findContours(cornered, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     scale = np.array([mask.slide.width / width, mask.slide.height / height]) / 2
+    rings = [np.round(cv2.approxPolyDP(each, _SLACK, True)[:, 0] * scale, 1) for each in contours]
     holes: dict[int, list[np.ndarray]] = {}
-    for index, contour in enumerate(contours):
-        if (parent := links[0, index, 3]) >= 0:
-            holes.setdefault(parent, []).append(contour[:, 0])
-    pieces = [
-        shapely.Polygon(contour[:, 0], holes.get(index))
-        for index, contour in enumerate(contours)
-        if links[0, index, 3] < 0
-    ]
-    valid = shapely.make_valid(pieces, method="structure", keep_collapsed=False)
-    smooth = shapely.MultiPolygon(shapely.get_parts(shapely.simplify(valid, 0.9)).tolist())
-    placed: shapely.Geometry = shapely.transform(smooth, lambda points: np.round(points * scale, 1))
+    for index, ring in enumerate(rings):
+        if (parent := links[0, index, 3]) >= 0 and len(ring) > 2:
+            holes.setdefault(parent, []).append(ring)
+    placed: shapely.Geometry = shapely.MultiPolygon(
+        [(ring, holes.get(index)) for index, ring in enumerate(rings) if links[0, index, 3] < 0]
+    )
     if not shapely.is_valid(placed):
         placed = shapely.make_valid(placed, method="structure", keep_collapsed=False)
         placed = shapely.set_precision(placed, 0.1)

@@ -114,9 +114,11 @@ def _pyramid(slide: Slide, corrections: Sequence[Correction]) -> Pyramid:
         return any(correction.touches(box) for correction in reversed(corrections))
 
     # The source's own grid and quantization lose least, and keep the file near its size.
+    pyramid = replace(pyramid, style=style, tile_size=source.facts.tile_size)
     copyable = not slide.to_srgb and source.facts.bounds == source.facts.levels[0].box
-    original = Original(source, touched) if copyable else None
-    return replace(pyramid, style=style, tile_size=source.facts.tile_size, original=original)
+    if copyable and not all(map(touched, slide.box.tiles(pyramid.tile_size))):
+        return replace(pyramid, original=Original(source, touched))
+    return replace(pyramid, style=style.as_ycbcr())
 
 
 def _description(slide: Slide, corrections: Sequence[Correction]) -> str:

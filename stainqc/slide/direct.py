@@ -50,7 +50,7 @@ class DirectTiles:
         grid, bounds = self._grids[0], self.facts.bounds
         absent = (grid.spans[..., 1] == 0) * np.uint8(255)
         rows = cells(bounds.y, bounds.height, grid.tile_height)
-        return absent[rows][:, cells(bounds.x, bounds.width, grid.tile_width)]
+        return absent.take(cells(bounds.x, bounds.width, grid.tile_width), 1).take(rows, 0)
 
     def is_decodable(self) -> bool:
         """Tries a tile of each level: OpenSlide knows a few odd JPEG layouts that we do not."""

@@ -13,6 +13,8 @@ from stainqc.geometry import Pixels
 
 # The sum of libjpeg's standard luminance table, which it scales by quality.
 _STANDARD_LUMINANCE_SUM = 3688
+# With quantization steps this much finer, YCbCr tiles of H&E are as large as RGB ones.
+_YCBCR_STEPS = 0.25
 _SUBSAMPLINGS = {0: (1, 1), 1: (2, 1), 2: (2, 2)}
 # The segments by which a stream names its colours. Adobe's ends in 0 for RGB, or 1 for YCbCr.
 _JFIF, _ADOBE = b"\xff\xe0\x00\x10JFIF", b"\xff\xee\x00\x0eAdobe"
@@ -37,8 +39,7 @@ class JpegStyle:
         if subsampling is None or (rgb and subsampling != (1, 1)):
             return None
         percent = 100 * sum(image.quantization[0]) / _STANDARD_LUMINANCE_SUM
-        quality = (200 - percent) / 2 if percent <= 100 else 5000 / percent
-        return cls(min(max(round(quality), 1), 100), rgb, subsampling)
+        return cls(_quality(percent), rgb, subsampling)
 
     @classmethod
     def of_stream(cls, stream: bytes, *, rgb: bool) -> "JpegStyle | None":
@@ -47,6 +48,13 @@ class JpegStyle:
                 return cls.of(image, rgb=rgb)
         except OSError:
             return None
+
+    def as_ycbcr(self) -> "JpegStyle":
+        """A style of about the same size and error. From RGB it saves a quarter of the encoding."""
+        if not self.rgb:
+            return self
+        percent = 200 - 2 * self.quality if self.quality >= 50 else 5000 / self.quality
+        return JpegStyle(_quality(percent * _YCBCR_STEPS), subsampling=(1, 1))
 
     @property
     def colourspace(self) -> str:
@@ -86,3 +94,9 @@ def corruption(image: bytes) -> str | None:
     except ValueError as error:
         return found[0] if (found := _CORRUPTION.search(str(error))) else None
     return None
+
+
+def _quality(percent: float) -> int:
+    """The quality at which libjpeg scales its tables by this much."""
+    quality = (200 - percent) / 2 if percent <= 100 else 5000 / percent
+    return min(max(round(quality), 1), 100)

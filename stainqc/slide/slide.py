@@ -1,6 +1,7 @@
 """A slide of any format, read in sRGB by physical scale."""
 
 import math
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -82,6 +83,10 @@ class Slide:
 
     def unscanned(self) -> Mask:
         """Where the file holds no pixels: tiles that the scanner skipped or lost."""
+        return self._unscanned
+
+    @cached_property
+    def _unscanned(self) -> Mask:
         mask = self.mask(self.source.unscanned())
         scale = min(_BLOCK / max(self.box.shape), 1)
         return mask.resized(tuple(max(round(side * scale), 1) for side in self.box.shape))
