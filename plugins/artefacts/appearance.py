@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from stainqc import open_slide
+from stainqc import DamagedSlide, UnsupportedSlide, UsageError, open_slide
+from stainqc.bitmaps import Bitmap
 
-from .view import Bitmap, View
+from .view import View
 
 TEMPLATES = Path(__file__).with_name("templates.json")
 
@@ -57,17 +58,24 @@ def histogram(levels: np.ndarray) -> np.ndarray:
     return np.stack([np.bincount(channel, minlength=_BINS) for channel in bands]) / len(levels)
 
 
-@functools.lru_cache(maxsize=4)
-def template_histograms(images: tuple[Path, ...]) -> Histograms:
+def template_histograms(images: Sequence[Path]) -> Histograms:
     """Of these images by name, or of HistoQC's four templates if there are none."""
     if not images:
         return json.loads(TEMPLATES.read_text("utf-8"))
-    histograms = {}
-    for image in images:
+    histograms = {image.stem: _histogram_of(image, image.stat().st_mtime_ns) for image in images}
+    if len(histograms) < len(images):
+        raise UsageError("Each template names a measurement, so no two may have the same name.")
+    return histograms
+
+
+@functools.cache
+def _histogram_of(image: Path, modified: int) -> list[list[float]]:
+    try:
         with open_slide(image) as slide:
             pixels = slide.read(slide.box, max(max(slide.box.shape) / _TEMPLATE_SIDE, 1))
-        histograms[image.stem] = histogram(pixels.reshape(-1, 3)).tolist()
-    return histograms
+    except (DamagedSlide, UnsupportedSlide) as error:
+        raise UsageError(f"The template {image} cannot be used. {error}") from error
+    return histogram(pixels.reshape(-1, 3)).tolist()
 
 
 def _spread(columns: Mapping[str, np.ndarray]) -> dict[str, float]:

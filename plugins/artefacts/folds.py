@@ -3,7 +3,10 @@
 import cv2
 import numpy as np
 
-from .view import Bitmap, Piece, View, closed, dilated, opened, pieces
+from stainqc.bitmaps import Bitmap, closed, dilated, opened
+
+from .pieces import Piece, pieces
+from .view import View
 
 _SMOOTHING_UM = 20.0
 # Two layers would give 2, but scanners compress dark tones.
@@ -29,12 +32,9 @@ def find_folds(view: View, elsewhere: Bitmap) -> Bitmap:
     clear = view.tissue & ~view.near_ink & ~elsewhere
     if not clear.any():
         return folds
-    summed = np.ones((1, 3), np.float32)
-    density = cv2.GaussianBlur(
-        cv2.transform(view.density, summed), (0, 0), _SMOOTHING_UM / view.mpp
-    )
+    density = cv2.GaussianBlur(view.total_density, (0, 0), _SMOOTHING_UM / view.mpp)
     solid = np.percentile(density[clear][::7], _SOLID_PERCENTILE)
-    around = cv2.transform(view.surroundings, summed)
+    around = view.summed_density(view.surroundings)
     dense = clear & (density > _EDGE_RATIO * around) & (density > max(_OVER_SOLID * solid, _PALEST))
     dense = opened(closed(dense, 1), 1 if view.mpp < 20 else 0)
     shortest = max(view.length(_MIN_LENGTH_UM), _MIN_LENGTH_PIXELS)
@@ -62,11 +62,12 @@ def _doubles_its_sides(piece: Piece, view: View) -> bool:
     along_x, along_y, x, y = np.asarray(cv2.fitLine(points, cv2.DIST_L2, 0, 0.01, 0.01))
     rows, columns = np.ogrid[: beside.shape[0], : beside.shape[1]]
     left = (rows - y) * along_x > (columns - x) * along_y
-    own = np.median(piece.of(view.density), axis=0)
+    own = np.median(view.density_of(piece.of(view.pixels)), axis=0)
     for side in (beside & left, beside & ~left):
         if not side.any() or piece.of(view.tissue, side).mean() < _MIN_TISSUE_AROUND:
             return False
-        single = np.percentile(piece.of(view.density, side), _SIDE_PERCENTILE, axis=0)
+        densities = view.density_of(piece.of(view.pixels, side))
+        single = np.percentile(densities, _SIDE_PERCENTILE, axis=0)
         cosine = own @ single / max(np.linalg.norm(own) * np.linalg.norm(single), 1e-6)
         if own.sum() < _MIN_RATIO * single.sum() or cosine < np.cos(np.radians(_MAX_HUE_DEGREES)):
             return False

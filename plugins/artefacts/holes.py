@@ -3,7 +3,10 @@
 import cv2
 import numpy as np
 
-from .view import Bitmap, View, dilated, opened, pieces
+from stainqc.bitmaps import Bitmap, dilated, opened
+
+from .pieces import pieces
+from .view import View
 
 # Summed over the colours: paler than any stain that could be cut off.
 _STAINED = 0.12
@@ -19,7 +22,7 @@ _MIN_BLANK_CONTACT = 0.75
 
 
 def find_holes(view: View) -> Bitmap:
-    stained = cv2.transform(view.density, np.ones((1, 3), np.float32)) > _STAINED
+    stained = view.total_density > _STAINED
     lit_tissue = stained & (view.grey > _DARKEST_TISSUE) & dilated(view.tissue, 4)
     holes = _blanks(view, lit_tissue)
     holes |= _blacked_out(view)

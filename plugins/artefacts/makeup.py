@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 
-from .view import Bitmap, View, closed, opened
+from stainqc.bitmaps import Bitmap, closed, labelled, opened
+
+from .view import View
 
 # HistoQC's v2.1 settings, with its pixels at 1.25× turned into physical sizes.
 _BRIGHT, _DARK = 210, 38
@@ -20,8 +22,7 @@ def describe(view: View, blur: Bitmap | None, usable: Bitmap) -> dict[str, float
     tissue_mm2 = max(np.count_nonzero(tissue), 1) * pixel_mm2
 
     def areas(bitmap: Bitmap) -> np.ndarray:
-        stats = cv2.connectedComponentsWithStats(bitmap.view(np.uint8))[2]
-        return stats[1:, cv2.CC_STAT_AREA] * pixel_mm2
+        return labelled(bitmap)[1][1:, cv2.CC_STAT_AREA] * pixel_mm2
 
     def share(bitmap: Bitmap) -> float:
         return np.count_nonzero(bitmap & tissue) * pixel_mm2 / tissue_mm2

@@ -3,7 +3,10 @@
 import cv2
 import numpy as np
 
-from .view import Bitmap, Piece, View, closed, dilated, is_grey, opened, pieces
+from stainqc.bitmaps import Bitmap, closed, dilated, opened
+
+from .pieces import Piece, pieces
+from .view import View, is_grey
 
 # Optical densities over the surroundings. Tissue's own texture hides fainter lines.
 _LINE_ON_GLASS, _LINE_ON_TISSUE = 0.04, 0.08
@@ -29,7 +32,7 @@ _HALO_UM = 80.0
 
 
 def grey_lines(view: View) -> Bitmap:
-    return view.shade > np.where(view.tissue, _LINE_ON_TISSUE, _LINE_ON_GLASS)
+    return (view.shade > _LINE_ON_TISSUE) | ((view.shade > _LINE_ON_GLASS) & ~view.tissue)
 
 
 def find_bubbles(view: View, lines: Bitmap) -> Bitmap:
@@ -79,7 +82,8 @@ def find_dirt(view: View) -> Bitmap:
         if not (beside := piece.rim(1, 3)).any():
             continue
         # Dirt is a step darker than what touches it. Dense tissue fades in instead.
-        step = piece.of(view.density).mean(0) - piece.of(view.density, beside).mean(0)
+        own, around = (view.density_of(piece.of(view.pixels, part)) for part in (None, beside))
+        step = own.mean(0) - around.mean(0)
         # JPEG bleeds the tissue's colour into a deep speck, which upsets its green.
         if step.min() >= _DIRT and is_grey(step if step.min() < _DEEP_DIRT else step[::2]):
             dirt[piece.window] |= dilated(piece.inside, 1) & (view.shade[piece.window] > _DIRT / 2)
@@ -112,7 +116,7 @@ def _ridge_reach(view: View, path: np.ndarray, widest_um: float) -> int:
     seen = inside[reach] & ~view.near_ink[rows[reach], columns[reach]]
     if seen.mean() < _MIN_ARC:
         return 0
-    cuts = view.density[rows[:, seen], columns[:, seen]]
+    cuts = view.density_of(view.pixels[rows[:, seen], columns[:, seen]])
     profile = np.median(cuts - cuts.mean(0), axis=1)
     level = profile.mean(1)
     peak = reach // 2 + int(level[reach // 2 : -(reach // 2)].argmax())
@@ -148,12 +152,10 @@ def _circle_of(piece: Piece, smallest: int) -> list[np.ndarray]:
     terms = np.column_stack([2 * x, 2 * y, np.ones_like(x)])
     centre_x, centre_y, _ = np.linalg.lstsq(terms, x**2 + y**2)[0]
     radii = np.hypot(x - centre_x, y - centre_y)
+    if 2 * radii.mean() < smallest or radii.std() > _MAX_ARC_SCATTER * radii.mean():
+        return []
     sectors, _ = np.histogram(np.arctan2(y - centre_y, x - centre_x), 36, (-np.pi, np.pi))
-    if (
-        2 * radii.mean() < smallest
-        or radii.std() > _MAX_ARC_SCATTER * radii.mean()
-        or np.mean(sectors > 0) < _MIN_ARC
-    ):
+    if np.mean(sectors > 0) < _MIN_ARC:
         return []
     centre, radius = (round(centre_x), round(centre_y)), round(radii.mean())
     return [np.array(cv2.ellipse2Poly(centre, (radius, radius), 0, 0, 360, 5), np.int32)]

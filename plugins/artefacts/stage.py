@@ -1,18 +1,16 @@
 """The artefacts stage."""
 
+import functools
+import operator
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 from pydantic import Field, FilePath
 
-from stainqc import Findings, Flag, Scan, Stage, StageSettings, note, rescan, review
+from stainqc import Findings, Flag, Mask, Scan, Stage, StageSettings, note, rescan, review
 
 from . import appearance, makeup
-from .folds import find_folds
-from .holes import find_holes
-from .mounting import find_bubbles, find_dirt, find_edges, grey_lines, stray
-from .stripes import find_stripes
+from .faults import find_faults
 from .view import View
 
 # What each fault is called, and what to do about it.
@@ -23,8 +21,6 @@ _FAULTS = {
     "dust": ("Dust or dark spots hide", "Clean the slide and rescan, unless they are pigment."),
 }
 _WORTH_A_NOTE = 0.002
-# A seam that changes brightness by less than this is left in the usable tissue.
-_STRIPE_DEVIATION = 0.05
 
 
 class Artefacts(Stage):
@@ -51,44 +47,36 @@ class Artefacts(Stage):
         templates: tuple[FilePath, ...] = ()
         """Images to compare colour histograms with, in place of HistoQC's four."""
 
+        def model_post_init(self, _: object) -> None:
+            appearance.template_histograms(self.templates)
+
     def models(self) -> Sequence[Path]:
         return self.settings.templates
 
     def measure(self, scan: Scan) -> Findings:
         view, tissue = View(scan), scan.masks["tissue"]
-        lines = grey_lines(view)
-        missing, bubble = find_holes(view), find_bubbles(view, lines)
-        edge = find_edges(view, lines & ~bubble)
-        stripes = find_stripes(view, bubble | missing)
-        striped = np.zeros(view.shape, bool)
-        if stripes.contrast > _STRIPE_DEVIATION:
-            striped |= np.abs(stripes.deviation) > _STRIPE_DEVIATION
-            edge &= ~view.grown(striped, view.mpp)
-        fold = find_folds(view, bubble | edge | striped)
-        dust = find_dirt(view) & ~(bubble | edge | missing | striped | fold)
-        bitmaps = (fold, bubble, edge, dust, striped & view.tissue, missing)
-        masks = dict(zip(self.gives, map(scan.mask, bitmaps), strict=False))
-
-        section = (tissue - scan.mask(stray(view, edge | dust))) | masks["missing"]
-        measurements = {f"{name}_share": mask.share_of(section) for name, mask in masks.items()}
+        faults = find_faults(view)
+        masks = {name: scan.mask(bitmap) for name, bitmap in faults.bitmaps.items()}
+        section = (tissue - scan.mask(faults.not_tissue)) | masks["missing"]
         regions = {name: (mask & section).regions() for name, mask in masks.items() if mask}
-        blur, lost = scan.masks.get("blur"), scan.mask(np.any(bitmaps, axis=0)) | scan.masks["ink"]
-        masks["usable"] = tissue - (lost | blur if blur else lost)
-        measurements["usable_share"] = masks["usable"].share_of(section)
-        measurements["edge_scan_share"] = masks["edge"].share
-        measurements["stripe_contrast"] = stripes.contrast
+        blur = filter(None, [scan.masks.get("blur")])
+        lost = functools.reduce(operator.or_, [*masks.values(), scan.masks["ink"], *blur])
+        masks["usable"] = tissue - lost
+        shares = {f"{name}_share": mask.share_of(section) for name, mask in masks.items()}
+        shares["edge_scan_share"] = masks["edge"].share
+        shares["stripe_contrast"] = faults.stripes.contrast
+        parameters = {"stripes": "vertical" if faults.stripes.vertical else "horizontal"}
+        return Findings(shares | self._statistics(scan, view, masks), regions, parameters, masks)
 
+    def _statistics(self, scan: Scan, view: View, masks: dict[str, Mask]) -> dict[str, float]:
         usable = masks["usable"].resized(view.shape).pixels
         templates = appearance.template_histograms(self.settings.templates)
-        statistics = appearance.describe(view, usable, templates)
-        if scan.slide.mpp:
-            measurements |= {f"{name}_mm2": mask.area_mm2 for name, mask in masks.items()}
-            blurred = None if blur is None else blur.resized(view.shape).pixels
-            measurements |= makeup.describe(view, blurred, usable)
-        else:
-            statistics = {name: value for name, value in statistics.items() if "_mm" not in name}
-        parameters = {"stripes": "vertical" if stripes.vertical else "horizontal"}
-        return Findings(measurements | statistics, regions, parameters, masks)
+        looks = appearance.describe(view, usable, templates)
+        if not scan.slide.mpp:
+            return {name: value for name, value in looks.items() if "_mm" not in name}
+        blur = scan.masks["blur"].resized(view.shape).pixels if "blur" in scan.masks else None
+        areas = {f"{name}_mm2": mask.area_mm2 for name, mask in masks.items()}
+        return areas | makeup.describe(view, blur, usable) | looks
 
     def judge(self, findings: Findings) -> Iterator[Flag]:
         found, limits = findings.measurements, self.settings

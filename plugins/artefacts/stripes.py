@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .view import Bitmap, View, is_grey
+from stainqc import Pixels
+from stainqc.bitmaps import Bitmap
+
+from .view import View, is_grey
 
 # Wider than a scanner's lane, so that each stretch holds a seam.
 _STRETCH_UM = 2500.0
@@ -34,27 +37,27 @@ def find_stripes(view: View, elsewhere: Bitmap) -> Stripes:
     clear = ~(elsewhere | view.near_ink | view.unscanned)
     glass = clear & ~view.grown(view.tissue, _TISSUE_FRINGE_UM) & (view.grey < _CLIPPED)
     tissue = clear & ~view.grown(~view.tissue, _TISSUE_FRINGE_UM)
-    layers: list[np.ndarray] = [view.density, glass, tissue]
+    layers: list[np.ndarray] = [view.pixels, glass, tissue]
     found = []
     for vertical in (True, False):
-        density, *grounds = (array if vertical else array.swapaxes(0, 1) for array in layers)
-        step = max(len(density) // _ROWS, 1)
-        contrast, profile = _across(density[::step], [ground[::step] for ground in grounds], view)
+        pixels, *grounds = (array if vertical else array.swapaxes(0, 1) for array in layers)
+        step = max(len(pixels) // _ROWS, 1)
+        contrast, profile = _across(pixels[::step], [ground[::step] for ground in grounds], view)
         deviation = 10**-profile - 1
         found.append(Stripes(contrast, deviation if vertical else deviation[:, None], vertical))
     return max(found, key=lambda stripes: stripes.contrast)
 
 
-def _across(density: np.ndarray, grounds: list[Bitmap], view: View) -> tuple[float, np.ndarray]:
+def _across(pixels: Pixels, grounds: list[Bitmap], view: View) -> tuple[float, np.ndarray]:
     """The contrast and density profile across columns, from the first ground that spans them."""
-    width = density.shape[1]
+    width = pixels.shape[1]
     stretch = min(view.length(_STRETCH_UM), width // _MIN_STRETCHES)
     nothing = 0.0, np.zeros(width)
     ground = next((g for g in grounds if np.mean(g.sum(0) >= 2 * _MIN_ROWS) > 0.6), None)
     if ground is None or stretch < max(view.length(_MIN_STRETCH_UM), 8):
         return nothing
     first = ground & (ground.cumsum(0) <= ground.sum(0) / 2)
-    halves = np.stack([_profile(density, half, stretch) for half in (first, ground & ~first)])
+    halves = np.stack([_profile(pixels, half, stretch, view) for half in (first, ground & ~first)])
     one, other = halves.mean(2)
     spread = halves.mean(0).std(0)
     if 2 * one @ other <= _MIN_AGREEMENT * (one @ one + other @ other) or not is_grey(spread):
@@ -65,12 +68,13 @@ def _across(density: np.ndarray, grounds: list[Bitmap], view: View) -> tuple[flo
     return float(1 - 10 ** -np.percentile(ranges, 25, method="higher")), profile
 
 
-def _profile(density: np.ndarray, ground: Bitmap, stretch: int) -> np.ndarray:
-    """Each column's median colour, less the slow shading of the whole slide."""
+def _profile(pixels: Pixels, ground: Bitmap, stretch: int, view: View) -> np.ndarray:
+    """Each column's median density, less the slow shading of the whole slide."""
     counts = ground.sum(0)
     known = np.flatnonzero(counts >= _MIN_ROWS)
-    ordered = np.sort(np.where(ground[..., None], density, np.inf), axis=0)
-    medians = ordered[counts[known] // 2, known]
+    # What is off the ground turns black, and so sorts first. A stable sort of bytes is linear.
+    ordered = np.sort(np.multiply(pixels.T, ground.T, order="C"), kind="stable")
+    medians = view.density_of(ordered[:, known, -1 - counts[known] // 2].T)
     columns = np.arange(len(counts))
     profile = np.column_stack([np.interp(columns, known, channel) for channel in medians.T])
     profile -= cv2.blur(profile, (1, 2 * stretch + 1))

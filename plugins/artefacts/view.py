@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from stainqc import Pixels, Scan, resize
+from stainqc.bitmaps import Bitmap, dilated
 from stainqc.colour import find_glass, optical_density
 
-Bitmap: TypeAlias = NDArray[np.bool_]
+from .pieces import pieces
 
 # Something is grey if it takes this much of each colour, for the one that it takes most of.
 # Single pixels are noisier than the mean of many.
@@ -28,8 +27,6 @@ _MEDIAN_SIDE = 25
 # A pen stroke fades out over this distance beyond its mask.
 _INK_FRINGE_UM = 60.0
 _NIB_UM = 350.0
-# Past this radius a distance transform is quicker than a disc.
-_MAX_DISC = 8
 _GLASS_SAMPLE = 20_000
 
 
@@ -61,8 +58,13 @@ class View:
     def grown(self, bitmap: Bitmap, microns: float) -> Bitmap:
         return dilated(bitmap, self.length(microns))
 
-    def density_of(self, pixels: Pixels) -> NDArray[np.float32]:
-        return np.asarray(cv2.LUT(pixels, self._densities), np.float32)
+    def density_of(self, colours: Pixels) -> NDArray[np.float32]:
+        """By channel, for colours in an array of any shape. The whole view's would be large."""
+        return cv2.LUT(colours.reshape(1, -1, 3), self._densities).reshape(colours.shape)
+
+    def summed_density(self, pixels: Pixels) -> NDArray[np.float32]:
+        red, green, blue = self._planes(pixels)
+        return red + green + blue
 
     @cached_property
     def near_ink(self) -> Bitmap:
@@ -80,12 +82,12 @@ class View:
         return np.asarray(cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY), np.uint8)
 
     @cached_property
-    def density(self) -> NDArray[np.float32]:
-        return self.density_of(self.pixels)
+    def total_density(self) -> NDArray[np.float32]:
+        return self.summed_density(self.pixels)
 
     @cached_property
-    def surroundings(self) -> NDArray[np.float32]:
-        """The density that each pixel would have without any narrow thing that lies on it."""
+    def surroundings(self) -> Pixels:
+        """The colour that each pixel would have without any narrow thing that lies on it."""
         shrink = max(self.length(_SURROUNDINGS_UM) / _MEDIAN_SIDE, 1)
         height, width = (max(round(side / shrink), 1) for side in self.shape)
         reach = min(self.length(_SURROUNDINGS_UM), _MEDIAN_SIDE) // 2
@@ -94,7 +96,7 @@ class View:
             resize(self.pixels, (height, width)), reach, reach, reach, reach, cv2.BORDER_REFLECT
         )
         median = cv2.medianBlur(coarse, 2 * reach + 1)[reach:, reach:][:height, :width]
-        return self.density_of(resize(median, self.shape))
+        return resize(median, self.shape)
 
     @cached_property
     def shade(self) -> NDArray[np.float32]:
@@ -102,54 +104,15 @@ class View:
 
         Air, glass edges and dirt take all colours. Every dye spares one.
         """
-        red, green, blue = cv2.split(self.density - self.surroundings)
+        red, green, blue = map(
+            cv2.subtract, self._planes(self.pixels), self._planes(self.surroundings)
+        )
         least, most = cv2.min(cv2.min(red, green), blue), cv2.max(cv2.max(red, green), blue)
-        return np.asarray(least * ((least > _PIXEL_GREYNESS * most) & ~self.near_ink), np.float32)
+        return least * ((least > _PIXEL_GREYNESS * most) & ~self.near_ink)
 
-
-@dataclass(frozen=True)
-class Piece:
-    """A connected part of a bitmap, cut out with a margin."""
-
-    window: tuple[slice, slice]
-    inside: Bitmap
-
-    def of(self, values: np.ndarray, where: Bitmap | None = None) -> np.ndarray:
-        """The values under the piece, or under another part of its window."""
-        return values[self.window][self.inside if where is None else where]
-
-    def rim(self, nearest: int, farthest: int) -> Bitmap:
-        return dilated(self.inside, farthest) & ~dilated(self.inside, nearest)
-
-
-def pieces(bitmap: Bitmap, min_length: float, margin: int = 0) -> Iterator[Piece]:
-    """Those whose bounding box has a diagonal of at least `min_length`."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(bitmap.view(np.uint8))
-    for label in np.flatnonzero(np.hypot(stats[1:, 2], stats[1:, 3]) >= min_length) + 1:
-        x, y, width, height, _ = stats[label]
-        window = np.s_[
-            max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin
-        ]
-        yield Piece(window, labels[window] == label)
+    def _planes(self, pixels: Pixels) -> Iterator[NDArray[np.float32]]:
+        return map(cv2.LUT, cv2.split(pixels), cv2.split(self._densities))
 
 
 def is_grey(density: np.ndarray) -> bool:
     return bool(density.min() >= _GREYNESS * density.max())
-
-
-def dilated(bitmap: Bitmap, radius: int) -> Bitmap:
-    if not radius or not bitmap.any():
-        return bitmap
-    if radius > _MAX_DISC:
-        return cv2.distanceTransform((~bitmap).view(np.uint8), cv2.DIST_L2, 3) <= radius
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
-    return cv2.dilate(bitmap.view(np.uint8), disc).view(bool)
-
-
-def opened(bitmap: Bitmap, radius: int) -> Bitmap:
-    """Without the parts that a disc of this radius does not fit in."""
-    return dilated(~dilated(~bitmap, radius), radius)
-
-
-def closed(bitmap: Bitmap, radius: int) -> Bitmap:
-    return ~opened(~bitmap, radius)
