@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from stainqc import Box, Model, Pixels, Slide, resize
+from stainqc import Box, Model, Slide, resize
 
 WEIGHTS = Path(__file__).with_name("focus.onnx")
 
@@ -22,23 +22,11 @@ _MIN_PROBE_CELLS = 2
 _MAX_PROBE_SIDE = 512
 
 
-def shrink_factor(mpp: float) -> int:
-    """Full-resolution pixels along a working pixel: whole, so that shrinking adds no blur."""
-    return max(round(_WORKING_MPP / mpp), 1)
-
-
-def working_picture(pixels: Pixels, factor: int) -> np.ndarray:
-    """Brightness only, because codecs store colour at a lower resolution."""
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    height, width = (side // factor for side in grey.shape)
-    return resize(grey[: height * factor, : width * factor], (height, width))
-
-
-def cells_of(picture: np.ndarray, count: int) -> np.ndarray:
-    """`count` × `count` cells spread evenly over a square working picture."""
-    starts = np.linspace(0, len(picture) - CELL, count).round().astype(int)
-    windows = sliding_window_view(picture, (CELL, CELL))
-    return windows[starts[:, None], starts].reshape(-1, 1, CELL, CELL)
+def cells_of(pictures: np.ndarray, count: int) -> np.ndarray:
+    """`count` × `count` cells spread evenly over a square working picture, or over each of many."""
+    starts = np.linspace(0, pictures.shape[-1] - CELL, count).round().astype(int)
+    windows = sliding_window_view(pictures, (CELL, CELL), axis=(-2, -1))
+    return windows[..., starts[:, None], starts, :, :].reshape(-1, 1, CELL, CELL)
 
 
 @dataclass(frozen=True)
@@ -50,7 +38,8 @@ class Gauge:
 
     @cached_property
     def factor(self) -> int:
-        return shrink_factor(self.slide.require_mpp())
+        """Full-resolution pixels along a working pixel: whole, so that shrinking adds no blur."""
+        return max(round(_WORKING_MPP / self.slide.require_mpp()), 1)
 
     @cached_property
     def working_mpp(self) -> float:
@@ -69,16 +58,18 @@ class Gauge:
 
     def measure(self, probes: Sequence[tuple[int, int]]) -> tuple[np.ndarray, np.ndarray]:
         """For each (row, column), each cell's log blur width in µm, and its weight as evidence."""
-        batch = np.concatenate([cells_of(self._picture(*probe), self.cells) for probe in probes])
+        batch = cells_of(np.stack([self._picture(*probe) for probe in probes]), self.cells)
         estimate, error = self.model.run(batch.astype(np.float32))[0].T
         shape = (len(probes), self.cells, self.cells)
         return (estimate + np.log(self.working_mpp)).reshape(shape), (error**-2).reshape(shape)
 
     def _picture(self, row: int, column: int) -> np.ndarray:
-        side = self.side
+        """Brightness only, because codecs store colour at a lower resolution."""
+        side, shrunk = self.side, self.side // self.factor
         pixels = self.slide.read(Box(column * side, row * side, side, side) & self.slide.box)
-        below, beside = (side - have for have in pixels.shape[:2])
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        below, beside = (side - have for have in grey.shape)
         if below or beside:
             # The step to the background would look like a sharp edge.
-            pixels = np.pad(pixels, ((0, below), (0, beside), (0, 0)), "symmetric")
-        return working_picture(pixels, self.factor)
+            grey = np.pad(grey, ((0, below), (0, beside)), "symmetric")
+        return resize(grey[: shrunk * self.factor, : shrunk * self.factor], (shrunk, shrunk))

@@ -2,9 +2,7 @@
 
 import csv
 import math
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
@@ -12,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from stainqc import UsageError, open_slide
+from stainqc import UsageError, open_slide, process_pool
 from stainqc.learn import Training, best_device, export_onnx
 
 from .examples import Field, make_cells
@@ -70,7 +68,7 @@ def train(
 ) -> None:
     torch.manual_seed(0)
     device = best_device()
-    with ProcessPoolExecutor(workers, get_context("spawn"), cv2.setNumThreads, (1,)) as pool:
+    with process_pool(workers, cv2.setNumThreads, 1) as pool:
         make = partial(make_cells, read_fields(table), cells // workers)
         parts = zip(*pool.map(make, range(workers)), strict=True)
     pictures, labels = (torch.from_numpy(np.concatenate(part)).to(device) for part in parts)

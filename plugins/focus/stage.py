@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import cv2
-import numpy as np
 from pydantic import Field
 
 from stainqc import (
@@ -19,6 +17,7 @@ from stainqc import (
     rescan,
     review,
 )
+from stainqc.bitmaps import large_pieces
 
 from .gauge import CELL, WEIGHTS, Gauge
 from .survey import Survey
@@ -75,7 +74,7 @@ class Focus(Stage):
         widths = survey.widths_um()
         cell_mm2 = (CELL * gauge.working_mpp / 1000) ** 2
         smallest = min(_MIN_PATCH_MM2, tissue.area_mm2 / 2) / cell_mm2
-        soft = survey.with_borders(_without_specks(widths > limit_um, smallest))
+        soft = survey.with_borders(large_pieces(widths > limit_um, smallest))
         blur = scan.mask(survey.on_slide(soft, tissue.shape)) & tissue
         if through_ink and (blur or survey.judged_share() < _MIN_JUDGED_SHARE):
             # Ink can make sharp tissue look soft, but not soft tissue sharp.
@@ -112,8 +111,3 @@ def _clear_of_ink(scan: Scan) -> Mask:
         if marks := scan.masks.get(name):
             clear -= marks.resized(clear.shape).grown(_INK_HAZE_UM / scan.mpp)
     return clear
-
-
-def _without_specks(soft: np.ndarray, smallest: float) -> np.ndarray:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(soft.view(np.uint8))
-    return soft & (stats[:, cv2.CC_STAT_AREA] >= smallest).take(labels.astype(int))

@@ -26,9 +26,8 @@ class Survey:
         side, cells = gauge.side, gauge.cells
         rows, columns = (math.ceil(length / side) for length in gauge.slide.box.shape)
         self._canvas = Box(0, 0, columns * side, rows * side)
-        self._visible = visible.crop(self._canvas, (rows * cells, columns * cells)) / np.float32(
-            255
-        )
+        levels = visible.crop(self._canvas, (rows * cells, columns * cells))
+        self._visible = levels / np.float32(255)
         self._cover = resize(self._visible, (rows, columns))
         self._read = np.zeros((rows, columns), bool)
         self._soft = np.zeros((rows, columns), bool)

@@ -15,7 +15,7 @@ class Macenko(Normalizer):
 
     def mapping(self, sample: Sample, target: Palette) -> ColourMap:
         gain = self.capped(_strengths(target) / _strengths(sample))
-        unmix = np.linalg.pinv(sample.dyes.matrix)
+        unmix = sample.dyes.unmixing
         # What neither dye explains is kept, where the paper drops it: it tells blood from eosin.
         rest = np.eye(3, dtype=np.float32) - unmix @ sample.dyes.matrix
         matrix = (unmix * gain) @ target.dyes.matrix + rest

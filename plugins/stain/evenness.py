@@ -27,7 +27,8 @@ def palest_side(sample: Sample) -> tuple[float, Box] | None:
     fields = [field for field in sample.fields if field.usable.mean() > 0.5]
     if len(fields) < _MIN_FIELDS:
         return None
-    strengths = np.array([_strengths(field, sample.glass) for field in fields])
+    dyes = Dyes.typical()
+    strengths = np.array([_strengths(field, dyes, sample.glass) for field in fields])
     places = np.array([(field.box.x, field.box.y) for field in fields])
     sides = []
     for angle in np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False):
@@ -43,7 +44,7 @@ def palest_side(sample: Sample) -> tuple[float, Box] | None:
     return max(lack, 0), functools.reduce(operator.or_, (fields[index].box for index in side))
 
 
-def _strengths(field: Field, glass: np.ndarray) -> np.ndarray:
+def _strengths(field: Field, dyes: Dyes, glass: np.ndarray) -> np.ndarray:
     colours = field.pixels.reshape(-1, 3).take(np.flatnonzero(field.usable)[::7], 0)
-    amounts = Dyes.typical().amounts(optical_density(colours, glass))
+    amounts = dyes.amounts(optical_density(colours, glass))
     return np.maximum(np.percentile(amounts, _PERCENTILE, axis=0), 0) + _FAINT_DENSITY

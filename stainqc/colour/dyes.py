@@ -1,6 +1,7 @@
 """The colours of haematoxylin and eosin, as directions in optical density."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -45,13 +46,18 @@ class Dyes:
         """2 × 3: amounts of the dyes times this are densities."""
         return np.stack([self.haematoxylin, self.eosin])
 
+    @cached_property
+    def unmixing(self) -> NDArray[np.float32]:
+        """3 × 2: densities times this are the amounts of the dyes that come closest."""
+        return np.linalg.pinv(self.matrix)
+
     @property
     def separation_degrees(self) -> float:
         return float(np.degrees(np.arccos(np.clip(self.haematoxylin @ self.eosin, -1, 1))))
 
     def amounts(self, density: np.ndarray) -> NDArray[np.float32]:
         """N × 2: the haematoxylin and eosin that come closest to each density."""
-        return density @ np.linalg.pinv(self.matrix)
+        return density @ self.unmixing
 
 
 def _unit(vector: np.ndarray) -> NDArray[np.float32]:
