@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stainqc import Findings, Flag, Scan, Stage, StageSettings, resize, review
+from stainqc import Findings, Flag, Scan, Stage, StageSettings, check_model, resize, review
 
 SIDE = 224
 
@@ -24,6 +24,10 @@ class SlideClassifier(Stage):
         classes: tuple[str, ...] = ("biopsy", "resection")
         """The model's outputs, in order."""
         expected: str = "biopsy"
+
+        def model_post_init(self, _: object) -> None:
+            # A wrong file is then refused at the start, and not on each slide.
+            check_model(self.model)
 
     @property
     def enabled(self) -> bool:

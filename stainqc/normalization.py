@@ -19,10 +19,11 @@ from stainqc.colour import (
     Template,
 )
 from stainqc.colour.sample import Images, checked_images
-from stainqc.errors import NotApplicable, StainQCError, UsageError
+from stainqc.errors import NotApplicable, UsageError
 from stainqc.geometry import Pixels
 from stainqc.inference.backends import open_model
 from stainqc.inference.model import Model
+from stainqc.inference.suitability import check_model
 from stainqc.pipeline.plugins import normalizers
 from stainqc.settings import unknown_name
 
@@ -120,15 +121,5 @@ def make_normalizer(
             f"The {kind.name} method takes its look from its model, not from a template. "
             "Train one with `stainqc train normalizer` and set `model`."
         )
-    path = Path(model or kind.shipped_model)
-    if not path.is_file():
-        raise UsageError(f"The model {path} does not exist.")
-    try:
-        opened = opener(path)
-    except (StainQCError, MemoryError):
-        raise
-    except Exception as error:  # each back end has its own errors, with no common root
-        raise UsageError(f"{path} is not an ONNX model.") from error
-    if opened.metadata.get("normalizer") != kind.name:
-        raise UsageError(f"{path} is not a model for the {kind.name} method.")
-    return kind(opened, max_gain)
+    check_model(Path(model) if model else None, kind.shipped_model, normalizer=kind.name)
+    return kind(opener(Path(model or kind.shipped_model)), max_gain)

@@ -1,13 +1,18 @@
 """Any ONNX patch classifier, described by its own metadata and by the settings."""
 
 import json
+import math
 import re
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stainqc import Model, UsageError
+from stainqc import BackendError, Model, UsageError
 
-from .settings import ClassifySettings
+if TYPE_CHECKING:
+    from .settings import ClassifySettings
 
 # Half precision may leave a probability this far outside 0..1.
 _ROUNDING = 0.01
@@ -15,22 +20,29 @@ _PIXELS_A_BATCH = 32 * 128 * 128
 
 
 class Classifier:
-    def __init__(self, model: Model, settings: ClassifySettings) -> None:
+    """Raises UsageError if the model and the settings do not fit each other."""
+
+    def __init__(self, model: Model, settings: "ClassifySettings") -> None:
         self.model, self.settings = model, settings
         shape = _input_shape(model)
         self.channels_first = shape[1] == 3
         self.side = _side(shape[2:] if self.channels_first else shape[1:3], settings)
         self.fixed_batch = shape[0]
         self.batch_size = self.fixed_batch or max(_PIXELS_A_BATCH // self.side**2, 1)
-        if not (mpp := settings.mpp or model.metadata.get("mpp")):
-            raise UsageError("the model does not state its scale: set stage.classify.mpp")
-        self.mpp = float(mpp)
+        self.mpp = settings.mpp or _stated_mpp(model)
         self.corrected = (settings.pixels or model.metadata.get("pixels")) == "corrected"
-        trial = self._outputs(_test_pictures(self.side))
-        self.gives_logits = settings.output == "logits" or (
-            settings.output == "auto" and not _within_one(trial)
-        )
-        self.classes = self._class_names(max(trial.shape[1], 2))
+        self.classes = self._class_names(max(self._output_count(), 2))
+        named = [settings.positive, *settings.rescan_above, *settings.review_above]
+        self.watched = [class_name(name) for name in named if name] or self.classes[-1:]
+        """The positive class, then those that have a limit."""
+        if unknown := set(self.watched) - set(self.classes):
+            raise UsageError(no_such_class(min(unknown), self.classes))
+
+    @cached_property
+    def gives_logits(self) -> bool:
+        if self.settings.output == "auto":
+            return not _within_one(self._outputs(_test_pictures(self.side)))
+        return self.settings.output == "logits"
 
     def probabilities(self, patches: np.ndarray) -> np.ndarray:
         """From N × side × side × 3 in 8 bits to N × classes."""
@@ -46,6 +58,17 @@ class Classifier:
         if not _within_one(outputs):
             raise UsageError('the model gave values outside 0..1: set its output to "logits"')
         return outputs.clip(0, 1)
+
+    def _output_count(self) -> int:
+        try:
+            return self._run(_test_pictures(self.side)[:1]).shape[1]
+        except (UsageError, BackendError, MemoryError):
+            raise
+        except Exception as error:  # each back end has its own errors, with no common root
+            raise UsageError(
+                f"the model does not run on a patch of {self.side} pixels a side with the "
+                f"input_type {self.settings.input_type} ({error})"
+            ) from error
 
     def _outputs(self, patches: np.ndarray) -> np.ndarray:
         starts = range(0, len(patches), self.batch_size)
@@ -87,10 +110,23 @@ def class_name(label: str) -> str:
     return re.sub(r"\W+", "_", spelt).strip("_")
 
 
+def no_such_class(name: str, classes: list[str]) -> str:
+    return f"the model has no class called {name}, only {', '.join(classes)}"
+
+
 def _listed(text: str) -> list[str]:
-    if text.startswith("["):
-        return [str(name) for name in json.loads(text)]
+    """From JSON, or from names with commas between them, as in a list that Python printed."""
+    with suppress(ValueError):
+        if text.startswith("["):
+            return [str(name) for name in json.loads(text)]
     return text.split(",") if text else []
+
+
+def _stated_mpp(model: Model) -> float:
+    with suppress(ValueError):
+        if 0 < (mpp := float(model.metadata.get("mpp", ""))) < math.inf:
+            return mpp
+    raise UsageError("the model does not state its scale as a number: set stage.classify.mpp")
 
 
 def _input_shape(model: Model) -> tuple[int | None, ...]:
@@ -102,7 +138,7 @@ def _input_shape(model: Model) -> tuple[int | None, ...]:
     return shapes[0]
 
 
-def _side(sides: tuple[int | None, ...], settings: ClassifySettings) -> int:
+def _side(sides: tuple[int | None, ...], settings: "ClassifySettings") -> int:
     stated = {side for side in (*sides, settings.patch_pixels) if side}
     if not stated:
         raise UsageError("the model takes any size: set stage.classify.patch_pixels")

@@ -82,18 +82,11 @@ def train(
     from .training.recipe import Recipe, train_classifier
     from .training.schedule import Schedule
 
-    labelled = read_patches(
-        patches,
-        encoding,
-        file=file_column,
-        label=label_column,
-        centre=centre_column,
-        slide=slide_column,
-    )
+    found = read_patches(patches, encoding, file_column, label_column, centre_column, slide_column)
     normalizing = Normalizing(normalization, mpp, template, normalizer_model)
     schedule = Schedule(batch_size, epoch_steps, max_epochs)
     recipe = Recipe(mpp, augmentation, normalizing, crop, schedule, seed)
-    typer.echo(train_classifier(labelled, out, recipe, minutes))
+    typer.echo(train_classifier(found, out, recipe, minutes))
     if mpp is None:
         typer.echo("No --mpp was given, so set mpp under [stage.classify] to use this model.")
 
@@ -143,19 +136,12 @@ def study(
     from .training.schedule import Schedule
 
     chosen = combinations(normalizations, augmentations)
-    labelled = read_patches(
-        patches,
-        encoding,
-        file=file_column,
-        label=label_column,
-        centre=centre_column,
-        slide=slide_column,
-    )
+    found = read_patches(patches, encoding, file_column, label_column, centre_column, slide_column)
     given = {"style": style_model, "network": network_model}
     models = {method: path for method, path in given.items() if path}
     schedule = Schedule(batch_size, epoch_steps, max_epochs)
     protocol = Protocol(train_on, mpp, crop, schedule, seed, models)
-    ranking, remaining = run_study(labelled, out, protocol, chosen, repeats, workers, minutes)
+    ranking, remaining = run_study(found, out, protocol, chosen, repeats, workers, minutes)
     if ranking:
         print_ranking(ranking)
         typer.echo(f"Repeats ranked: {len(ranking.ranks)}. The table and plots are in {out}.")

@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 
-from stainqc import Mask, Region, Scan
+from stainqc import Mask, Scan
 
 from .classifier import Classifier
 from .grid import Grid
@@ -45,9 +45,6 @@ class Predictions:
     def mask(self, name: str) -> Mask:
         """Where this class is the most probable."""
         return self.scan.mask(self._on_grid(self.winners == self.classes.index(name)))
-
-    def regions(self, names: list[str]) -> dict[str, list[Region]]:
-        return {name: self.mask(name).regions() for name in names}
 
     def table(self) -> bytes:
         """CSV: each patch's box in scanned pixels, and its probabilities."""

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat
 
-from stainqc import StageSettings
+from stainqc import StageSettings, UsageError, open_model
+
+from .classifier import Classifier
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -39,3 +41,12 @@ class ClassifySettings(StageSettings):
     """By class: the share of patches above which the slide goes to review."""
     rescan_above: dict[str, Share] = Field(default={})
     """By class: the share of patches above which a rescan is asked for."""
+
+    def model_post_init(self, _: object) -> None:
+        if self.model:
+            # This may be the daemon's own process, which must not start CUDA.
+            model = open_model(self.model, "onnxruntime")
+            try:
+                Classifier(model, self)
+            except UsageError as error:
+                raise UsageError(f"The classifier {self.model} cannot be used: {error}.") from error

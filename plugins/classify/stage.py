@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from stainqc import Findings, Flag, Scan, Stage, UsageError, note, rescan, review
+from stainqc import Findings, Flag, Scan, Stage, note, rescan, review
 
-from .classifier import Classifier, class_name
+from .classifier import Classifier, class_name, no_such_class
 from .heat_map import heat_map
 from .predictions import Predictions
 from .settings import ClassifySettings
@@ -30,17 +30,12 @@ class Classify(Stage):
         return [self.settings.model] if self.settings.model else []
 
     def measure(self, scan: Scan) -> Findings:
-        settings = self.settings
-        classifier = Classifier(scan.model(*self.models()), settings)
-        named = [settings.positive, *settings.rescan_above, *settings.review_above]
-        watched = [class_name(name) for name in named if name] or classifier.classes[-1:]
-        if unknown := set(watched) - set(classifier.classes):
-            raise UsageError(_no_such_class(min(unknown), classifier.classes))
-        found, positive = Predictions(scan, classifier, settings), watched[0]
+        classifier = Classifier(scan.model(*self.models()), self.settings)
+        found, positive = Predictions(scan, classifier, self.settings), classifier.watched[0]
         corrections = scan.corrections if classifier.corrected else []
         return Findings(
             measurements=found.measurements(positive),
-            regions=found.regions(watched),
+            regions={name: found.mask(name).regions() for name in classifier.watched},
             parameters={
                 "classes": classifier.classes,
                 "positive": positive,
@@ -69,9 +64,7 @@ class Classify(Stage):
             name = class_name(label)
             share, region = findings.measurements.get(f"share_{name}"), findings.region(name)
             if share is None:
-                yield review(
-                    f"Not checked: {_no_such_class(name, findings.parameters['classes'])}."
-                )
+                yield review(f"Not checked: {no_such_class(name, findings.parameters['classes'])}.")
             elif share > limit:
                 where = f", {region.place}" if region else ""
                 advice = "Scan the slide again" if flag is rescan else "Look at the heat map"
@@ -80,7 +73,3 @@ class Classify(Stage):
                     f"the limit is {limit:.1%}. {advice}.",
                     region,
                 )
-
-
-def _no_such_class(name: str, classes: Sequence[str]) -> str:
-    return f"the model has no class called {name}, only {', '.join(classes)}"

@@ -1,6 +1,6 @@
 """The `normalize` stage, and the built-in methods that it can be set to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from pydantic import Field
@@ -9,6 +9,7 @@ from stainqc import (
     Correction,
     Findings,
     Flag,
+    Model,
     NotApplicable,
     Scan,
     Stage,
@@ -63,17 +64,30 @@ class Normalize(Stage):
         max_gain: float = Field(MAX_GAIN, ge=1, allow_inf_nan=False)
         """The most that a pixel's optical density is multiplied by."""
 
+        def model_post_init(self, _: object) -> None:
+            # This may be the daemon's own process, which must not start CUDA.
+            self.normalizer(lambda path: open_model(path, "onnxruntime"))
+
+        def normalizer(self, opener: Callable[[Path], Model]) -> Normalizer:
+            return make_normalizer(
+                normalizer_named(self.method),
+                self.template,
+                self.model,
+                max_gain=self.max_gain,
+                full=self.full,
+                opener=opener,
+            )
+
     def models(self) -> Sequence[Path]:
-        # Making it refuses a wrong setting before any slide is touched.
-        normalizer = self._normalizer()
-        if isinstance(normalizer, ContextNormalizer):
-            return [self.settings.model or normalizer.shipped_model]
+        method = normalizer_named(self.settings.method)
+        if issubclass(method, ContextNormalizer):
+            return [self.settings.model or method.shipped_model]
         return [self.settings.template or Template.SHIPPED]
 
     def measure(self, scan: Scan) -> Findings:
         sample = sample_tissue(scan)
         try:
-            table = self._normalizer(scan).fit(sample)
+            table = self.settings.normalizer(scan.model).fit(sample)
         except NotApplicable as cause:
             return Findings({"applied": 0}, parameters={"declined": str(cause)})
         if table.is_identity:
@@ -88,21 +102,10 @@ class Normalize(Stage):
         arrays = findings.arrays
         if "table" in arrays:
             return Tabulated(ColourTable(arrays["table"]), self.settings.method)
-        if arrays and isinstance(network := self._normalizer(scan), ContextNormalizer):
+        if "colours" in arrays:
+            network = self.settings.normalizer(scan.model)
             return InFull(network, Palette(arrays["colours"], arrays["glass"]))
         return None
-
-    def _normalizer(self, scan: Scan | None = None) -> Normalizer:
-        settings = self.settings
-        return make_normalizer(
-            normalizer_named(settings.method),
-            settings.template,
-            settings.model,
-            max_gain=settings.max_gain,
-            full=settings.full,
-            # Without a scan this may be the daemon's own process, which must not start CUDA.
-            opener=scan.model if scan else lambda path: open_model(path, "onnxruntime"),
-        )
 
     def judge(self, findings: Findings) -> Iterator[Flag]:
         if cause := findings.parameters.get("declined"):

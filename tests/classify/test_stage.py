@@ -142,7 +142,6 @@ def test_other_kinds_of_model_give_the_same(tmp_path, scan, found, network, exam
 
 
 def test_a_fixed_batch_and_no_metadata(tmp_path, scan, found):
-
     path = exported(tmp_path, metadata={}, any_size=True)
     graph = onnx.load(path)
     graph.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 7
@@ -176,7 +175,7 @@ def test_limits_turn_shares_into_flags(model, found):
     assert flag.verdict == "rescan"
     assert "classified as dark, right; the limit is 30.0%" in flag.reason
     assert flag.region.x == WIDTH // 2
-    (unchecked,) = stage(model, review_above={"tumour": 0.1}).judge(found)
+    (unchecked,) = stage(model, classes=["a", "b"], review_above={"b": 0.1}).judge(found)
     assert unchecked.verdict == "review"
 
 
@@ -216,3 +215,19 @@ def test_glass_has_no_patches_and_cannot_pass_a_limit(tmp_path, model):
     assert [flag.verdict for flag in stage(model, review_above={"dark": 0.5}).judge(findings)] == [
         "review"
     ]
+
+
+@pytest.mark.parametrize(
+    ("metadata", "settings", "message"),
+    [
+        (DESCRIBED, {"input_type": "uint8"}, "does not run on a patch .* input_type uint8"),
+        (DESCRIBED, {"positive": "tumour"}, "no class called tumour"),
+        ({"mpp": "20x"}, {}, r"set stage\.classify\.mpp"),
+        ({"mpp": "0"}, {}, r"set stage\.classify\.mpp"),
+    ],
+)
+def test_a_model_that_does_not_fit_its_settings_is_refused_with_no_slide(
+    tmp_path, metadata, settings, message
+):
+    with pytest.raises(stainqc.UsageError, match=message):
+        stage(exported(tmp_path, metadata=metadata), **settings)

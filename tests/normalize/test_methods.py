@@ -103,7 +103,7 @@ def test_a_pil_image_gives_the_same_as_its_array(stained):
         ({"method": "macenco"}, "Did you mean macenko"),
         ({"full": True}, "for networks"),
         ({"method": "style", "template": Template.SHIPPED}, "not from a template"),
-        ({"method": "style", "model": "absent.onnx"}, "does not exist"),
+        ({"method": "style", "model": "absent.onnx"}, "No such file"),
         ({"method": "style", "model": __file__}, "test_methods.py"),
         ({"template": "absent.npz"}, "cannot be read"),
         ({"template": __file__}, "is not a template"),
@@ -119,7 +119,7 @@ def test_a_wrong_option_is_named(options, message, stained):
 
 
 def test_one_networks_model_is_refused_by_the_other(stained):
-    with pytest.raises(UsageError, match="not a model for the style method"):
+    with pytest.raises(UsageError, match="cannot take the place of style"):
         stainqc.normalize(stained(), "style", model=stainqc.normalizers()["network"].shipped_model)
 
 

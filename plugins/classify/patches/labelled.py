@@ -1,5 +1,6 @@
 """A set of labelled patches, however it was listed."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,6 +51,13 @@ class LabelledPatches:
     def slides(self) -> dict[tuple[str, str], np.ndarray]:
         """The patches of each centre and slide. A centre's unknown slides count as one."""
         return _grouped([(patch.centre, patch.slide) for patch in self.patches])
+
+    def fingerprint(self, pixels: np.ndarray, *choices: object) -> str:
+        """What identifies a piece of work on these patches, wherever their files lie."""
+        listing = [(patch.label, patch.centre, patch.slide) for patch in self.patches]
+        hashed = hashlib.sha256(repr((listing, choices)).encode())
+        hashed.update(pixels.data)
+        return hashed.hexdigest()[:16]
 
 
 def _grouped(keys: Sequence[Key]) -> dict[Key, np.ndarray]:

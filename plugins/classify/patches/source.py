@@ -10,11 +10,17 @@ from .table import read_table
 
 
 def read_patches(
-    source: Path, encoding: str = "utf-8-sig", **columns: str | None
+    source: Path,
+    encoding: str = "utf-8-sig",
+    file: str | None = None,
+    label: str | None = None,
+    centre: str | None = None,
+    slide: str | None = None,
 ) -> LabelledPatches:
-    """From a table or a folder. Keywords name a table's file, label, centre or slide column."""
+    """From a table or a folder. The last four are a table's headings, where they are unusual."""
     if source.is_dir():
         return LabelledPatches(read_folders(source))
     if not source.exists():
         raise UsageError(f"There is no table or folder {source}.")
+    columns = {"file": file, "label": label, "centre": centre, "slide": slide}
     return LabelledPatches(read_table(source, columns, encoding))

@@ -12,7 +12,6 @@ import structlog
 from stainqc import fit_normalization, normalizer_named
 from stainqc.colour import ContextNormalizer, Template
 
-from ..patches.digest import digest
 from ..patches.labelled import LabelledPatches
 from ..patches.normalized import Normalizing, sample_of
 from ..patches.split import Split, split_by_slide
@@ -111,7 +110,7 @@ def _description(
         return np.bincount(patches.labels[members], minlength=len(patches.classes)).tolist()
 
     return {
-        "patches_digest": digest(patches, pixels),
+        "patches_digest": patches.fingerprint(pixels),
         "patch_pixels": pixels.shape[1],
         "training_centre": centres.training,
         "mpp": protocol.mpp,

@@ -1,11 +1,9 @@
 """Jobs in child processes, with progress. One small network does not fill a GPU."""
 
-import multiprocessing
 import os
-import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Self
@@ -14,7 +12,7 @@ import torch
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from stainqc import StainQCError
+from stainqc import StainQCError, process_pool
 
 
 class Workers:
@@ -22,9 +20,7 @@ class Workers:
         self.count, self.log = count, log
         self.deadline = time.monotonic() + 60 * minutes if minutes else float("inf")
         threads = max(torch.get_num_threads() // count, 1)
-        # CUDA cannot start in a forked child.
-        spawn = multiprocessing.get_context("spawn")
-        self._pool = ProcessPoolExecutor(count, spawn, _prepare_worker, (log, threads))
+        self._pool = process_pool(count, _prepare_worker, log, threads)
 
     def __enter__(self) -> Self:
         return self
@@ -69,11 +65,3 @@ def _prepare_worker(log: Path, threads: int) -> None:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
     torch.set_num_threads(threads)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    """A killed study would otherwise leave its workers on the GPU for ever."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

@@ -11,7 +11,6 @@ import torch
 from stainqc import UsageError
 from stainqc.learn import augmentation_name, export_onnx
 
-from ..patches.digest import digest
 from ..patches.labelled import LabelledPatches
 from ..patches.normalized import Normalizing
 from ..patches.split import split_by_slide
@@ -43,7 +42,7 @@ def train_classifier(
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".patches-") as scratch:
         pixels = _prepared(patches, recipe, Path(scratch))
         # Other patches or another recipe must not carry on from this checkpoint.
-        identity = digest(patches, pixels, augmentation, recipe.schedule, recipe.seed)
+        identity = patches.fingerprint(pixels, augmentation, recipe.schedule, recipe.seed)
         fitted = fit(
             pixels,
             patches.labels,
