@@ -23,7 +23,7 @@ def rate(name: str, batch: int, device: str) -> float:
 
 
 def main() -> None:
-    ways = {"CPU, singly": (1, "cpu"), "CPU, 16": (16, "cpu")}
+    ways = {"CPU, singly": (1, "cpu"), "CPU, 256": (256, "cpu")}
     if torch.cuda.is_available():
         ways[f"{torch.cuda.get_device_name()}, 512"] = (512, "cuda")
     print("augmentation", *ways, sep=" | ")

@@ -51,6 +51,14 @@ def test_a_seed_repeats_a_sequence_of_different_results(name):
     assert not np.array_equal(results[0], other(batch))
 
 
+def test_a_large_batch_keeps_its_order_and_draws_afresh_for_each_picture():
+    levels = np.arange(40, 240, 2, dtype=np.uint8)
+    batch = np.broadcast_to(levels[:, None, None, None], (100, 64, 64, 3))
+    assert np.array_equal(augment(batch, "basic", 0), batch)
+    brightened = augment(np.full(batch.shape, 0.5), AugmentationRanges(brightness=(0.5, 1.5)), 0)
+    assert len(np.unique(brightened[:, 0, 0, 0])) == 100
+
+
 def test_a_seeded_transform_leaves_torchs_generator_alone_and_an_unseeded_one_follows_it():
     torch.manual_seed(5)
     expected = augment(TENSOR, "bc")

@@ -17,6 +17,8 @@ Pictures = TypeVar("Pictures", Tensor, np.ndarray, Image.Image)
 
 # Resampling leaves values a little outside 0..1; standardized or 0..255 values are far outside.
 _OVERSHOOT = 0.25
+# The steps hold some 100 bytes a pixel. This many stay in a processor's cache between them.
+_CPU_PIXELS_AT_ONCE = 2**16
 
 
 class Augmentation(torch.nn.Module):
@@ -46,12 +48,19 @@ class Augmentation(torch.nn.Module):
         _check_layout(pictures.shape, -3, "A tensor must be [N ×] 3 × H × W")
         if not pictures.numel():
             return pictures.clone()
-        batch = _as_shares(pictures).reshape(-1, *pictures.shape[-3:])
-        with torch.autocast(batch.device.type, enabled=False):
-            batch = _augmented(batch, self.ranges, Draws(batch, self.seeds))
+        batch = pictures.reshape(-1, *pictures.shape[-3:])
+        if not batch.is_cpu:
+            return self._part(batch).reshape(pictures.shape)
+        parts = batch.split(max(_CPU_PIXELS_AT_ONCE // batch[0, 0].numel(), 1))
+        return torch.cat([self._part(part) for part in parts]).reshape(pictures.shape)
+
+    def _part(self, pictures: Tensor) -> Tensor:
+        shares = _as_shares(pictures)
+        with torch.autocast(shares.device.type, enabled=False):
+            shares = _augmented(shares, self.ranges, Draws(shares, self.seeds))
         if pictures.dtype == torch.uint8:
-            batch = (batch * 255).round()
-        return batch.to(pictures.dtype).reshape(pictures.shape)
+            shares = (shares * 255).round()
+        return shares.to(pictures.dtype)
 
 
 def augment(
