@@ -1,6 +1,6 @@
 """Pixel arrays, boxes, and the regions that reasons point to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -30,6 +30,12 @@ class Box:
     def between(cls, left: int, top: int, right: int, bottom: int) -> "Box":
         return cls(left, top, max(right - left, 0), max(bottom - top, 0))
 
+    @classmethod
+    def around(cls, boxes: Iterable["Box"]) -> "Box":
+        edges = [(box.x, box.y, box.x + box.width, box.y + box.height) for box in boxes]
+        lefts, tops, rights, bottoms = zip(*edges, strict=True)
+        return cls.between(min(lefts), min(tops), max(rights), max(bottoms))
+
     @property
     def right(self) -> int:
         return self.x + self.width
@@ -54,11 +60,12 @@ class Box:
 
     def __or__(self, other: "Box") -> "Box":
         """The smallest box around both."""
-        return Box.between(
-            min(self.x, other.x),
-            min(self.y, other.y),
-            max(self.right, other.right),
-            max(self.bottom, other.bottom),
+        return Box.around((self, other))
+
+    def holds(self, other: "Box") -> bool:
+        return (
+            0 <= other.x - self.x <= self.width - other.width
+            and 0 <= other.y - self.y <= self.height - other.height
         )
 
     def grown(self, margin: int) -> "Box":

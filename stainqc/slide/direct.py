@@ -33,12 +33,13 @@ class DirectTiles:
         if inside != box:
             pixels[:] = self.facts.background
         for tile in inside.tiles(grid.tile_width, grid.tile_height):
-            part = tile & inside
             # Only a tile that is read in part is likely to be wanted again.
-            decoded = (self._decode if part == tile else self._tile)(level.index, tile.x, tile.y)
-            pixels[part.within(box)] = (
-                self.facts.background if decoded is None else decoded[part.within(tile)]
-            )
+            if inside.holds(tile):
+                part, decoded = tile, self._decode(level.index, tile)
+            else:
+                part, decoded = tile & inside, self._tile(level.index, tile)
+                decoded = None if decoded is None else decoded[part.within(tile)]
+            pixels[part.within(box)] = self.facts.background if decoded is None else decoded
         return pixels
 
     def unscanned(self) -> Pixels:
@@ -55,7 +56,7 @@ class DirectTiles:
     def is_decodable(self) -> bool:
         """Tries a tile of each level: OpenSlide knows a few odd JPEG layouts that we do not."""
         for index, grid in enumerate(self._grids):
-            self._decode(index, grid.fullest_tile.x, grid.fullest_tile.y)
+            self._decode(index, grid.fullest_tile)
         return not self.unreadable
 
     def jpeg_style(self, level: Level) -> JpegStyle | None:
@@ -70,7 +71,7 @@ class DirectTiles:
     def stream(self, level: Level, tile: Box) -> bytes:
         """A tile's stored bytes, with the level's shared JPEG tables put in. Empty if absent."""
         grid = self._grids[level.index]
-        offset, size = grid.spans[tile.y // tile.height, tile.x // tile.width]
+        offset, size = grid.spans[tile.y // tile.height, tile.x // tile.width].tolist()
         data = os.pread(self._descriptors[grid.path], size, offset)
         return grid.jpeg_tables[:-2] + data[2:] if grid.jpeg_tables and data else data
 
@@ -79,9 +80,8 @@ class DirectTiles:
         while self._descriptors:
             os.close(self._descriptors.popitem()[1])
 
-    def _decode(self, index: int, x: int, y: int) -> Pixels | None:
+    def _decode(self, index: int, tile: Box) -> Pixels | None:
         grid, level = self._grids[index], self.facts.levels[index]
-        tile = Box(x, y, grid.tile_width, grid.tile_height)
         if not (data := self.stream(level, tile)):
             return None
         try:

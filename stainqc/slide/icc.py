@@ -1,5 +1,6 @@
 """Conversion from a scanner's colour profile to sRGB."""
 
+import functools
 import io
 from collections.abc import Callable
 
@@ -12,7 +13,7 @@ from stainqc.geometry import Pixels
 
 
 def conversion_to_srgb(profile: bytes | None) -> Callable[[Pixels], Pixels] | None:
-    """None when the pixels are sRGB already."""
+    """A function that may overwrite its pixels, or None when they are sRGB already."""
     if not profile:
         return None
     try:
@@ -30,4 +31,6 @@ def conversion_to_srgb(profile: bytes | None) -> Callable[[Pixels], Pixels] | No
 
     # A table is many times faster than the colour engine.
     table, identity = ColourTable.of(convert), ColourTable.of(lambda colours: colours)
-    return table.apply if np.abs(table.lattice.astype(int) - identity.lattice).max() > 1 else None
+    if np.abs(table.lattice.astype(int) - identity.lattice).max() <= 1:
+        return None
+    return functools.partial(table.apply, overwrite=True)

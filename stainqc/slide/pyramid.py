@@ -4,10 +4,9 @@ Each tile is made from the 4 × 4 tiles beneath it, depth first, so only a few a
 """
 
 import functools
-import operator
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -23,8 +22,9 @@ from .tiff_writer import Page, TiffWriter
 STEP = 4
 # Levels are added until one fits in a viewer's thumbnail.
 _SMALLEST_SIDE = 1024
-# A thread takes one tile of this level at a time, with everything beneath it.
-_TASK_LEVEL = 2
+# A thread takes one tile of level 2 at a time, with everything beneath it. If that leaves fewer
+# tasks than this, some thread would idle at the end, so it takes tiles of level 1.
+_TASKS_A_THREAD = 16
 # Shrinking makes colour change from pixel to pixel, which chroma subsampling would smear.
 _REDUCED_STYLE = JpegStyle(quality=88, subsampling=(1, 1))
 
@@ -61,20 +61,16 @@ class Pyramid:
         while max(levels[-1].box.shape) > _SMALLEST_SIDE and min(levels[-1].box.shape) >= STEP:
             levels.append(Level(len(levels), levels[-1].width // STEP, levels[-1].height // STEP))
         stored = [self.original.page(level) if self.original else None for level in levels]
-        pages = [
-            Page(Level(level.index, page.level.width, page.level.height), page.style)
-            if page
-            else Page(
-                level,
-                _REDUCED_STYLE
-                if level.index and self.style.quality < _REDUCED_STYLE.quality
-                else self.style,
-            )
-            for level, page in zip(levels, stored, strict=True)
-        ]
+        pages = [self._page(level, page) for level, page in zip(levels, stored, strict=True)]
         with TiffWriter(path, pages, self.tile_size, self.mpp_xy, self.description) as writer:
             _Builder(self, writer, [page.level if page else None for page in stored]).run(threads)
         return [page.level for page in pages]
+
+    def _page(self, level: Level, stored: Page | None) -> Page:
+        if stored:
+            return Page(replace(stored.level, index=level.index), stored.style)
+        coarse = level.index and self.style.quality < _REDUCED_STYLE.quality
+        return Page(level, _REDUCED_STYLE if coarse else self.style)
 
 
 class _Builder:
@@ -85,14 +81,16 @@ class _Builder:
         self._built: dict[tuple[int, Box], Pixels | None] = {}
 
     def run(self, threads: int) -> None:
-        tasks = self._tiles(_TASK_LEVEL, self._pyramid.box)
+        level, tasks = 2, self._tiles(2, self._pyramid.box)
+        if threads > 1 and len(tasks) < _TASKS_A_THREAD * threads:
+            level, tasks = 1, [part for task in tasks for part in self._beneath(2, task)]
         pool = ThreadPoolExecutor(threads)
         try:
-            shrunk = pool.map(functools.partial(self._shrunk, _TASK_LEVEL), tasks)
-            self._built = dict(zip(((_TASK_LEVEL, tile) for tile in tasks), shrunk, strict=True))
+            shrunk = pool.map(functools.partial(self._shrunk, level), tasks)
+            self._built = dict(zip(((level, tile) for tile in tasks), shrunk, strict=True))
         finally:
             pool.shutdown(cancel_futures=True)
-        top = max(len(self._writer.pages) - 1, _TASK_LEVEL)
+        top = max(len(self._writer.pages) - 1, level)
         for tile in self._tiles(top, self._pyramid.box):
             self._shrunk(top, tile)
 
@@ -110,30 +108,27 @@ class _Builder:
 
     def _from_beneath(self, level: int, tile: Box) -> Pixels | None:
         pixels = None
-        for child in self._tiles(level - 1, _scaled(tile, STEP**level)):
+        for child in self._beneath(level, tile):
             if (shrunk := self._shrunk(level - 1, child)) is not None:
                 pixels = self._backdrop(level, tile) if pixels is None else pixels
                 pixels[_scaled(child, 1 / STEP).within(tile)] = shrunk
         return pixels
 
     def _from_base(self, tile: Box) -> Pixels | None:
-        children = self._tiles(0, _scaled(tile, STEP))
+        children = self._beneath(1, tile)
         touched = children
         if original := self._original:
             anywhere = original.touched(_scaled(tile, STEP))
-            touched = [child for child in children if anywhere and original.touched(child)]
-        if len(touched) < len(children):
+            touched = []
             for child in children:
-                if child not in touched:
+                if anywhere and original.touched(child):
+                    touched.append(child)
+                else:
                     self._put(0, child, None)
         wanted = touched if 1 in self._stored else children
         if not wanted:
             return None
-        block = (
-            wanted[0] | wanted[-1]
-            if len(wanted) == len(children)
-            else functools.reduce(operator.or_, wanted)
-        )
+        block = Box.around(wanted)
         inside = block & self._pyramid.box
         painted = _padded(self._pyramid.paint(inside), block)
         for child in touched:
@@ -144,11 +139,14 @@ class _Builder:
         pixels[_scaled(block, 1 / STEP).within(tile)] = _shrink(painted)
         return pixels
 
+    def _beneath(self, level: int, tile: Box) -> list[Box]:
+        return self._tiles(level - 1, _scaled(tile, STEP**level))
+
     def _tiles(self, level: int, under: Box) -> list[Box]:
         """The tiles of a level that lie over a full-resolution box."""
-        span = STEP**level
-        size, cells = self._size, (under & self._pyramid.box).tiles(self._size * span)
-        return [Box(cell.x // span, cell.y // span, size, size) for cell in cells]
+        span, box = STEP**level, under & self._pyramid.box
+        edges = box.x // span, box.y // span, -(-box.right // span), -(-box.bottom // span)
+        return list(Box.between(*edges).tiles(self._size))
 
     def _backdrop(self, level: int, tile: Box) -> Pixels:
         if self._original and (stored := self._stored.get(level)):
@@ -159,13 +157,15 @@ class _Builder:
         if level >= len(self._writer.pages):
             return
         page = self._writer.pages[level]
-        if not (inside := tile & page.level.box):
-            return
+        if not page.level.box.holds(tile):
+            if not (inside := tile & page.level.box):
+                return
+            pixels = None if pixels is None else _padded(pixels[inside.within(tile)], tile)
         if pixels is None:
             assert self._original
             stream = self._original.tiles.stream(self._stored[level], tile)
         else:
-            stream = page.style.encode(_padded(pixels[inside.within(tile)], tile))
+            stream = page.style.encode(pixels)
         self._writer.put(level, tile, stream)
 
 

@@ -1,6 +1,7 @@
 """A slide of any format, read in sRGB by physical scale."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -63,6 +64,10 @@ class Slide:
         """A new array for `box`, `downsample` times smaller. Outside the scan is background."""
         height, width = (max(round(side / downsample), 1) for side in box.shape)
         base, bounds = self.source.facts.levels[0], self.source.facts.bounds
+        if downsample == 1 and max(box.shape) <= _BLOCK and box:
+            return self._shown(
+                base, replace(box, x=box.x + bounds.x, y=box.y + bounds.y), box.shape
+            )
         level = self._level_for(downsample)
         # Each axis has its own scale: a level's sides are rounded separately.
         xs = np.linspace(box.x, box.right, width + 1) + bounds.x
@@ -123,7 +128,10 @@ class Slide:
         stored = Box(
             left, top, max(round(xs[part.right]) - left, 1), max(round(ys[part.bottom]) - top, 1)
         )
-        pixels = resize(self.source.read(level, stored), part.shape)
+        return self._shown(level, stored, part.shape)
+
+    def _shown(self, level: Level, stored: Box, shape: tuple[int, int]) -> Pixels:
+        pixels = resize(self.source.read(level, stored), shape)
         return self.to_srgb(pixels) if self.to_srgb else pixels
 
 
