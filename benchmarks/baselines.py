@@ -1,18 +1,26 @@
-"""The renderer beside what a researcher would otherwise run: a plain script, and the CycleGAN."""
+"""stainqc beside what a lab would otherwise run: HistoQC, a plain script, and the CycleGAN."""
 
 import json
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import typer
 
 import stainqc
 
-from .slide import rendered
-from .standard import cpu_seconds, standard_slide
+from .histoqc import HistoQC
+from .slide import (
+    SlideName,
+    judged_by_the_command,
+    rendered,
+    slide_named,
+    small_slide,
+    through_the_daemon,
+)
+from .standard import cpu_seconds
 
 # It runs in the peer's own Python. Every seventh tile is done, and the time scaled up.
 _PLAIN_SCRIPT = """
@@ -64,19 +72,36 @@ def cyclegan(slide: Path) -> float:
         return seconds * ink.share * np.prod(scan.slide.box.shape) / np.prod(padded.shape)
 
 
-def main(torchstain_python: Path = Path(sys.executable), slide: Path | None = None) -> None:
-    slide = slide or standard_slide()
-    with tempfile.TemporaryDirectory() as folder:
-        both, ink = (
-            rendered(slide, Path(folder), stages, 1)[0].cpu for stages in (None, ["restore"])
-        )
-    for normalizer in ("MacenkoNormalizer", "ReinhardNormalizer"):
-        theirs = plain_script(torchstain_python, slide, normalizer)
-        print(f"ink and stain {both:.1f} CPU s; {normalizer} {theirs:.0f}: {theirs / both:.1f}×")
-    theirs = cyclegan(slide)
-    print(
-        f"ink alone {ink:.1f} CPU s; CycleGAN on the inked area {theirs:.0f}: {theirs / ink:.0f}×"
-    )
+def histoqc(command: str, slide: Path, folder: Path) -> float:
+    """The whole command, with its pen step."""
+    with stainqc.open_slide(slide) as opened:
+        mpp = opened.require_mpp()
+    peer = HistoQC(command, folder)
+    return cpu_seconds(lambda: peer.run([slide], folder / "histoqc", mpp))
+
+
+def main(
+    slide: SlideName = "standard",
+    histoqc_command: Annotated[str, typer.Option(help="Such as 'python -m histoqc'.")] = "",
+    torchstain_python: Annotated[Path | None, typer.Option(help="It has torchstain.")] = None,
+) -> None:
+    def show(work: str, ours: float, peer: str, theirs: float) -> None:
+        print(f"{work} {ours:.1f} CPU s; {peer} {theirs:.0f}: {theirs / ours:.1f}×", flush=True)
+
+    path = slide_named(slide)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if histoqc_command:
+            theirs = histoqc(histoqc_command, path, folder)
+            show("verdict by command", judged_by_the_command(path, folder).cpu, "HistoQC", theirs)
+            show("verdict by daemon", through_the_daemon(path, folder)[0].cpu, "HistoQC", theirs)
+        rendered(small_slide(), folder, None, 1)
+        if torchstain_python:
+            both = rendered(path, folder, None, 1)[0].cpu
+            for method in ("MacenkoNormalizer", "ReinhardNormalizer"):
+                show("ink and stain", both, method, plain_script(torchstain_python, path, method))
+        ink = rendered(path, folder, ["restore"], 1)[0].cpu
+        show("ink alone", ink, "the CycleGAN on the inked area", cyclegan(path))
 
 
 if __name__ == "__main__":

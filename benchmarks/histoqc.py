@@ -1,6 +1,6 @@
 """HistoQC beside stainqc on the same slides.
 
-python -m benchmarks.histoqc DATA "HISTOQC COMMAND" [masks] [columns] [speed]
+python -m benchmarks.histoqc DATA "HISTOQC COMMAND" [masks] [columns]
 
 The command is whatever starts HistoQC, such as "/opt/histoqc/bin/python -m histoqc".
 """
@@ -30,7 +30,6 @@ from stainqc.testing.scene import DAB
 
 from . import artefacts_faults as faults
 from .focus_optics import write_scan
-from .standard import cpu_seconds, standard_slide
 
 _SCENES = {
     "clean": {},
@@ -157,18 +156,8 @@ def _rows(text: str) -> dict[str, dict[str, str]]:
     return {row["filename"]: row for row in table if row["warnings"] is not None}
 
 
-def speed(peer: HistoQC, scratch: Path) -> None:
-    """Whole commands, with their start-up."""
-    slide = standard_slide()
-    command = [Path(sys.executable).with_name("stainqc"), "run", slide, "--no-render"]
-    command += ["--out", scratch / "speed", "--workers", "1"]
-    ours = cpu_seconds(lambda: subprocess.run(command, capture_output=True, check=True))
-    theirs = cpu_seconds(lambda: peer.run([slide], scratch / "theirs-speed", 0.5))
-    print(f"standard slide, CPU s: ours {ours:.1f}, theirs {theirs:.1f}, ratio {theirs / ours:.1f}")
-
-
 if __name__ == "__main__":
-    shared, parts = Path(sys.argv[1]).resolve(), sys.argv[3:] or ["masks", "columns", "speed"]
+    shared, parts = Path(sys.argv[1]).resolve(), sys.argv[3:] or ["masks", "columns"]
     with tempfile.TemporaryDirectory() as temporary:
         work = Path(temporary)
         histoqc = HistoQC(sys.argv[2], work)
@@ -177,5 +166,3 @@ if __name__ == "__main__":
             real_slides(histoqc, shared, work)
         if "columns" in parts:
             columns(histoqc, shared, work)
-        if "speed" in parts:
-            speed(histoqc, work)

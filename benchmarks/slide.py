@@ -1,7 +1,6 @@
 """One slide through the daemon, the command and the renderer, in codec passes."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -10,7 +9,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated
 
+import cv2
 import psutil
 import typer
 
@@ -33,6 +34,15 @@ SCENES = {
     ),
     "tenth": replace(STANDARD, width=12_952, height=9_714),
 }
+SlideName = Annotated[str, typer.Argument(help=f"A file, or one of {', '.join(SCENES)}.")]
+
+
+def slide_named(name: str) -> Path:
+    return cached_slide(name, SCENES[name]) if name in SCENES else Path(name).resolve()
+
+
+def small_slide() -> Path:
+    return cached_slide("small", replace(STANDARD, width=4096, height=3072, mpp=1))
 
 
 @dataclass
@@ -66,9 +76,8 @@ def through_the_daemon(slide: Path, folder: Path) -> tuple[Usage, Usage]:
     (inbox := folder / "inbox").mkdir()
     watch = [*_COMMAND, "watch", inbox, "--out", folder / "out", "--port", "0", "--settle", "0.2"]
     daemon = psutil.Popen(watch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    small = cached_slide("small", replace(STANDARD, width=4096, height=3072, mpp=1))
     try:
-        for path in (small, slide):
+        for path in (small_slide(), slide):
             shutil.copy(path, folder / path.name)
             (folder / path.name).rename(inbox / path.name)
             report = folder / "out/slides" / path.name / "report.json"
@@ -85,9 +94,15 @@ def _corrected(report: Path) -> str:
     return json.loads(report.read_text())["corrected"]["state"]
 
 
+def judged_by_the_command(slide: Path, folder: Path) -> Usage:
+    run = [*_COMMAND, "run", slide, "--out", folder / "run", "--no-render"]
+    return Usage(cpu_seconds(lambda: subprocess.run(run, capture_output=True, check=True)))
+
+
 def rendered(
     slide: Path, folder: Path, stages: list[str] | None, threads: int
 ) -> tuple[Usage, int]:
+    cv2.setNumThreads(1)  # as in a worker
     settings, made = stainqc.Settings(stages=stages), Path(tempfile.mkdtemp(dir=folder))
     judge_slide(slide, made, settings)
     started = time.perf_counter()
@@ -95,11 +110,8 @@ def rendered(
     return Usage(cpu, time.perf_counter() - started), (made / "corrected.tiff").stat().st_size
 
 
-def main(
-    slide: str = typer.Argument("standard", help=f"A file, or one of {', '.join(SCENES)}."),
-) -> None:
-    path = cached_slide(slide, SCENES[slide]) if slide in SCENES else Path(slide)
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+def main(slide: SlideName = "standard") -> None:
+    path = slide_named(slide)
     codec = codec_pass(path)
 
     def show(what: str, usage: Usage) -> None:
@@ -116,11 +128,8 @@ def main(
         worker = max(verdict.peak_worker_bytes, render.peak_worker_bytes)
         together = max(verdict.peak_bytes, render.peak_bytes)
         print(f"peak memory: {worker / 1e9:.2f} GB a worker, {together / 1e9:.2f} GB in all")
-        run = [*_COMMAND, "run", path, "--out", folder / "run", "--no-render"]
-        show(
-            "command: run --no-render",
-            Usage(cpu_seconds(lambda: subprocess.run(run, capture_output=True, check=True))),
-        )
+        show("command: run --no-render", judged_by_the_command(path, folder))
+        rendered(small_slide(), folder, None, 1)  # a running daemon has its libraries loaded
         show("render: ink alone", rendered(path, folder, ["restore"], 1)[0])
         (one, size), (two, _) = (rendered(path, folder, None, threads) for threads in (1, 2))
         show("render: ink and stain", one)

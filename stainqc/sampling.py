@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import structlog
@@ -26,9 +27,18 @@ _INK_MARGIN_UM = 40
 _GLASS_BAND_PIXELS = (2, 12)
 _MIN_GLASS_SHARE = 0.01
 
+_samples = WeakKeyDictionary[Scan, dict[int, Sample]]()
+
 
 def sample_tissue(scan: Scan, downsample: int = 1) -> Sample:
-    """The scan must have its `tissue` and `ink` masks. The same scan gives the same sample."""
+    """The scan must have its `tissue` and `ink` masks. Stages share the sample that it gives."""
+    samples = _samples.setdefault(scan, {})
+    if downsample not in samples:
+        samples[downsample] = _sample(scan, downsample)
+    return samples[downsample]
+
+
+def _sample(scan: Scan, downsample: int) -> Sample:
     slide = scan.slide
     ink = scan.masks["ink"]
     if ink:

@@ -3,7 +3,6 @@
 import math
 import os
 from collections import ChainMap
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +32,8 @@ class Scan:
         self.backend = backend
         self.opened_models: list[Model] = []
         self._overviews: dict[float, Pixels] = {}
-        self._builders: list[Callable[[], Correction | None]] = []
+        self._unasked: list[Stage] = []
+        """The stages whose corrections have not been made yet."""
         self._corrections: list[Correction] = []
 
     @property
@@ -82,17 +82,18 @@ class Scan:
 
     @property
     def corrections(self) -> list[Correction]:
-        while self._builders:
-            if correction := self._builders[0]():
+        while self._unasked:
+            stage = self._unasked[0]
+            if correction := stage.correction(self, self.findings[stage.name]):
                 self._corrections.append(correction)
-            del self._builders[0]
+            del self._unasked[0]
         return self._corrections
 
     def add(self, stage: Stage, findings: Findings) -> None:
         """Makes a stage's findings visible to later stages. The host calls this."""
         self.findings[stage.name] = findings
         self.masks.maps.insert(1, findings.masks)  # type: ignore[arg-type]
-        self._builders.append(lambda: stage.correction(self, findings))
+        self._unasked.append(stage)
 
 
 def find_sidecar(slide: Path, ending: str) -> Path | None:

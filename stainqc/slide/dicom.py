@@ -64,9 +64,11 @@ def group_series(folder: Path, names: Iterable[str]) -> list[Series]:
 def _header(path: Path, size: int, changed_ns: int) -> tuple[str, bool] | None:
     if size <= _MAGIC_OFFSET or not is_dicom(path):
         return None
-    from pydicom.filereader import read_partial  # slow to import, and few labs need it
+    from pydicom.config import disable_value_validation  # slow to import, and few labs need it
+    from pydicom.filereader import read_partial
 
-    with path.open("rb") as file:
+    # Validation would print the header's values in warnings.
+    with path.open("rb") as file, disable_value_validation():
         try:
             header = read_partial(file, stop_when=lambda tag, *_: tag > _SERIES_TAG)
             flavours = set(header.get("ImageType") or ())

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from stainqc.bitmaps import labelled
 from stainqc.errors import UnknownScale
 from stainqc.geometry import Box, Region
 
@@ -62,6 +63,8 @@ class Mask:
 
     def share_of(self, whole: "Mask") -> float:
         """The part of `whole` that this mask covers; 0 if `whole` is empty."""
+        if not self.levels.any():
+            return 0.0
         total = whole.resized(max(self.shape, whole.shape, key=math.prod)).share
         return (self & whole).share / total if total else 0.0
 
@@ -106,7 +109,7 @@ class Mask:
         """The connected pieces, largest first."""
         if not self:
             return []
-        _, _, stats, _ = cv2.connectedComponentsWithStats(self.pixels.view(np.uint8))
+        _, stats = labelled(self.pixels)
         pieces = stats[1:][np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:most]]
         across, down = self.slide.width / self.shape[1], self.slide.height / self.shape[0]
         boxes = np.rint(pieces[:, :4] * (across, down, across, down)).astype(int)

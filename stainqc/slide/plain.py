@@ -14,16 +14,22 @@ from .source import MICRONS_PER_INCH, WHITE, Facts, Level, is_printing_resolutio
 
 # Pillow's own guard is replaced by check_size, whose message names the limit.
 Image.MAX_IMAGE_PIXELS = None
+_FORMATS = ("PNG", "JPEG", "TIFF")
 
 
 class PlainImage:
+    """It is converted a part at a time: a whole copy would more than double the memory."""
+
     def __init__(self, path: Path) -> None:
         try:
-            with Image.open(path, formats=("PNG", "JPEG", "TIFF")) as image:
+            # Given a path, Pillow would map the file, and crash if it were then cut short.
+            with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
                 check_size(*image.size, MAX_PLAIN_PIXELS)
                 if image.format == "JPEG" and (flaw := corruption(path.read_bytes())):
                     raise DamagedSlide(f"The image is corrupt. The decoder says: {flaw}.")
-                self._pixels = _flatten(image)
+                _refuse_deep_grey(image)
+                image.load()
+                self._image = image
                 level = Level(0, *image.size)
                 self.facts = Facts(
                     format=str(image.format).lower(),
@@ -45,14 +51,16 @@ class PlainImage:
     def read(self, level: Level, box: Box) -> Pixels:
         pixels = np.full((*box.shape, 3), 255, np.uint8)
         if inside := box & level.box:
-            pixels[inside.within(box)] = self._pixels[inside.within(level.box)]
+            pixels[inside.within(box)] = _flattened(
+                self._image.crop((inside.x, inside.y, inside.right, inside.bottom))
+            )
         return pixels
 
     def unscanned(self) -> Pixels:
         return np.zeros((1, 1), np.uint8)
 
     def close(self) -> None:
-        pass
+        self._image.close()
 
 
 def _scale(image: Image.Image) -> tuple[float, float] | None:
@@ -63,12 +71,15 @@ def _scale(image: Image.Image) -> tuple[float, float] | None:
     return None
 
 
-def _flatten(image: Image.Image) -> Pixels:
+def _refuse_deep_grey(image: Image.Image) -> None:
     if image.mode[0] in "IF":
         raise UnsupportedSlide(
             "The image has one channel of more than 8 bits, as fluorescence has. "
             "Only brightfield colour scans can be checked."
         )
+
+
+def _flattened(image: Image.Image) -> Pixels:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, WHITE), image.convert("RGBA"))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
