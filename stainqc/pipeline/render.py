@@ -16,7 +16,7 @@ from stainqc.slide.direct import DirectTiles
 from stainqc.slide.jpeg import JpegStyle
 from stainqc.slide.plain import PlainImage
 from stainqc.slide.pyramid import Original, Pyramid
-from stainqc.slide.slide import Slide, open_slide
+from stainqc.slide.slide import Slide, reopen_slide
 from stainqc.slide.source import Level
 from stainqc.slide.vendor import VendorSlide
 
@@ -42,7 +42,7 @@ def render_slide(
     started = time.perf_counter()
     report = _stored_report(judged)
     target = folder / CORRECTED_FILE
-    with open_slide(path, report.slide.mpp) as slide:
+    with reopen_slide(path, report.slide.mpp) as slide:
         corrections = stored_scan(slide, judged, settings).corrections
         if corrections:
             pyramid = _pyramid(slide, corrections)

@@ -137,8 +137,12 @@ class Slide:
 
 def open_slide(path: str | PathLike[str], mpp: float | None = None) -> Slide:
     """Opens a slide or plain image. `mpp` is used if the file states no plausible scale."""
-    path = Path(path)
-    check_structure(path)
+    check_structure(Path(path))
+    return reopen_slide(Path(path), mpp)
+
+
+def reopen_slide(path: Path, mpp: float | None = None) -> Slide:
+    """For a file that is known to be whole: checking it again would cost two reads a tile."""
     if not VendorSlide.recognises(path):
         return Slide(path, PlainImage(path), mpp)
     vendor = VendorSlide(path)

@@ -44,6 +44,16 @@ def test_the_input_is_neither_changed_nor_locked():
     assert pixels.flags.writeable
 
 
+def test_overwriting_gives_the_same_colours_and_spares_what_cannot_be_written():
+    colours = np.random.default_rng(0).integers(0, 256, (1_600_001, 3), np.uint8)
+    table, locked = ColourTable.of(bend), colours.copy()
+    expected, locked.flags.writeable = table.apply(colours), False
+    assert np.array_equal(table.apply(locked, overwrite=True), expected)
+    assert np.array_equal(locked, colours)
+    assert table.apply(colours, overwrite=True) is colours
+    assert np.array_equal(colours, expected)
+
+
 @pytest.mark.parametrize("pixels", [np.zeros((2, 2, 4), np.uint8), np.zeros((2, 2, 3))])
 def test_other_pixels_are_refused(pixels):
     with pytest.raises(ValueError, match="uint8 RGB"):

@@ -12,6 +12,7 @@ import stainqc
 from stainqc import Box, Correction, open_slide, resize
 from stainqc.pipeline.correction import read_corrected
 from stainqc.slide.pyramid import Pyramid
+from stainqc.testing import make_slide
 from support import formats
 from support.formats import picture, write_tiff
 
@@ -85,6 +86,18 @@ def test_colours_read_back_in_two_readers(tmp_path, out, quality, space):
             ).max()
             <= 3
         )
+
+
+def test_rgb_tiles_that_all_change_keep_their_size_and_quality(tmp_path, out):
+    with open_slide(make_slide(tmp_path / "made.png", width=512, height=512)) as made:
+        pixels = made.read(made.box)
+    encoding = {"compressionargs": {"level": 70, "outcolorspace": "rgb"}, "subsampling": (1, 1)}
+    source = write_tiff(tmp_path / "a.tiff", pixels, tile=(512, 512), **encoding)
+    copy = corrected(source, out)
+    with tifffile.TiffFile(copy) as tiff:
+        assert tiff.pages[0].photometric == tifffile.PHOTOMETRIC.YCBCR
+    assert copy.stat().st_size < 1.3 * source.stat().st_size
+    assert np.abs(levels_of(copy)[0][..., :3] - darkened(levels_of(source)[0])).mean() < 2.5
 
 
 def test_untouched_tiles_are_copied_at_every_level(tmp_path, out):
