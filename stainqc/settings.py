@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from datetime import date
@@ -129,6 +130,31 @@ class Settings(Table):
     notify: NotifySettings = NotifySettings()
     """Messages about finished slides."""
 
+    @field_validator("inbox")
+    @classmethod
+    def _one_table_a_folder(cls, inboxes: dict[str, InboxSettings]) -> dict[str, InboxSettings]:
+        seen: dict[str, str] = {}
+        for name, inbox in inboxes.items():
+            if (first := seen.setdefault(os.path.normpath(inbox.path), name)) != name:
+                raise ValueError(f"{first} and {name} have the same path")
+        return inboxes
+
+    @field_validator("public_url")
+    @classmethod
+    def _whole_address(cls, url: str | None) -> str | None:
+        if url and not re.match(r"https?://[^/]", url, re.IGNORECASE):
+            raise ValueError("it must start with http:// or https://")
+        return url
+
+    @property
+    def page_url(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return (self.public_url or f"http://{host}:{self.port}").rstrip("/")
+
+    def inbox_names(self) -> dict[Path, str]:
+        """By real path."""
+        return {inbox.path.resolve(): name for name, inbox in self.inbox.items()}
+
     def for_source(self, name: str | None) -> "Settings":
         """What a job on one of this source's slides is told. It holds no credential."""
         shared = self.model_dump(include={"mpp", "stages", "stage", "plugins", "backend", "render"})
@@ -168,7 +194,8 @@ def validated(table: type[_TableType], values: Mapping[str, Any], prefix: str = 
                 meant = next(iter(problem["input"]), "NAME")
                 problems.append(f"`stages` is a list. A stage's own table is [stage.{meant}].")
             elif problem["type"] != "extra_forbidden":
-                problems.append(f"Setting {place}{name}: {problem['msg']}.")
+                cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
+                problems.append(f"Setting {place}{name}: {cause}.")
             elif not parents and isinstance(problem["input"], dict) and _no_near_table(name):
                 problems.append(f"There is no table [{name}]. A stage's is [stage.{name}].")
             else:

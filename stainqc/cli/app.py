@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Callable
 from importlib.metadata import entry_points, version
@@ -49,6 +50,9 @@ def main() -> None:
         build()(prog_name="stainqc")
     except StainQCError as error:
         _fail(str(error), 2 if isinstance(error, UsageError | BackendError | PluginError) else 1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}.", 1)
     except ModuleNotFoundError as error:
         if error.name not in _TRAIN_EXTRA:
             raise
@@ -75,6 +79,9 @@ def _start(
     ] = False,
 ) -> None:
     """Quality control, ink removal and stain normalization for scanned slides."""
+    if context.invoked_subcommand in {own.__name__ for panel in _PANELS.values() for own in panel}:
+        # These do their sums in workers, and numpy would start a spinning thread for each core.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Scripts poll `status`, which logs nothing, and the logger is slow to import.
     if "--help" not in sys.argv and context.invoked_subcommand != "status":
         from stainqc.logs import configure_logs

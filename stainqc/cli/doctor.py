@@ -23,7 +23,7 @@ def doctor(
     from stainqc.pipeline.report import printable
     from stainqc.settings import load_settings
 
-    settings = load_settings(config, backend=backend and backend.value)
+    settings = load_settings(config, backend=backend)
     sound = True
     for check in examine_machine(settings, out, inboxes or ()):
         sound &= check.ok

@@ -8,9 +8,7 @@ import typer
 from stainqc.errors import StainQCError, UsageError
 
 from .options import Config, Mpp, Out
-from .process import finish
-
-_REJUDGED = {"verdict", "reasons", "flags", "judged_with", "fingerprint"}
+from .progress import finish
 
 
 def retry(
@@ -37,7 +35,7 @@ def retry(
 
     settings = load_settings(config, mpp=mpp)
     with Database(out, settings) as database, database.writing.begin() as session:
-        named = [find_slide(session, name) for name in slides or ()]
+        named = [find_slide(session, name, out) for name in slides or ()]
         if gone := [path_of(slide) for slide in named if not path_of(slide).exists()]:
             raise UsageError(f"{gone[0]} is gone, so it cannot be done again.")
         chosen = named or [slide for slide in troubled_slides(session) if path_of(slide).exists()]
@@ -61,32 +59,28 @@ def rejudge(
     ] = False,
 ) -> None:
     """Judge stored findings again with today's thresholds, without reading a slide."""
-    from stainqc.daemon.requests import changed_by, see_served
+    from stainqc.daemon.rejudge import changes_under, count_unmade, request_changes
+    from stainqc.daemon.requests import see_served
     from stainqc.settings import load_settings
     from stainqc.store.database import Database
-    from stainqc.store.decisions import request
-    from stainqc.store.models import Slide
 
     from .terminal import say
 
-    settings, changes, verdicts = load_settings(config), [], 0
+    settings = load_settings(config)
     with Database(out, settings) as database:
         with database.reading() as session:
-            for result, before, after in changed_by(session, settings):
-                changes.append(
-                    (result.slide_id, result.id, after.model_dump(mode="json", include=_REJUDGED))
-                )
-                if after.verdict != before.verdict:
-                    verdicts += 1
-                    say((f"{before.verdict} → {after.verdict}  ", "bold"), str(after.slide.folder))
-        for slide_id, result_id, changed in () if preview else changes:
-            with database.writing.begin() as session:
-                if slide := session.get(Slide, slide_id):
-                    request(session, slide, "rejudge", result=result_id, changes=changed)
+            changes = list(changes_under(session, settings))
+        verdicts = [change for change in changes if change.after != change.before]
+        for change in verdicts:
+            say((f"{change.before} → {change.after}  ", "bold"), str(change.folder))
         if not preview:
+            request_changes(database, changes)
             see_served(out, database)
+            with database.reading() as session:
+                if unmade := count_unmade(session, changes):
+                    raise StainQCError(f"{unmade:,} of these could not be stored; see the log.")
     outcome = "would change" if preview else "changed"
-    say(f"Verdicts that {outcome}: {verdicts}. Reasons alone: {len(changes) - verdicts}.")
+    say(f"Verdicts that {outcome}: {len(verdicts)}. Reasons alone: {len(changes) - len(verdicts)}.")
 
 
 def link(
@@ -104,7 +98,7 @@ def link(
     from .terminal import say
 
     with Database(out, load_settings(config)) as database, database.writing.begin() as session:
-        earlier, later = find_slide(session, old), find_slide(session, new)
+        earlier, later = find_slide(session, old, out), find_slide(session, new, out)
         link_rescan(session, earlier, later, getpass.getuser())
     say(f"{later.name} supersedes {earlier.name}.")
 
@@ -125,7 +119,7 @@ def forget(
 
     with Database(out, load_settings(config)) as database:
         with database.writing.begin() as session:
-            found = [find_slide(session, name) for name in slides]
+            found = [find_slide(session, name, out) for name in slides]
             for slide in found:
                 request(session, slide, "forget")
         see_served(out, database)

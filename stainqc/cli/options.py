@@ -1,25 +1,19 @@
 """The options that several commands share."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
-
-
-class BackendName(StrEnum):
-    AUTO = "auto"
-    ONNXRUNTIME = "onnxruntime"
-    TENSORRT = "tensorrt"
-    TORCH = "torch"
-
 
 Out = Annotated[Path, Option(metavar="DIR", help="The results folder.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML settings file.")]
 Mpp = Annotated[float | None, Option(help="Micrometres a pixel, for files that do not state it.")]
 Workers = Annotated[int | None, Option(metavar="N", help="How many slides are judged at once.")]
 Backend = Annotated[
-    BackendName | None, Option(help="What runs the networks: auto, onnxruntime, tensorrt or torch.")
+    Literal["auto", "onnxruntime", "tensorrt", "torch"] | None,
+    Option(
+        case_sensitive=False, help="What runs the networks: auto, onnxruntime, tensorrt or torch."
+    ),
 ]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")

@@ -1,22 +1,17 @@
 """The commands that take slides in."""
 
-import logging
-import signal
 import sys
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .options import Backend, Cluster, Config, Host, Mpp, Out, Port, Workers
+from .progress import finish, on_signals
 
 if TYPE_CHECKING:
-    from stainqc.daemon.batch import Batch
     from stainqc.settings import Settings
-
-_INTERRUPTED = 130
 
 
 def watch(
@@ -40,7 +35,7 @@ def watch(
     from stainqc.settings import load_settings
 
     flags = {"host": host, "port": port, "settle_seconds": settle, "mpp": mpp, "workers": workers}
-    settings = load_settings(config, backend=backend and backend.value, cluster=cluster, **flags)
+    settings = load_settings(config, backend=backend, cluster=cluster, **flags)
     _watch(inboxes or [], out, settings)
 
 
@@ -71,7 +66,7 @@ def run(
         "render": False if no_render else None,
         "workers": workers,
     }
-    settings = load_settings(config, backend=backend and backend.value, cluster=cluster, **flags)
+    settings = load_settings(config, backend=backend, cluster=cluster, **flags)
     with batch_of(paths, out, settings) as batch:
         finish(batch)
 
@@ -106,43 +101,10 @@ def serve(out: Out, config: Config = None, host: Host = None, port: Port = None)
     from .terminal import say
 
     settings = load_settings(config, host=host, port=port)
-    _on_signals(lambda: sys.exit(0))
+    on_signals(lambda: sys.exit(0))
     with Database(out, settings) as database, Listener(settings) as listener:
-        say("Review at ", (listener.url, "bold"))
+        say("Review at ", (listener.settings.page_url, "bold"))
         listener.serve(create_app(out, database, settings))
-
-
-def finish(batch: "Batch") -> None:
-    """Takes a batch to its end and says how it went. Exits with 1 if a slide could not be done."""
-    from stainqc.daemon.batch import is_whole
-    from stainqc.logs import configure_logs
-
-    from .terminal import progress_bars, say, say_report
-
-    if sys.stderr.isatty():
-        configure_logs(logging.WARNING)
-    _on_signals(batch.loop.ask_to_stop)
-    with progress_bars(batch.size, render=batch.loop.settings.render) as show:
-        batch.finish(show)
-    if batch.loop.stopping:
-        say("Stopped. The same command carries on from here.")
-        raise typer.Exit(_INTERRUPTED)
-    standings, troubled = Counter[str](), bool(batch.unreadable)
-    for cause in batch.unreadable:
-        say((cause, "red"))
-    for report in batch.reports():
-        say_report(report, reasons=report.verdict != "pass")
-        standings[report.verdict or report.state] += 1
-        troubled |= not is_whole(report) or report.corrected.state == "failed"
-    if (gone := batch.size - standings.total()) > 0:
-        standings["gone before it was read"], troubled = gone, True
-    summary = ", ".join(f"{count} {standing}" for standing, count in standings.most_common())
-    say(
-        f"{summary}. Results are in {batch.loop.results.slides}"
-        if summary
-        else "No slides were found."
-    )
-    raise typer.Exit(int(troubled))
 
 
 def _watch(inboxes: Sequence[Path], out: Path, settings: "Settings") -> None:
@@ -152,20 +114,15 @@ def _watch(inboxes: Sequence[Path], out: Path, settings: "Settings") -> None:
 
     from .terminal import say
 
-    _on_signals(lambda: sys.exit(0))  # until there is a loop to stop
+    on_signals(lambda: sys.exit(0))  # until there is a loop to stop
     with Listener(settings) as listener:
-        settings = settings.model_copy(update={"port": listener.port})
+        settings = listener.settings
         with watching(inboxes, out, settings) as service:
             loop = service.loop
-            _on_signals(loop.ask_to_stop)
+            on_signals(loop.ask_to_stop)
             with listener.in_background(create_app(out, loop.database, settings, service)):
                 for inbox in loop.inboxes.values():
                     say("Drop slides in  ", (str(inbox.root), "bold"))
                 say("Results go to   ", (str(loop.results.slides), "bold"))
-                say("Review them at  ", (listener.url, "bold"))
+                say("Review them at  ", (listener.settings.page_url, "bold"))
                 service.run()
-
-
-def _on_signals(act: Callable[[], None]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: act())

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,12 +14,6 @@ if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
     from stainqc.settings import Settings
-
-
-class Format(StrEnum):
-    JSON = "json"
-    CSV = "csv"
-    HISTOQC = "histoqc"
 
 
 @contextmanager
@@ -38,13 +31,13 @@ def status(out: Out, config: Config = None, as_json: AsJson = False) -> None:
     from stainqc.store.folder import ResultsFolder
     from stainqc.store.status import status_of
 
-    from .terminal import say, say_table
-
     with _reading(out, config) as (session, settings):
         found = status_of(session, ResultsFolder(out), settings)
     if as_json:
         print(found.model_dump_json(indent=2))
         return
+    from .terminal import say, say_table
+
     standings = list(dict.fromkeys(name for counts in found.sources.values() for name in counts))
     rows = [
         (source, *(counts.get(standing, 0) for standing in standings))
@@ -68,7 +61,7 @@ def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = Fa
     from .terminal import say, say_report, say_table
 
     with _reading(out, config) as (session, _):
-        found = find_slide(session, slide)
+        found = find_slide(session, slide, out)
         report, history = report_for(session, found), history_of(session, found)
     if as_json:
         print(report.model_dump_json(indent=2))
@@ -102,9 +95,9 @@ def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = Fa
 def export(
     out: Out,
     table_format: Annotated[
-        Format,
+        Literal["json", "csv", "histoqc"],
         typer.Option("--format", case_sensitive=False, help="json (one array), csv or histoqc."),
-    ] = Format.JSON,
+    ] = "json",
     pictures: Annotated[
         Path | None,
         typer.Option(
@@ -130,7 +123,7 @@ def export(
             (present_report(slide, result), folder.of(slide.folder or slide.name))
             for slide, result in all_slides(session, Filter())
         )
-        if table_format == Format.HISTOQC:
+        if table_format == "histoqc":
             from stainqc.export.histoqc import write_histoqc
 
             pictures = None if no_pictures else pictures or out / HISTOQC_FOLDER
@@ -138,7 +131,7 @@ def export(
             if pictures:
                 print(f"For HistoQC's viewer, save this as {pictures}/results.tsv", file=sys.stderr)
         else:
-            (write_json if table_format == Format.JSON else write_csv)(results, sys.stdout)
+            (write_json if table_format == "json" else write_csv)(results, sys.stdout)
 
 
 def tiles(
@@ -162,14 +155,17 @@ def tiles(
     """Write the coordinates of a slide's usable tiles to standard output, as CSV."""
     from stainqc.errors import UsageError
     from stainqc.export.tiles import Tiling, export_tiles
+    from stainqc.store.arrivals import is_as_judged
     from stainqc.store.folder import ResultsFolder
     from stainqc.store.queries import find_slide
     from stainqc.store.results import path_of
 
     with _reading(out, config) as (session, settings):
-        found = find_slide(session, slide)
+        found = find_slide(session, slide, out)
     if found.verdict is None:
         raise UsageError(f"{found.name} has no verdict: it is {found.state}.")
+    if images and path_of(found).exists() and not is_as_judged(found):
+        raise UsageError(f"{path_of(found)} is not the file that was judged. Run it again first.")
     tiling = Tiling(size, mpp, mask, min_share, corrected, image_format)
     folder = ResultsFolder(out).of(found.folder)
     export_tiles(folder, sys.stdout, tiling, images, settings, path_of(found))

@@ -2,12 +2,10 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
@@ -49,24 +47,3 @@ def say_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None
     for row in rows:
         table.add_row(*(Text("" if cell is None else harmless(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 200).print(table)
-
-
-@contextmanager
-def progress_bars(size: int, *, render: bool) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function to call with the slides that are left to judge, and to render."""
-    with Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
-        console=Console(stderr=True),
-        disable=not sys.stderr.isatty(),
-        transient=True,
-    ) as bars:
-        judged = bars.add_task("Judging", total=size)
-        corrected = bars.add_task("Correcting", total=size, visible=render)
-
-        def show(to_judge: int, to_render: int) -> None:
-            total = max(size, to_judge + to_render)
-            bars.update(judged, total=total, completed=total - to_judge)
-            bars.update(corrected, total=total, completed=total - to_judge - to_render)
-
-        yield show

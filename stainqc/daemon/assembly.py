@@ -15,10 +15,10 @@ from stainqc.settings import Settings
 from stainqc.store.database import Database
 from stainqc.store.folder import ResultsFolder
 
-from .executors import Executor, InlineExecutor, LocalExecutor
 from .listeners import FinishedHooks, log_ended
 from .loop import Loop
 from .notifications import Courier
+from .workers.executors import Executor, InlineExecutor, LocalExecutor
 
 log = structlog.get_logger()
 
@@ -37,11 +37,7 @@ def assembled(
     results = ResultsFolder(out)
     results.refuse_inputs_inside(roots)
     with ExitStack() as stack:
-        executor: Executor | None = None
-        if not settings.cluster:
-            served = stack.enter_context(serving(settings.backend))
-            local = LocalExecutor(settings.workers, served.name, served.environment)
-            executor = InlineExecutor(served.name) if inline else local
+        served = None if settings.cluster else stack.enter_context(serving(settings.backend))
         stack.enter_context(results.locked())
         database = stack.enter_context(Database(results.root, settings, create=True))
         couriers = [
@@ -53,7 +49,13 @@ def assembled(
         for thread in threads:
             thread.start()
             stack.callback(thread.stop)
-        executor = executor or _cluster(str(settings.cluster), variants, [results.root, *roots])
+        executor: Executor
+        if served is None:
+            executor = _cluster(str(settings.cluster), variants, [results.root, *roots])
+        elif inline:
+            executor = InlineExecutor(served.name)
+        else:
+            executor = LocalExecutor(settings.workers, served, batch=batch)
         token = uuid.uuid4().hex if batch else None
         loop = Loop(results, database, settings, executor, token)
         loop.listeners += [log_ended, hooks]
@@ -63,7 +65,7 @@ def assembled(
 
 def _cluster(address: str, variants: Sequence[Settings], folders: Sequence[Path]) -> Executor:
     try:
-        from .cluster import ClusterExecutor
+        from .workers.cluster import ClusterExecutor
     except ImportError:
         raise UsageError("--cluster needs the extra: pip install 'stainqc[cluster]'.") from None
     return ClusterExecutor(address, variants, [folder for folder in folders if folder.is_dir()])

@@ -18,17 +18,19 @@ from stainqc.pipeline.report import CORRECTED_FILE, REPORT_FILE, Corrected, Job,
 from stainqc.settings import Settings
 from stainqc.store import arrivals, queue
 from stainqc.store.models import Forgotten, Slide, Source, now
-from stainqc.store.naming import source_for
+from stainqc.store.naming import drop_unused_sources, source_for
 from stainqc.store.queries import report_for
-from stainqc.store.results import current_result, report_of
+from stainqc.store.results import amend, current_result, report_of
 
 from .assembly import assembled
-from .chores import drop_unused_sources, pending_requests
-from .intake import amend, take_in, tombstones_of
+from .intake import take_in, tombstones_of
 from .loop import DATABASE_AWAY, Loop
+from .requests import pending_requests
 
 # A daemon waits out any outage, but a person is waiting for a `run`.
 _PATIENCE_SECONDS = 20
+# Counting a large batch is slow, so a progress bar may take only this share of the time.
+_COUNTING_DUTY = 1 / 100
 _KEPT_FOR_RETRY = {"mpp", "stages", "render"}
 
 
@@ -40,9 +42,9 @@ class Batch:
         self.unreadable: list[str] = []
         """Why some of what was named could not be searched."""
 
-    def finish(self, progress: Callable[[int, int], None] = lambda *_: None) -> None:
+    def finish(self, progress: Callable[[int, int], None] | None = None) -> None:
         """`progress` is told how many slides are still to be judged, and to be rendered."""
-        loop, moved_at = self.loop, time.monotonic()
+        loop, moved_at, count_at = self.loop, time.monotonic(), 0.0
         requests = pending_requests(retries=loop.takes_retries).limit(1)
         while not loop.stopping:
             loop.step()
@@ -52,11 +54,16 @@ class Batch:
                 raise StainQCError(
                     f"Results cannot be stored: {loop.holding}. Once they can, run this again."
                 )
-            with suppress(*DATABASE_AWAY), loop.database.reading() as session:
-                judge, render = (queue.backlog(session, job, loop.batch)[0] for job in Job)
-                progress(judge, render)
-                if not (judge or render or session.scalar(requests)):
-                    return
+            is_idle = not any(map(loop.dispatcher.busy, Job))
+            if is_idle or (progress and time.monotonic() > count_at):
+                started = time.thread_time()
+                with suppress(*DATABASE_AWAY), loop.database.reading() as session:
+                    judge, render = (queue.backlog(session, job, loop.batch)[0] for job in Job)
+                    if progress:
+                        progress(judge, render)
+                    if not (judge or render or session.scalar(requests)):
+                        return
+                count_at = time.monotonic() + (time.thread_time() - started) / _COUNTING_DUTY
             loop.rest()
 
     def reports(self) -> Iterator[Report]:
@@ -67,7 +74,7 @@ class Batch:
 
     def add(self, given: Given, *, prefixed: bool) -> None:
         loop = self.loop
-        inboxes = {inbox.path.resolve(): name for name, inbox in loop.settings.inbox.items()}
+        inboxes = loop.settings.inbox_names()
         name = inboxes.get(given.root)
         with loop.database.writing.begin() as session:
             prefixed = prefixed or bool(name and len(inboxes) > 1)
@@ -85,9 +92,9 @@ class Batch:
         file = Path(os.fsdecode(source.root), sighting.path)
         if known := arrivals.slides_of_file(session, file):
             source, sighting = known[0].source, replace(sighting, path=os.fsdecode(known[0].path))
-        session.execute(
-            delete(Forgotten).where(Forgotten.digest.in_(tombstones_of(source, sighting)))
-        )
+        forgotten = delete(Forgotten).where(Forgotten.digest.in_(tombstones_of(source, sighting)))
+        # Synchronizing would go through every slide added so far.
+        session.execute(forgotten.execution_options(synchronize_session=False))
         slide = take_in(session, results, source, sighting)
         assert slide
         settings, fingerprint = self._plan_for(source.inbox)

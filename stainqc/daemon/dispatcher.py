@@ -16,10 +16,10 @@ from stainqc.store.models import Attempt, Slide, now
 from stainqc.store.naming import assign_folder
 from stainqc.store.results import current_result, path_of
 
-from .executors import Executor
 from .notifications import enqueue_notifications
-from .order import Order, Outcome
 from .recorder import Recorder
+from .workers.executors import Executor
+from .workers.order import Order, Outcome
 
 log = structlog.get_logger()
 

@@ -4,18 +4,15 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
-import structlog
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from stainqc.ingest.sighting import Sighting
-from stainqc.pipeline.report import Corrected, Report, SlideFacts, State
+from stainqc.pipeline.report import Corrected, SlideFacts, State
 from stainqc.store import arrivals
 from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import IN_PROGRESS, Forgotten, Result, Slide, Source, now
-from stainqc.store.results import amend_result, current_result, path_of, report_of, stand_on
-
-log = structlog.get_logger()
+from stainqc.store.results import amend, current_result, path_of, report_of, stand_on
 
 SOURCE_GONE = "The source is gone: it was moved or deleted before it could be corrected."
 
@@ -66,15 +63,6 @@ def take_in(
 def tombstones_of(source: Source, sighting: Sighting) -> list[str]:
     path = os.fsencode(sighting.path)
     return arrivals.tombstones(source.id, path, str(sighting.stamp), sighting.signature)
-
-
-def amend(results: ResultsFolder, slide: Slide, result: Result, report: Report) -> None:
-    """Changes the current report. One unwritable folder must not hold up every other slide."""
-    amend_result(slide, result, report)
-    try:
-        results.rewrite(slide.folder, report)
-    except OSError as error:
-        log.error("report.json is out of date", slide_id=slide.id, cause=str(error))
 
 
 def _adopt_or_add(session: Session, source: Source, sighting: Sighting) -> Slide:

@@ -10,7 +10,7 @@ from stainqc.pipeline.plugins import Plugins
 from stainqc.pipeline.report import Job, Report
 
 from .dispatcher import Ended
-from .order import FAULTS
+from .workers.order import FAULTS
 
 log = structlog.get_logger()
 

@@ -1,8 +1,9 @@
 """The only writer. Each step records finished jobs, takes sightings in and gives jobs out."""
 
-import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 import structlog
 from sqlalchemy import exc
@@ -16,18 +17,18 @@ from stainqc.store.database import Database
 from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import Source
 
-from . import chores
 from .dispatcher import Dispatcher, Ended
-from .executors import Executor
 from .intake import take_in
+from .pruning import Pruner
 from .recorder import Recorder
+from .requests import pending_requests, serve_helping
+from .workers.executors import Executor
 
 log = structlog.get_logger()
 
 DATABASE_AWAY = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 _IDLE_SECONDS = 1.0
 _SIGHTINGS_AT_ONCE = 100
-_PRUNE_SECONDS = 3600
 
 
 class Loop:
@@ -50,23 +51,25 @@ class Loop:
         """Why results cannot be stored for now, so that finished work waits."""
         self.beat_at = time.monotonic()
         self._sightings: dict[tuple[int, str], Sighting] = {}
-        self._wake = threading.Event()
-        self._prune_at = 0.0
+        # Unlike an Event, it may be used in a signal handler.
+        self._wakings = SimpleQueue[None]()
+        days = None if batch else settings.keep_corrected_days
+        self._pruner = Pruner(database, results, days) if days else None
         recorder = Recorder(results, settings, self.inboxes)
-        self.dispatcher = Dispatcher(database, executor, recorder, batch, self._wake.set)
+        self.dispatcher = Dispatcher(database, executor, recorder, batch, self._wake)
         self._requeue()
 
     def tell(self, source_id: int, sighting: Sighting) -> None:
         """From any thread. Only a slide's latest sighting matters."""
         self._sightings[source_id, sighting.path] = sighting
-        self._wake.set()
+        self._wake()
 
     def ask_to_stop(self) -> None:
-        """Safe in a signal handler, since it takes no lock."""
+        """Safe in a signal handler."""
         self.stopping = True
+        self._wake()
 
     def step(self) -> None:
-        self._wake.clear()
         self.beat_at = time.monotonic()
         try:
             self._collect()
@@ -75,7 +78,8 @@ class Loop:
             absent = [source for source, inbox in self.inboxes.items() if not inbox.available]
             for job in Job:
                 self.dispatcher.give_out(job, absent)
-            self._prune()
+            if self._pruner:
+                self._pruner.prune_if_due()
         except (*DATABASE_AWAY, OSError) as error:
             cause = str(getattr(error, "orig", error))
             if not self.holding:
@@ -88,7 +92,10 @@ class Loop:
             self.holding = None
 
     def rest(self) -> None:
-        self._wake.wait(_IDLE_SECONDS)
+        with suppress(Empty):
+            self._wakings.get(timeout=_IDLE_SECONDS)
+            for _ in range(self._wakings.qsize()):
+                self._wakings.get_nowait()
 
     def stop(self) -> None:
         """Drops running jobs. They go back in the queue now, or else at the next start."""
@@ -99,6 +106,9 @@ class Loop:
             self._requeue()
         except (*DATABASE_AWAY, OSError):
             log.warning("the database is away, so unfinished slides are requeued at the next start")
+
+    def _wake(self) -> None:
+        self._wakings.put(None)
 
     def _requeue(self) -> None:
         with self.database.writing.begin() as session:
@@ -123,25 +133,15 @@ class Loop:
             for key, sighting in taken:
                 self._sightings.setdefault(key, sighting)
             raise
-        self._wake.set()
+        self._wake()
 
     def _serve_requests(self) -> None:
-        pending = chores.pending_requests(retries=self.takes_retries)
+        pending = pending_requests(retries=self.takes_retries)
         with self.database.reading() as session:
             if session.scalar(pending.limit(1)) is None:
                 return
-        served = chores.serve_helping(
-            self.database, self.results, pending, self.batch, self.inboxes
-        )
+        served = serve_helping(self.database, self.results, pending, self.batch, self.inboxes)
         for request in served:
             if request.kind == "forget":
                 self.dispatcher.abandon(request.slide_id)
-        self._wake.set()
-
-    def _prune(self) -> None:
-        days = self.settings.keep_corrected_days
-        if days and not self.batch and time.monotonic() >= self._prune_at:
-            self._prune_at = time.monotonic() + _PRUNE_SECONDS
-            with self.database.writing.begin() as session:
-                if chores.prune(session, self.results, days) == chores.HELPING:
-                    self._prune_at = 0
+        self._wake()

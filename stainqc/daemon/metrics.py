@@ -19,7 +19,7 @@ from stainqc.store.models import Notification, now
 
 from .dispatcher import Ended
 from .loop import Loop
-from .order import FAULTS
+from .workers.order import FAULTS
 
 # A job's label is `task`, because Prometheus keeps `job` for the name of its target.
 _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 60, 120, 300, 600, 1800, 3600)
@@ -146,7 +146,7 @@ class Metrics:
         drift: dict[tuple[str, str], float] = {}
         for source_id, inbox in self._loop.inboxes.items():
             own = self._loop.settings.inbox.get(inbox.source)
-            measured = cohort.stain_drift(session, source_id, own.baseline_from if own else None)
+            measured = cohort.stain_drift(session, source_id, own)
             drift |= {(inbox.source, name.split(".")[1]): value for name, value in measured.items()}
         meaning = "Recent H&E slides from the source's baseline, in its standard deviations"
         yield _gauge("stain_drift", meaning, drift, "source", "quantity")

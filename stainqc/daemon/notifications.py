@@ -89,9 +89,8 @@ class Courier(threading.Thread):
     def _message(self, slide_id: int, report: Report) -> tuple[str, str]:
         settings = self._settings
         title = f"Slide {slide_id}: {report.verdict or report.state}"
-        page = (settings.public_url or f"http://{settings.host}:{settings.port}").rstrip("/")
         details = [report.slide.name, *report.reasons] if settings.notify.with_names else []
-        return title, "\n".join([title, *details, f"{page}/slides/{slide_id}"])
+        return title, "\n".join([title, *details, f"{settings.page_url}/slides/{slide_id}"])
 
 
 def _digest(url: SecretStr) -> str:

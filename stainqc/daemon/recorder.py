@@ -13,10 +13,17 @@ from stainqc.settings import Settings
 from stainqc.store import arrivals, queue
 from stainqc.store.folder import ResultsFolder, sync_tree
 from stainqc.store.models import Slide, now
-from stainqc.store.results import amend_result, current_result, path_of, record_result, report_of
+from stainqc.store.results import (
+    amend,
+    amend_result,
+    current_result,
+    path_of,
+    record_result,
+    report_of,
+)
 
-from .intake import SOURCE_GONE, amend
-from .order import Order, Outcome
+from .intake import SOURCE_GONE
+from .workers.order import Order, Outcome
 
 _RETRY_PAUSE = timedelta(seconds=1)
 _DISK_FULL_PAUSE = timedelta(seconds=30)

@@ -1,32 +1,58 @@
-"""Requests from commands: queued in the database, and carried out by whoever holds the lock."""
+"""People's requests: queued in the database, and carried out by whoever holds the lock."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import structlog
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from stainqc.errors import StainQCError
-from stainqc.pipeline.plan import Plan
-from stainqc.pipeline.report import Report, State
-from stainqc.pipeline.verdict import rejudged
-from stainqc.settings import Settings
+from stainqc.store import arrivals
 from stainqc.store.database import Database
 from stainqc.store.folder import InUse, ResultsFolder
-from stainqc.store.models import Request, Result
-from stainqc.store.queries import Filter, all_slides
-from stainqc.store.results import report_of
+from stainqc.store.models import Forgotten, Request, Slide, now
+from stainqc.store.naming import drop_unused_sources
+from stainqc.store.results import path_of
 
-from . import chores
+from .rejudge import apply_rejudged
 
+log = structlog.get_logger()
+
+# A long list is done in helpings, between which slides flow on.
+HELPING = 25
 _POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 60
+
+
+def pending_requests(*, retries: bool) -> Select[Request]:
+    """A retry is left queued by those who are not there to see it through."""
+    wanted = select(Request).order_by(Request.id)
+    return wanted if retries else wanted.where(Request.kind != "retry")
+
+
+def serve_helping(
+    database: Database,
+    results: ResultsFolder,
+    pending: Select[Request],
+    batch: str | None = None,
+    watched_sources: Collection[int] = (),
+) -> Sequence[Request]:
+    """Carries out the first few pending requests, and returns them."""
+    with database.writing.begin() as session:
+        requests = session.scalars(pending.limit(HELPING)).all()
+        for request in requests:
+            _serve(session, results, request, batch)
+        drop_unused_sources(session, watched_sources)
+    database.erase_deleted()
+    return requests
 
 
 def see_served(out: Path, database: Database) -> None:
     """Returns once no request is left, serving them here if no daemon is running."""
     results, first, deadline = ResultsFolder(out), None, 0.0
-    pending = chores.pending_requests(retries=False)
+    pending = pending_requests(retries=False)
     while True:
         with database.reading() as session:
             oldest = session.scalar(pending.with_only_columns(Request.id).limit(1))
@@ -38,19 +64,44 @@ def see_served(out: Path, database: Database) -> None:
             raise StainQCError("The daemon has not taken the request yet. It stays queued.")
         try:
             with results.locked():
-                chores.serve_helping(database, results, pending)
+                serve_helping(database, results, pending)
         except InUse:
             time.sleep(_POLL_SECONDS)
 
 
-def changed_by(session: Session, settings: Settings) -> Iterator[tuple[Result, Report, Report]]:
-    """Each result whose flags these settings change, with the report before and after."""
-    plans: dict[str | None, Plan] = {}
-    for slide, result in all_slides(session, Filter(standing=State.DONE)):
-        if (source := slide.source.inbox) not in plans:
-            plans[source] = Plan.of(settings.for_source(source))
-        if result:
-            before = report_of(result)
-            after = rejudged(before, plans[source])
-            if set(after.flags) != set(before.flags):
-                yield result, before, after
+def _serve(session: Session, results: ResultsFolder, request: Request, batch: str | None) -> None:
+    slide = session.get(Slide, request.slide_id)
+    if slide is None:
+        return  # forgotten by an earlier request, and this one with it
+    session.delete(request)
+    session.flush()
+    try:
+        match request.kind:
+            case "retry":
+                _retry(slide, request, batch)
+            case "rejudge":
+                apply_rejudged(session, results, slide, request)
+            case "forget":
+                _forget(session, results, slide)
+    except OSError as error:
+        log.error("a request failed", kind=request.kind, slide_id=slide.id, cause=str(error))
+    session.flush()
+
+
+def _retry(slide: Slide, request: Request, batch: str | None) -> None:
+    if not path_of(slide).exists():
+        log.warning("not retried, because its file is gone", slide_id=slide.id)
+    elif slide.finished_at:
+        arrivals.enqueue(slide)
+        slide.asked = slide.asked | request.details
+        slide.signature, slide.quiet_at, slide.arrived_at, slide.batch = None, None, now(), batch
+
+
+def _forget(session: Session, results: ResultsFolder, slide: Slide) -> None:
+    if slide.folder:
+        results.remove(slide.folder)
+    for digest in arrivals.tombstones(
+        slide.source_id, slide.path, slide.stamp or "", slide.signature
+    ):
+        session.merge(Forgotten(digest=digest))
+    arrivals.remove(session, slide)

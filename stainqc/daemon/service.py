@@ -19,7 +19,6 @@ from stainqc.store.models import Slide
 from stainqc.store.naming import source_for
 
 from .assembly import assembled
-from .executors import LocalExecutor
 from .loop import Loop
 from .metrics import Metrics
 
@@ -60,12 +59,10 @@ class Service:
 @contextmanager
 def watching(folders: Sequence[Path], out: Path, settings: Settings) -> Iterator[Service]:
     """Watches `folders` if there are any, and else the settings' inboxes."""
-    named = {inbox.path.resolve(): name for name, inbox in settings.inbox.items()}
+    named = settings.inbox_names()
     roots = list(dict.fromkeys(folder.resolve() for folder in folders)) or list(named)
     _check_roots(roots, named)
     with assembled(out, settings, roots, batch=False) as loop:
-        if isinstance(loop.executor, LocalExecutor):
-            loop.executor.warm_up()
         loop.inboxes.update(_inbox(loop, root, named.get(root), len(roots) > 1) for root in roots)
         metrics = Metrics(loop)
         loop.listeners.append(metrics.count)

@@ -6,12 +6,11 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from sqlalchemy import make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import DBAPIError
 
 from stainqc.errors import StainQCError, UsageError
 from stainqc.settings import Settings
-from stainqc.store.database import DATABASE_FILE, Database, DatabaseUnusable
+from stainqc.store.database import Database, DatabaseUnusable, sqlite_file
 from stainqc.store.folder import ResultsFolder
 
 from .check import Check
@@ -68,7 +67,7 @@ def _check_disk(out: Path, floor_gb: float) -> Check:
 def _check_database(out: Path, settings: Settings) -> Check:
     file = None
     try:
-        file = _sqlite_file(out, settings)
+        file = sqlite_file(out, settings)
         if file and not file.exists():
             with tempfile.TemporaryDirectory(dir=_nearest(file), prefix=".") as trial:
                 Database(Path(trial), Settings(), create=True).close()
@@ -86,16 +85,6 @@ def _check_database(out: Path, settings: Settings) -> Check:
     if file and not os.access(file, os.W_OK):
         return Check("database", False, f"{file} is read-only.", "Let this user write to it.")
     return Check("database", True, f"{name} answers.")
-
-
-def _sqlite_file(out: Path, settings: Settings) -> Path | None:
-    if settings.database is None:
-        return out / DATABASE_FILE
-    try:
-        url = make_url(settings.database.get_secret_value())
-    except (ArgumentError, ValueError):
-        return None  # opening it gives the message
-    return Path(url.database) if url.get_backend_name() == "sqlite" and url.database else None
 
 
 def _damage(database: Database) -> str | None:

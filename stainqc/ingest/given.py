@@ -1,6 +1,7 @@
 """The slides among the files and folders that a person names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,35 +9,9 @@ from stainqc.errors import UsageError
 from stainqc.slide.parts import MIRAX
 
 from .listing import Listing, join, list_folder, walk
-from .names import SLIDE_EXTENSIONS, is_companion, is_hidden, split_extension
+from .names import NOT_PICTURES, SLIDE_EXTENSIONS, is_companion, is_hidden, split_extension
 from .sighting import Sighting
 from .signature import signature_of, stamp_of
-
-# `run scans/*` names these too.
-_NOT_PICTURES = {
-    ".xml",
-    ".json",
-    ".geojson",
-    ".ndpa",
-    ".ini",
-    ".dat",
-    ".opt",
-    ".db",
-    ".md5",
-    ".pdf",
-}
-_NOT_PICTURES |= {
-    ".txt",
-    ".csv",
-    ".tsv",
-    ".md",
-    ".log",
-    ".toml",
-    ".dcm",
-    ".qpdata",
-    ".ngr",
-    ".xlsx",
-}
 
 
 @dataclass
@@ -50,16 +25,22 @@ class Given:
         self, folder: str, endings: Sequence[str], names: Sequence[str] = ()
     ) -> Listing | None:
         """Adds the folder's slides, or only those `names` if there are any."""
-        try:
+        listing = None
+        with self._noting_errors(self.root / folder):
             listing = list_folder(self.root / folder, endings)
             for name in _meant(names, listing) if names else sorted(listing.slides):
-                stamp = stamp_of(str(self.root / folder), name, listing)
-                signature = signature_of(self.root / folder / name)
-                self.sightings.append(Sighting(join(folder, name), stamp, signature))
-        except OSError as error:
-            self.unreadable.append(f"{error.filename} cannot be read: {error.strerror}.")
-            return None
+                with self._noting_errors(self.root / folder / name):
+                    stamp = stamp_of(str(self.root / folder), name, listing)
+                    signature = signature_of(self.root / folder / name)
+                    self.sightings.append(Sighting(join(folder, name), stamp, signature))
         return listing
+
+    @contextmanager
+    def _noting_errors(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.unreadable.append(f"{error.filename or path} cannot be read: {error.strerror}.")
 
 
 def find_given(paths: Iterable[Path], endings: Sequence[str]) -> list[Given]:
@@ -113,5 +94,5 @@ def _meant(names: Iterable[str], listing: Listing) -> Iterable[str]:
         elif extension in SLIDE_EXTENSIONS:
             if is_hidden(name) or listing.is_result:
                 yield name
-        elif extension not in _NOT_PICTURES and stem.lower().partition(".")[0] not in stems:
+        elif extension not in NOT_PICTURES and stem.lower().partition(".")[0] not in stems:
             yield name

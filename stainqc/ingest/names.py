@@ -9,6 +9,9 @@ _OPENSLIDE |= {".svslide", ".bif", ".czi", ".avs", ".qptiff"}
 # These cannot be read, but a lab that drops one in should be told so.
 _UNREADABLE = {".isyntax", ".i2syntax", ".vsi", ".kfb", ".sdpc", ".lif", ".nd2", ".mds", ".tmap"}
 SLIDE_EXTENSIONS = frozenset(PLAIN | _OPENSLIDE | _UNREADABLE)
+# `run scans/*` names these too.
+NOT_PICTURES = {".xml", ".json", ".geojson", ".ndpa", ".ini", ".dat", ".opt", ".db", ".md5", ".pdf"}
+NOT_PICTURES |= {".txt", ".csv", ".tsv", ".md", ".log", ".toml", ".dcm", ".qpdata", ".ngr", ".xlsx"}
 
 _SYSTEM_FOLDERS = {"@eadir", "#recycle", "#snapshot", "$recycle.bin", "lost+found", "__macosx"}
 _SYSTEM_FOLDERS |= {"system volume information"}

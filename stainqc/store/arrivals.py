@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from stainqc.ingest.signature import signature_if_there
 from stainqc.pipeline.report import State, printable
 
 from .models import Slide, Source, now
@@ -23,6 +24,11 @@ def slides_of_file(session: Session, file: Path) -> list[Slide]:
     sources = session.scalars(select(Source).where(Source.root.in_(roots))).all()
     found = (slide_at(session, each, str(file.relative_to(roots[each.root]))) for each in sources)
     return [slide for slide in found if slide]
+
+
+def is_as_judged(slide: Slide) -> bool:
+    """Whether the slide's files are still the ones that got its verdict."""
+    return bool(slide.verdict) and signature_if_there(path_of(slide)) == slide.signature
 
 
 def move(slide: Slide, source: Source, path: str) -> None:

@@ -3,10 +3,12 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import date, time
+from datetime import time
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
+
+from stainqc.settings import InboxSettings
 
 from .models import Measurement, Result, Slide
 from .queries import Filter, moment_of
@@ -44,11 +46,13 @@ def centre_and_spread(values: Sequence[float]) -> tuple[float, float]:
     return centre, max(spread, _LEAST_RELATIVE_SPREAD * abs(centre), 1e-9)
 
 
-def stain_drift(session: Session, source_id: int, since: date | None = None) -> dict[str, float]:
+def stain_drift(
+    session: Session, source_id: int, inbox: InboxSettings | None = None
+) -> dict[str, float]:
     """How far a source's latest H&E slides lie from its first, in standard deviations."""
     judged = select(Slide.id).where(Slide.source_id == source_id, Slide.finished_at.is_not(None))
-    if since:
-        judged = judged.where(Slide.finished_at >= moment_of(since, time.min))
+    if inbox and inbox.baseline_from:
+        judged = judged.where(Slide.finished_at >= moment_of(inbox.baseline_from, time.min))
     first = _he(session, judged.order_by(Slide.finished_at), BASELINE_SLIDES)
     recent = _he(session, judged.order_by(Slide.finished_at.desc()), RECENT_SLIDES)
     # A young source's slides are shared out, the older half to the baseline.

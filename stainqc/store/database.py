@@ -5,7 +5,6 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, Self
 
-import psutil
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import sessionmaker
@@ -13,20 +12,10 @@ from sqlalchemy.orm import sessionmaker
 from stainqc.errors import StainQCError, UsageError
 from stainqc.settings import Settings
 
+from .mounts import network_file_system
+
 DATABASE_FILE = "stainqc.db"
 _MIGRATIONS = Path(str(resources.files("stainqc.migrations")))
-# SQLite's locks and shared memory do not hold on these, and the file gets corrupted.
-_NETWORK_FILE_SYSTEMS = {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "afs", "9p", "ceph"}
-_NETWORK_FILE_SYSTEMS |= {
-    "glusterfs",
-    "lustre",
-    "gpfs",
-    "beegfs",
-    "sshfs",
-    "davfs",
-    "rclone",
-    "s3fs",
-}
 _SQLITE_HEADER = b"SQLite format 3\0"
 _BUSY_SECONDS = 5
 
@@ -39,8 +28,7 @@ class Database:
     """`with database.reading() as session` reads; `with database.writing.begin()` also commits."""
 
     def __init__(self, out: Path, settings: Settings, *, create: bool = False) -> None:
-        url = _url(out, settings)
-        self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        url, self.file = _url(out, settings), sqlite_file(out, settings)
         if self.file:
             _refuse_network_storage(self.file)
             if not create and not self.file.is_file():
@@ -137,6 +125,12 @@ def _header(file: Path) -> bytes:
     return os.pread(_headers[identity], len(_SQLITE_HEADER), 0)
 
 
+def sqlite_file(out: Path, settings: Settings) -> Path | None:
+    """None if the database is on a server."""
+    url = _url(out, settings)
+    return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+
+
 def _url(out: Path, settings: Settings) -> URL:
     if settings.database is None:
         return URL.create("sqlite", database=str(out.absolute() / DATABASE_FILE))
@@ -154,17 +148,10 @@ def _url(out: Path, settings: Settings) -> URL:
 
 
 def _refuse_network_storage(file: Path) -> None:
-    place = file.resolve()
-    mounts = [
-        mount
-        for mount in psutil.disk_partitions(all=True)
-        if place.is_relative_to(mount.mountpoint)
-    ]
-    # Of mounts on one folder the last is on top, as a share is on its automounter.
-    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    if nearest and nearest.fstype.removeprefix("fuse.") in _NETWORK_FILE_SYSTEMS:
+    # SQLite's locks and shared memory do not hold there.
+    if kind := network_file_system(file):
         raise UsageError(
-            f"{file} is on network storage ({nearest.fstype}), where SQLite gets corrupted. Put it "
+            f"{file} is on network storage ({kind}), where SQLite gets corrupted. Put it "
             'elsewhere with the `database` setting: "sqlite:////var/lib/stainqc/stainqc.db" or a '
             "PostgreSQL URL."
         )

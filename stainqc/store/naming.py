@@ -3,9 +3,10 @@
 import itertools
 import os
 import unicodedata
+from collections.abc import Collection
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from stainqc.pipeline.report import printable
@@ -38,6 +39,12 @@ def source_for(session: Session, root: Path, name: str | None = None, *, prefixe
     source.root, source.prefixed = os.fsencode(root), prefixed
     session.flush()
     return source
+
+
+def drop_unused_sources(session: Session, keep: Collection[int] = ()) -> None:
+    """A folder that was given to `run` may be named after the patient who was just forgotten."""
+    unused = ~select(Slide.id).where(Slide.source_id == Source.id).exists()
+    session.execute(delete(Source).where(unused, ~Source.named, Source.id.not_in(keep)))
 
 
 def _free_name(session: Session, wanted: str) -> str:

@@ -12,6 +12,7 @@ from stainqc.errors import UsageError
 from stainqc.pipeline.report import Job, Report, SlideFacts, State, printable
 
 from .arrivals import slides_of_file
+from .folder import ResultsFolder
 from .models import WANTS_A_PERSON, Attempt, Result, Slide, Source, StageResult, UtcTime, now
 from .results import current_result, path_of, report_of
 
@@ -111,10 +112,14 @@ def slide_by_id(session: Session, slide_id: int) -> Slide | None:
     return session.get(Slide, slide_id) if 0 < slide_id <= _MAX_ID else None
 
 
-def find_slide(session: Session, wanted: str) -> Slide:
+def find_slide(session: Session, wanted: str, out: Path | None = None) -> Slide:
     """By result folder, path under the inbox, path on disk, file name or ID, in that order."""
     name, on_disk = printable(wanted).rstrip("/"), Path(wanted).absolute()
     on_disk = on_disk.parent.resolve() / on_disk.name
+    if out and on_disk.is_relative_to(results := ResultsFolder(out).slides):
+        by_folder = select(Slide).filter_by(folder=printable(str(on_disk.relative_to(results))))
+        if slide := session.scalar(by_folder):
+            return slide
     by_name = select(Slide).where(or_(Slide.folder == name, Slide.name == name))
     by_ending = select(Slide).where(Slide.name.endswith(f"/{name}", autoescape=True))
     for search in (

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from stainqc.pipeline.report import Report, printable
 
+from .folder import ResultsFolder
 from .models import Measurement, Result, Slide, StageResult, now
 
 
@@ -52,6 +53,19 @@ def record_result(session: Session, slide: Slide, report: Report) -> Result:
 def amend_result(slide: Slide, result: Result, report: Report) -> None:
     result.report = report.model_dump(mode="json")
     stand_on(slide, result)
+
+
+def amend(results: ResultsFolder, slide: Slide, result: Result, report: Report) -> None:
+    """Changes the current report on disk too. One unwritable folder must not hold up the rest."""
+    amend_result(slide, result, report)
+    try:
+        results.rewrite(slide.folder, report)
+    except OSError as error:
+        import structlog  # slow to import, and `status` reads through this module
+
+        structlog.get_logger().error(
+            "report.json is out of date", slide_id=slide.id, cause=str(error)
+        )
 
 
 def stand_on(slide: Slide, result: Result) -> None:

@@ -34,7 +34,7 @@ _operations = APIRouter()
 def create_app(
     out: Path, database: Database, settings: Settings, service: "Service | None" = None
 ) -> FastAPI:
-    site = Site(ResultsFolder(out), database, settings, service, TileReader())
+    site = Site(ResultsFolder(out), database, settings, service, TileReader(settings))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -74,8 +74,7 @@ def cohort_of(session: Session, settings: Settings, chosen: Filter, name: str | 
             if slide.source_id == source_id and cohort.is_he(measured[slide.id])
         ]
         if points:
-            own = settings.inbox.get(source)
-            drift = cohort.stain_drift(session, source_id, own.baseline_from if own else None)
+            drift = cohort.stain_drift(session, source_id, settings.inbox.get(source))
             stain.append(SourceStain(source=source, slides=points, drift=drift))
     values = {slide: measured[slide.id][name] for slide in slides if name in measured[slide.id]}
     distribution = _distribution(name, values) if values else None

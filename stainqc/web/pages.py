@@ -7,13 +7,12 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.templating import Jinja2Templates
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from stainqc.ingest.signature import signature_if_there
 from stainqc.pipeline.palette import colour_of
 from stainqc.pipeline.report import State, printable
 from stainqc.pipeline.stage import Verdict
+from stainqc.store.arrivals import is_as_judged
 from stainqc.store.cohort import RECENT_SLIDES
 from stainqc.store.queries import next_on_worklist, source_names
-from stainqc.store.results import path_of
 
 from . import charts
 from .api import Measurement
@@ -55,6 +54,8 @@ def worklist_page(
     page: Annotated[int, Query(ge=1, le=10**7)] = 1,
 ) -> Response:
     worklist = Worklist.of(session, chosen, _PAGE_SIZE, (page - 1) * _PAGE_SIZE)
+    if worklist.total:
+        site.tiles.warm_up()
     service = site.service
     context = {
         "worklist": worklist,
@@ -70,10 +71,10 @@ def worklist_page(
 
 @router.get("/slides/{slide_id}")
 def slide_page(request: Request, site: TheSite, session: Reading, slide: TheSlide) -> Response:
+    site.tiles.warm_up()
     context = {
         "slide": detail_of(site, session, slide),
-        "has_original": bool(slide.verdict)
-        and signature_if_there(path_of(slide)) == slide.signature,
+        "has_original": is_as_judged(slide),
         "has_daemon": site.service is not None,
         "following": next_on_worklist(session, slide),
         "tile_side": TILE_SIDE,

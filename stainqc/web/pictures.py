@@ -13,6 +13,7 @@ from PIL import Image
 from stainqc.pipeline.palette import colour_of
 from stainqc.pipeline.report import CORRECTED_FILE, OVERVIEW_FILE
 from stainqc.slide.limits import MAX_SIDE
+from stainqc.store.arrivals import is_as_judged
 from stainqc.store.models import Slide
 from stainqc.store.queries import report_for
 from stainqc.store.results import path_of
@@ -68,15 +69,17 @@ def get_tile(
     """A 512-pixel tile. Level 0 is full resolution, and each further level is half as fine."""
     if slide.verdict is None:
         raise HTTPException(404, "Only a slide with a verdict can be shown.")
-    path, signature = path_of(slide), slide.signature
-    if pixels == "corrected":
-        path, signature = site.results.of(slide.folder) / CORRECTED_FILE, None
+    gone = HTTPException(404, f"The {pixels} slide is gone or has been replaced.")
+    if pixels == "original" and not is_as_judged(slide):
+        raise gone
+    corrected = site.results.of(slide.folder) / CORRECTED_FILE
     try:
-        return Response(
-            site.tiles.read(path, signature, level, column, row), 200, _KEEP, "image/jpeg"
+        tile = site.tiles.read(
+            corrected if pixels == "corrected" else path_of(slide), level, column, row
         )
     except OSError:
-        raise HTTPException(404, f"The {pixels} slide is gone or has been replaced.") from None
+        raise gone from None
+    return Response(tile, 200, _KEEP, "image/jpeg")
 
 
 def _file(site: Site, slide: Slide, name: str) -> Path:

@@ -33,10 +33,8 @@ class Listener:
             raise UsageError(
                 f"Cannot serve on {host}, port {port}: {error.strerror}. Try another --port."
             ) from error
-        self.port: int = self._socket.getsockname()[1]
-        self.url = (
-            settings.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
-        )
+        self.settings = settings.model_copy(update={"port": self._socket.getsockname()[1]})
+        """With the port that was given, if any free one was asked for."""
 
     def serve(self, app: FastAPI) -> None:
         _server(app).run([self._socket])

@@ -343,11 +343,16 @@ def test_rendering_pauses_on_low_disk_and_resumes(watch, inbox, monkeypatch):
 
 
 def test_old_corrected_slides_are_pruned(watch, inbox, out):
-    write_tiff(inbox / "a.tiff")
+    for name in ("a.tiff", "stuck.tiff"):
+        write_tiff(inbox / name)
     with watch(keep_corrected_days=1) as daemon:
         daemon.wait_for("a.tiff")
+        daemon.wait_for("stuck.tiff")
+    (out / "slides/stuck.tiff/corrected.tiff").unlink()
+    (out / "slides/stuck.tiff/corrected.tiff").mkdir()  # not even root can unlink this
     with watch(keep_corrected_days=1e-9) as daemon:
         assert daemon.wait_for("a.tiff", corrected="pruned").verdict == "review"
     assert not (out / "slides/a.tiff/corrected.tiff").exists()
     assert report_in(out, "a.tiff")["corrected"]["state"] == "pruned"
+    assert "could not be deleted" in report_in(out, "stuck.tiff")["corrected"]["cause"]
     assert (inbox / "a.tiff").exists()

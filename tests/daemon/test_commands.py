@@ -1,4 +1,5 @@
 import csv
+import errno
 import io
 import json
 import os
@@ -9,11 +10,13 @@ import subprocess
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from typer.testing import CliRunner
 
 import stainqc as api
 from stainqc.cli.app import build
+from stainqc.ingest.given import find_given
 from stainqc.store.database import Database
 from stainqc.store.decisions import decide
 from stainqc.store.queries import find_slide
@@ -105,10 +108,9 @@ def test_a_result_never_takes_the_place_of_an_original(inbox):
 
 
 def test_status_show_and_retry(inbox, out, probe):
-    write_tiff(inbox / "judge-gated.tiff")
+    write_tiff(inbox / "judge-flaky.tiff")
     write_tiff(inbox / "good.tiff")
-    hasty = {"STAINQC_DEADLINE_SECONDS": "5", "STAINQC_ATTEMPTS": "1"}
-    stainqc("run", inbox, "--out", out, env=hasty, status=1)
+    stainqc("run", inbox, "--out", out, env={"STAINQC_ATTEMPTS": "1"}, status=1)
     status = json.loads(stainqc("status", "--out", out, "--json").stdout)
     assert status["sources"] == {"inbox": {"failed": 1, "review": 1}}
     assert status["jobs"]["judge"]["gigapixels_last_hour"] == pytest.approx(700 * 500 / 1e9)
@@ -291,3 +293,62 @@ def test_an_unreadable_folder_is_named_and_the_rest_are_done(inbox, out, monkeyp
     result = CliRunner().invoke(build(), ["run", str(inbox), "--out", str(out)])
     assert result.exit_code == 1
     assert "locked cannot be read" in result.stdout and "1 review." in result.stdout
+
+
+def test_an_unreadable_file_costs_none_of_its_neighbours(inbox, monkeypatch):
+    for name in ("a.tiff", "b.tiff", "deeper/c.tiff"):
+        write_tiff(inbox / name, picture(64, 64))
+    pread = os.pread
+
+    def bad_sector(descriptor, *place):
+        if os.path.samestat(os.fstat(descriptor), (inbox / "a.tiff").stat()):
+            raise OSError(errno.EIO, "Input/output error")
+        return pread(descriptor, *place)
+
+    monkeypatch.setattr(os, "pread", bad_sector)
+    (given,) = find_given([inbox], ())
+    assert [sighting.path for sighting in given.sightings] == ["b.tiff", "deeper/c.tiff"]
+    assert given.unreadable == [f"{inbox / 'a.tiff'} cannot be read: Input/output error."]
+
+
+def test_rejudge_needs_no_pictures_and_owns_up_to_what_it_cannot_store(inbox, out):
+    for name in ("broken", "deleted", "blocked"):
+        api.run(write_tiff(inbox / f"{name}.tiff", picture(64, 64)), out, render=False)
+    (out / "slides/broken.tiff/masks/corner.png").write_text("cut short")
+    (out / "slides/deleted.tiff/thumbnail.jpg").unlink()
+    shutil.rmtree(out / "slides/blocked.tiff")
+    (out / "slides/blocked.tiff").touch()
+    stricter = {"STAINQC_STAGE__PROBE__DARKEST": "255"}
+    refusal = stainqc("rejudge", "--out", out, env=stricter, status=1).stderr
+    assert "1 of these could not be stored" in refusal
+    assert {report_in(out, f"{name}.tiff")["verdict"] for name in ("broken", "deleted")} == {
+        "rescan"
+    }
+
+
+def test_tiles_name_a_bad_folder_and_refuse_a_rescan_of_the_same_size(inbox, out):
+    def scan(seed):
+        tifffile.imwrite(inbox / "a.tiff", picture(512, 512, seed), tile=(256, 256))
+
+    scan(0)
+    api.run(inbox / "a.tiff", out, render=False)
+    tiles = ("tiles", out / "slides/a.tiff", "--out", out, "--mask", "corner", "--images")
+    assert stainqc(*tiles, inbox / "a.tiff", status=1).stderr.startswith(f"Error: {inbox}/a.tiff:")
+    scan(1)
+    assert "not the file that was judged" in stainqc(*tiles, out / "tiles", status=2).stderr
+
+
+def test_a_run_renders_in_the_worker_that_judged_but_a_daemon_keeps_it_free(inbox, out, tmp_path):
+    def workers():
+        return [
+            tuple(map(int, (inbox / name).read_text().split())) for name in (".judge", ".render")
+        ]
+
+    write_tiff(inbox / "signed.tiff", picture(64, 64))
+    stainqc("run", inbox, "--out", tmp_path / "once")
+    (judge, usual), (renderer, lowered) = workers()
+    assert (renderer, lowered) == (judge, min(usual + 10, 19))
+    with Daemon(out, inbox) as daemon:
+        daemon.wait_for("signed.tiff")
+    (judge, usual), (renderer, lowered) = workers()
+    assert renderer != judge and (usual, lowered) == (os.nice(0), min(usual + 10, 19))

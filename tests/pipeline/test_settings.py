@@ -40,6 +40,8 @@ def test_a_file_saved_by_notepad_reads_the_same(tmp_path):
         ("[probe]\ndarkest = 1", r"\[stage.probe\]"),
         ("[inbox.'../up']\npath = 'x'", "inbox.../up"),
         ("mpp = 500", "mpp: Input should be less than or equal to 60"),
+        ("inbox.a.path = 'x'\ninbox.b.path = './x/'", "inbox: a and b have the same path"),
+        ("public_url = 'qc.example.org'", "public_url: it must start with http"),
         ("mpp = 0,5", "line 1"),
         ("[stage.probe]\ndarkest = nan", "finite"),
     ],

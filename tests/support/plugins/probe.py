@@ -12,9 +12,12 @@ from stainqc import Box, Correction, Findings, Stage, StageSettings, rescan
 
 def misbehave(path, step):
     name = path.name
+    if "signed" in name:
+        path.with_name(f".{step}").write_text(f"{os.getpid()} {os.nice(0)}")
     if f"{step}-crash" in name:
         os.kill(os.getpid(), signal.SIGFPE)
-    if f"{step}-exit" in name:
+    gate = Path(os.environ.get("PROBE_GATE", "/"))
+    if f"{step}-exit" in name or (f"{step}-flaky" in name and not gate.exists()):
         os._exit(3)
     if f"{step}-hang" in name:
         time.sleep(3600)
@@ -25,8 +28,7 @@ def misbehave(path, step):
             time.sleep(0.05)
     if f"{step}-raise" in name:
         raise RuntimeError("as asked")
-    gate = Path(os.environ.get("PROBE_GATE", "/")) if f"{step}-gated" in name else None
-    while gate and not gate.exists():
+    while f"{step}-gated" in name and not gate.exists():
         time.sleep(0.05)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from stainqc.errors import StainQCError, StaleFindings
 from stainqc.pipeline.report import Job, Report, printable
 from stainqc.settings import Settings
 
@@ -54,6 +55,14 @@ class Outcome:
     signature: str | None = None
 
     @classmethod
-    def of_error(cls, error: OSError) -> "Outcome":
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        return cls("disk_full" if full else "error", printable(str(error)))
+    def of_error(cls, error: Exception) -> "Outcome":
+        match error:
+            case StaleFindings():
+                return cls("stale", str(error))
+            case MemoryError():
+                return cls("memory", "the worker ran out of memory")
+            case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+                return cls("disk_full", printable(str(error)))
+            case OSError() | StainQCError():
+                return cls("error", printable(str(error)).rstrip("."))
+        return cls("error", printable(f"{type(error).__name__}: {error}"))

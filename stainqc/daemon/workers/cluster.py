@@ -1,14 +1,12 @@
 """The same orders on Dask distributed, over storage that every machine sees at the same paths."""
 
 import atexit
-import functools
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
-from queue import Empty, LifoQueue
 
 import structlog
 from distributed import Client, KilledWorker
@@ -20,9 +18,9 @@ from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.report import Job
 from stainqc.settings import Settings
 
-from .executors import NICENESS
+from .executors import CARRY_OUT, NICENESS, run_on
 from .order import Order, Outcome
-from .worker import Worker
+from .pool import Pool
 
 log = structlog.get_logger()
 
@@ -77,7 +75,7 @@ class ClusterExecutor:
 
     def renew(self) -> None:
         with suppress(Exception):  # a cluster that is away has nothing to renew
-            self._client.run(_retire, workers=list(self._threads), on_error="ignore")
+            self._client.run(_renew, workers=list(self._threads), on_error="ignore")
 
     def close(self) -> None:
         self._closing.set()
@@ -141,32 +139,23 @@ def _identity(settings: Sequence[Settings], folders: Sequence[Path]) -> list[str
     return [version("stainqc"), *(Plan.of(each).fingerprint for each in settings)]
 
 
-_idle = {job: LifoQueue[Worker]() for job in Job}
+_pools: dict[str, Pool] = {}
+"""On a Dask worker, by back end."""
 _starting = threading.Lock()
 
 
 def _run(order: Order) -> Outcome:
     """On a Dask worker. The job runs in a child, under the same deadline and cap as at home."""
-    try:
-        worker = _idle[order.job].get_nowait()
-    except Empty:
-        with _starting:
-            worker = Worker(_environment(order.settings.backend), NICENESS[order.job])
-    try:
-        return worker.run(order, threading.Event())
-    finally:
-        _idle[order.job].put(worker)
+    backend = order.settings.backend
+    with _starting:
+        if backend not in _pools:
+            # Each machine has its own GPU, if any, for as long as its Dask worker lives.
+            stack = ExitStack()
+            atexit.register(stack.close)
+            _pools[backend] = Pool(CARRY_OUT, stack.enter_context(serving(backend)).environment)
+    return run_on(_pools[backend].take(NICENESS[order.job]), order)
 
 
-def _retire() -> None:
-    for idle in _idle.values():
-        for worker in list(idle.queue):
-            worker.retire()
-
-
-@functools.cache
-def _environment(backend: str) -> dict[str, str]:
-    """Each machine has its own GPU, if any, for as long as its Dask worker lives."""
-    stack = ExitStack()
-    atexit.register(stack.close)
-    return dict(stack.enter_context(serving(backend)).environment)
+def _renew() -> None:
+    for pool in _pools.values():
+        pool.renew()

@@ -1,7 +1,9 @@
-"""A worker process: `python -m stainqc.daemon.child SOCKET NICENESS`."""
+"""A worker process: `python -m stainqc.daemon.workers.child SOCKET MODULE:FUNCTION`."""
 
+import gc
 import logging
 import os
+import pkgutil
 import signal
 import sys
 import threading
@@ -13,18 +15,24 @@ def main() -> None:
     # The daemon decides when we stop, even if a service manager signals its whole group.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    os.nice(int(sys.argv[2]))
 
+    gc.disable()  # imports make many objects and no garbage
     from stainqc.logs import configure_logs
 
-    from .work import carry_out
-
     configure_logs(logging.WARNING)
+    function = pkgutil.resolve_name(sys.argv[2])
+    gc.freeze()
+    gc.enable()
+
     with Connection(int(sys.argv[1])) as daemon, suppress(EOFError, ConnectionError):
         while True:
-            order = daemon.recv()
+            argument = daemon.recv()
             daemon.send("taken")
-            daemon.send(carry_out(order))
+            try:
+                answer = function(argument)
+            except Exception as error:
+                answer = error
+            daemon.send(answer)
 
 
 def _end_with_parent() -> None:

@@ -4,11 +4,11 @@ import uuid
 
 import structlog
 
-from stainqc.errors import StainQCError, StaleFindings
+from stainqc.errors import StainQCError
 from stainqc.ingest.signature import signature_if_there
 from stainqc.pipeline.judge import judge_slide
 from stainqc.pipeline.render import render_slide
-from stainqc.pipeline.report import Job, SlideFacts, printable
+from stainqc.pipeline.report import Job, SlideFacts
 from stainqc.store.folder import sync_tree
 
 from .order import Order, Outcome
@@ -44,15 +44,8 @@ def _attempt(order: Order, signature: str) -> Outcome:
         facts.name, facts.path = named.name, named.path
         report.save(made)
         sync_tree(made)
-    except StaleFindings as error:
-        return Outcome("stale", str(error))
-    except MemoryError:
-        return Outcome("memory", "the worker ran out of memory")
-    except StainQCError as error:
-        return Outcome("error", printable(str(error)).rstrip("."))
-    except OSError as error:
-        return Outcome.of_error(error)
     except Exception as error:
-        log.exception("a job failed", slide_id=order.slide_id, job=order.job)
-        return Outcome("error", printable(f"{type(error).__name__}: {error}"))
+        if not isinstance(error, StainQCError | OSError | MemoryError):
+            log.exception("a job failed", slide_id=order.slide_id, job=order.job)
+        return Outcome.of_error(error)
     return Outcome("ok", report=report, made=made, signature=signature)

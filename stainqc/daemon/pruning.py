@@ -1,0 +1,50 @@
+"""Deletes corrected slides that are older than `keep_corrected_days`."""
+
+import time
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from stainqc.pipeline.report import CORRECTED_FILE, Corrected
+from stainqc.store.database import Database
+from stainqc.store.folder import ResultsFolder
+from stainqc.store.models import Slide, now
+from stainqc.store.results import amend, current_result, report_of
+
+from .requests import HELPING
+
+_ROUND_SECONDS = 3600
+
+
+@dataclass
+class Pruner:
+    database: Database
+    results: ResultsFolder
+    days: float
+    _due_at: float = 0.0
+
+    def prune_if_due(self) -> None:
+        if time.monotonic() < self._due_at:
+            return
+        self._due_at = time.monotonic() + _ROUND_SECONDS
+        old = Slide.finished_at < now() - timedelta(days=self.days)
+        with self.database.writing.begin() as session:
+            written = select(Slide).where(Slide.corrected == "written", old)
+            slides = session.scalars(written.limit(HELPING)).all()
+            for slide in slides:
+                result = current_result(session, slide)
+                assert result
+                report = report_of(result)
+                report.corrected = self._delete(slide)
+                amend(self.results, slide, result, report)
+        if len(slides) == HELPING:
+            self._due_at = 0
+
+    def _delete(self, slide: Slide) -> Corrected:
+        cause = f"It was older than {self.days:g} days"
+        try:
+            (self.results.of(slide.folder) / CORRECTED_FILE).unlink(missing_ok=True)
+        except OSError as error:  # or this one slide would end every round
+            cause += f", but it could not be deleted: {error.strerror}"
+        return Corrected(state="pruned", cause=f"{cause}.")
