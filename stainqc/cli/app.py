@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -46,6 +47,10 @@ def main() -> None:
     # Much of a short command would go to collecting garbage among the libraries' objects.
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     atexit.register(gc.freeze)
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # a terminal's encoding may lack µ or a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build()(prog_name="stainqc")
     except StainQCError as error:

@@ -34,7 +34,7 @@ def status(out: Out, config: Config = None, as_json: AsJson = False) -> None:
     with _reading(out, config) as (session, settings):
         found = status_of(session, ResultsFolder(out), settings)
     if as_json:
-        print(found.model_dump_json(indent=2))
+        typer.echo(found.model_dump_json(indent=2).encode())
         return
     from .terminal import say, say_table
 
@@ -64,7 +64,7 @@ def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = Fa
         found = find_slide(session, slide, out)
         report, history = report_for(session, found), history_of(session, found)
     if as_json:
-        print(report.model_dump_json(indent=2))
+        typer.echo(report.model_dump_json(indent=2).encode())
         return
     say_report(report)
     say(f"Slide {found.id}: {report.slide.path}")

@@ -11,11 +11,12 @@ import cv2
 import imagecodecs
 import numpy as np
 
-from stainqc.pipeline.report import Report, printable
+from stainqc.pipeline.report import THUMBNAIL_FILE, Report, printable
 from stainqc.pipeline.stored import mask_path
 from stainqc.slide.resize import resize
 
 from .histoqc_columns import COLUMNS, numbers
+from .png import quick_png
 from .tables import Results, as_text
 
 _FACTS = ("image_bounding_box", "base_mag", "type", "levels", "height", "width", "mpp_x", "mpp_y")
@@ -62,8 +63,7 @@ def write_histoqc(results: Results, stream: TextIO, pictures: Path | None = None
         if pictures:
             (pictures / name).mkdir(parents=True, exist_ok=True)
             for kind, picture in _pictures(report, folder):
-                png = imagecodecs.png_encode(picture, level=1)
-                (pictures / name / f"{name}_{kind}.png").write_bytes(png)
+                (pictures / name / f"{name}_{kind}.png").write_bytes(quick_png(picture))
 
 
 def _write_row(stream: TextIO, cells: Iterable[str]) -> None:
@@ -95,7 +95,7 @@ def _facts(report: Report) -> Iterator[str]:
 
 
 def _pictures(report: Report, folder: Path) -> Iterator[tuple[str, np.ndarray]]:
-    if (path := folder / "thumbnail.jpg").exists():
+    if (path := folder / THUMBNAIL_FILE).exists():
         thumb = imagecodecs.jpeg8_decode(path.read_bytes())
     else:
         # A slide that could not be read still needs a tile in the viewer's grid.

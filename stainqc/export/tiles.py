@@ -8,7 +8,6 @@ from typing import Literal, TextIO
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from stainqc.errors import DamagedSlide, UsageError
 from stainqc.geometry import Box
@@ -17,15 +16,18 @@ from stainqc.pipeline.report import Report
 from stainqc.pipeline.scan import Scan
 from stainqc.pipeline.stored import load_mask, mask_path
 from stainqc.settings import Settings
+from stainqc.slide.jpeg import JpegStyle
 from stainqc.slide.mask import Mask
 from stainqc.slide.slide import open_slide
+
+from .png import quick_png
 
 _COLUMNS = ("x", "y", "width", "height", "canvas_x", "canvas_y", "share", "file")
 # Corrections work at full resolution, so a tile's whole footprint is in memory at once.
 _MAX_SIDE = 8192
 # Asking for 0.5 µm of a 0.503 µm scan means its own pixels, not a resampling by half a percent.
 _SAME_SCALE = 0.02
-_JPEG_QUALITY = 95
+_JPEG = JpegStyle(quality=95, subsampling=(1, 1))
 
 
 @dataclass(frozen=True)
@@ -129,9 +131,8 @@ def _save(scan: Scan, box: Box, tiling: Tiling, images: Path) -> str:
     pixels = scan.read(box, box.width / tiling.size, corrected=tiling.corrected)
     if scan.slide.unreadable:
         raise DamagedSlide(f"The slide has a corrupt tile near x {box.x}, y {box.y}.")
-    Image.fromarray(pixels).save(
-        images / name, quality=_JPEG_QUALITY, subsampling=0, compress_level=1
-    )
+    encode = quick_png if tiling.format == "png" else _JPEG.encode
+    (images / name).write_bytes(encode(pixels))
     return name
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from stainqc.geometry import Box
 from stainqc.slide.jpeg import JpegStyle
-from stainqc.slide.slide import Slide, open_slide
+from stainqc.slide.slide import Slide, reopen_slide
 
 _STYLE = JpegStyle(quality=88, subsampling=(1, 1))
 _OUTSIDE_GREY = 228  # the viewer's background
@@ -28,7 +28,7 @@ def decode(wanted: tuple[Path, Box, int]) -> bytes:
 
 def _opened(path: Path) -> Slide:
     key = (path, path.stat().st_ctime_ns)
-    _open[key] = _open.pop(key) if key in _open else open_slide(path)
+    _open[key] = _open.pop(key) if key in _open else reopen_slide(path)
     if len(_open) > _OPEN_SLIDES:
         _open.pop(next(iter(_open))).close()
     return _open[key]

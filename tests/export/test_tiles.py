@@ -40,6 +40,14 @@ def test_images_are_the_slides_pixels_at_the_chosen_scale(judged, tmp_path, mpp,
         assert np.array_equal(Image.open(tmp_path / row["file"]), opened.read(box, side / 128))
 
 
+def test_jpeg_images_are_close_to_the_slides_pixels(judged, tmp_path):
+    slide, _, folder = judged
+    box, row = tiles(folder, Tiling(size=300, format="jpg"), tmp_path).popitem()
+    with open_slide(slide) as opened, Image.open(tmp_path / row["file"]) as image:
+        assert image.format == "JPEG"
+        assert np.abs(opened.read(box).astype(int) - image).mean() < 3
+
+
 def test_corrected_tiles_have_lost_their_ink(tmp_path):
     stroke = Stroke(((0, 0.5), (1, 0.5)), "blue", width_um=400)
     slide = make_slide(tmp_path / "inked.tiff", width=2048, height=1280, ink=[stroke])

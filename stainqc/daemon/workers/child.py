@@ -21,8 +21,9 @@ def main() -> None:
 
     configure_logs(logging.WARNING)
     function = pkgutil.resolve_name(sys.argv[2])
-    gc.freeze()
+    gc.freeze()  # later collections then pass over them
     gc.enable()
+    modules = len(sys.modules)
 
     with Connection(int(sys.argv[1])) as daemon, suppress(EOFError, ConnectionError):
         while True:
@@ -33,6 +34,9 @@ def main() -> None:
             except Exception as error:
                 answer = error
             daemon.send(answer)
+            gc.collect()  # a slide's masks can be held by a cycle, and the next needs the room
+            if modules < (modules := len(sys.modules)):
+                gc.freeze()
 
 
 def _end_with_parent() -> None:
