@@ -30,7 +30,7 @@ COMMANDS = """# Commands
 | exit status | meaning |
 | --- | --- |
 | 0 | every slide was processed, whatever its verdict |
-| 1 | a slide is damaged, unsupported or failed, or one of its stages or its correction failed |
+| 1 | a slide is damaged or unsupported, a job or stage failed, or a file could not be used |
 | 2 | wrong usage, settings or plugins, or the results are in use |
 | 130 | `run` was stopped early |
 

@@ -12,7 +12,7 @@ import pytest
 
 from docs import generate
 from stainqc import Report, Settings, hookspecs
-from stainqc.pipeline.plan import Plan
+from stainqc.pipeline.plugins import load_plugins
 from stainqc.pipeline.report import Corrected, SlideFacts, StageRecord
 from stainqc.settings import validated
 
@@ -43,46 +43,56 @@ def test_every_hook_and_report_key_is_documented():
     assert {key for key in keys if f"`{key}`" not in (ROOT / "docs/report.md").read_text()} == set()
 
 
-@pytest.mark.parametrize("guide", ["researcher.md", "operator.md"])
-def test_a_guide_works_from_top_to_bottom(guide, tmp_path):
+def test_the_guides_work_from_top_to_bottom(tmp_path):
+    """Each goes on with what the last has left. tests/kit follows the developer's."""
     programs = {"sh": ["bash", "-euc"], "python": [sys.executable, "-c"]}
     path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
-    for saved_as, language, text in blocks(ROOT / "docs" / guide):
-        if saved_as:
-            (tmp_path / saved_as).write_text(text)
-        elif language in programs:
-            subprocess.run(
-                [*programs[language], text], cwd=tmp_path, env=os.environ | path, check=True
-            )
-    assert list(tmp_path.glob("results/stainqc.db"))
+    (tmp_path / "scans").mkdir()
+    for guide in ("researcher.md", "exports.md", "operator.md"):
+        for saved_as, language, text in blocks(ROOT / "docs" / guide):
+            if saved_as:
+                (tmp_path / saved_as).write_text(text)
+            elif language in programs:
+                command = [*programs[language], text]
+                subprocess.run(command, cwd=tmp_path, env=os.environ | path, check=True)
+    assert "inked.tiff" in (tmp_path / "slides.csv").read_text()
+    assert list(tmp_path.glob("tiles/*.png")) and list(tmp_path.glob("viewer/inked.tiff/*.png"))
+    for results in ("ink-free", "backup"):
+        assert (tmp_path / results / "slides/inked.tiff/corrected.tiff").exists()
+    assert not (tmp_path / "results/slides/inked.tiff").exists()
+
+
+@pytest.fixture(scope="module")
+def known():
+    return dict(generate.commands())
 
 
 @each_page
-def test_every_command_and_option_exists(page):
-    known = dict(generate.commands())
+def test_every_command_and_option_exists(page, known):
     text = page.read_text("utf-8").replace("\\\n", " ")
-    for line in re.findall(r"(?:^|^\$ |`)stainqc ([a-z][^`\n#>|]*)", text, re.MULTILINE):
-        words = shlex.split(line) if "--" in line else line.split()
-        name = " ".join(words[:2]) if " ".join(words[:2]) in known else words[0]
-        if name in known:
-            options = {
-                flag for own in known[name].params for flag in (*own.opts, *own.secondary_opts)
-            }
-            assert {word for word in words if word.startswith("--")} <= options | {"--help"}, line
+    shell = "".join(code for _, language, code in blocks(page) if language in ("sh", "console"))
+    lines = re.findall(
+        r"^(?:\$ )?stainqc ([a-z][^\n#>|]*)", shell.replace("\\\n", " "), re.MULTILINE
+    )
+    for line in lines + re.findall(r"`stainqc ([a-z][^`#>|]*)", text):
+        words = shlex.split(line)
+        if line in ("train", "evaluate"):
+            continue
+        command = known.get(" ".join(words[:2])) or known[words[0]]
+        options = {flag for own in command.params for flag in (*own.opts, *own.secondary_opts)}
+        assert {word for word in words if word.startswith("--")} <= options | {"--help"}, line
 
 
 @each_page
 def test_every_settings_example_loads(page):
+    stages = load_plugins().stages
     for _, language, text in blocks(page):
         values = tomllib.loads(text) if language == "toml" else {}
         if values and "plugins" not in values:
             settings = validated(Settings, values)
-            stages = {stage.name: type(stage) for stage in Plan.of(Settings()).stages}
             for source in (None, *settings.inbox):
                 for name, table in settings.for_source(source).stage.items():
-                    assert name not in stages or set(table) <= set(
-                        stages[name].Settings.model_fields
-                    )
+                    assert set(table) <= set(stages[name].Settings.model_fields)
 
 
 @each_page

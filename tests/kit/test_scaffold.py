@@ -23,7 +23,8 @@ def python(*arguments, **options):
 
 
 def test_the_new_package_passes_its_own_tests(tmp_path):
-    assert "3 passed" in python("-m", "pytest", cwd=create_plugin("thin-section", tmp_path))
+    python("-m", "stainqc", "plugins", "new", "thin-section", cwd=tmp_path)
+    assert "3 passed" in python("-m", "pytest", cwd=tmp_path / "thin-section")
 
 
 def test_once_installed_its_stage_judges_slides(tmp_path):
