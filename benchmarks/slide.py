@@ -119,6 +119,8 @@ def main(slide: SlideName = "standard") -> None:
         print(f"{what:44}{usage.cpu:6.1f} CPU s {usage.cpu / codec:6.2f} passes {wall}", flush=True)
 
     show("one codec pass", Usage(codec))
+    if slide not in SCENES:
+        show("one in the slide's own encoding", Usage(codec_pass(path, as_stored=True)))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         verdict, render = through_the_daemon(path, folder)

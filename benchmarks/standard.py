@@ -1,5 +1,6 @@
 """The standard slide and the codec pass, which every speed figure is stated against."""
 
+import functools
 import os
 import resource
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 import imagecodecs
 import tifffile
 
+from stainqc import open_slide
 from stainqc.testing import Scene, Section, Stroke, make_slide, ring
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "stainqc" / "benchmarks"
@@ -37,15 +39,22 @@ def cached_slide(name: str, scene: Scene) -> Path:
     return path
 
 
-def codec_pass(path: Path, every: int = 1) -> float:
-    """CPU seconds to decode and re-encode every full-resolution tile. `every` samples them."""
+def codec_pass(path: Path, every: int = 1, *, as_stored: bool = False) -> float:
+    """CPU seconds to decode and re-encode every full-resolution tile. `every` samples them.
+
+    They are encoded as the standard slide's are, or `as_stored` in this one, which may cost more.
+    """
+    encode = functools.partial(imagecodecs.jpeg8_encode, level=80)
+    if as_stored:
+        with open_slide(path) as slide:
+            encode = slide.source.jpeg_style(slide.source.facts.levels[0]).encode
     with tifffile.TiffFile(path) as tiff:
         page = tiff.pages.first
         spans = page.dataoffsets[::every], page.databytecounts[::every]
         tiles = [tile for tile, _ in tiff.filehandle.read_segments(*spans)]
     started = time.process_time()
     for tile in tiles:
-        imagecodecs.jpeg8_encode(imagecodecs.jpeg8_decode(tile, tables=page.jpegtables), level=80)
+        encode(imagecodecs.jpeg8_decode(tile, tables=page.jpegtables))
     return (time.process_time() - started) * len(page.dataoffsets) / len(tiles)
 
 
