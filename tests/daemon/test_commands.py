@@ -92,8 +92,11 @@ def test_odd_names_survive_everywhere(inbox, out, each_database):
 def test_a_terminal_that_lacks_a_letter_shows_its_code(inbox, out):
     api.run(write_tiff(inbox / "病.tiff", picture(64, 64)), out, render=False)
     show, narrow = ("show", 1, "--out", out), {"PYTHONIOENCODING": "ascii"}
-    assert "\\u75c5.tiff" in stainqc(*show, env=narrow).stdout
-    assert json.loads(stainqc(*show, "--json", env=narrow).stdout)["slide"]["name"] == "病.tiff"
+    assert "\\u75c5.tiff" in stainqc(*show, env=narrow, cold=True).stdout
+    assert (
+        json.loads(stainqc(*show, "--json", env=narrow, cold=True).stdout)["slide"]["name"]
+        == "病.tiff"
+    )
 
 
 def test_different_slides_never_share_a_folder(tmp_path, out):

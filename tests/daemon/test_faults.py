@@ -65,8 +65,7 @@ def test_a_stop_leaves_no_process_and_costs_no_attempt(inbox, out, probe, how):
     wait_until(lambda: not [child for child in children if is_alive(child)])
     assert children and "Traceback" not in daemon.log.read_text()
     probe.touch()
-    with Daemon(out, inbox, env=once) as daemon:
-        assert daemon.wait_for("judge-gated.tiff")["state"] == "done"
+    stainqc("run", inbox, "--out", out, env=once)
     assert attempts(out) == ["interrupted", "ok"]
     assert not (out / ".work").exists()
 

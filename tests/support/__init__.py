@@ -13,6 +13,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from .forked import run_forked
+
 PLUGINS = Path(__file__).with_name("plugins")
 COMMAND = [sys.executable, "-m", "stainqc"]
 # Only the stages of plugins/probe.py, which are quick and misbehave on request.
@@ -27,15 +29,13 @@ def required_program(name, *also_in):
     return found
 
 
-def stainqc(*arguments, env=None, status=0, **options):
-    """Runs the command and checks its exit status."""
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        env=os.environ | (env or {}),
-        capture_output=True,
-        text=True,
-        **options,
-    )
+def stainqc(*arguments, env=None, status=0, cold=False):
+    """Runs the command and checks its exit status. `cold` starts a new interpreter for it."""
+    words, env = list(map(str, arguments)), os.environ | (env or {})
+    if cold:
+        done = subprocess.run([*COMMAND, *words], env=env, capture_output=True, text=True)
+    else:
+        done = run_forked(words, env)
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
