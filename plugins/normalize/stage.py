@@ -48,6 +48,7 @@ class Normalize(Stage):
     """Brings an H&E slide's colours to those of a template, with one fit for the whole slide."""
 
     name = "normalize"
+    version = "2"
     needs = ("stain", "tissue", "ink")
     after = ("restore",)
     required = False

@@ -23,7 +23,9 @@ _UNSEEN_GLASS = 240
 
 def optical_density(colours: ArrayLike, glass: ArrayLike = GLASS) -> NDArray[np.float32]:
     """log10 of the light that glass passes over the light that the colour does, by channel."""
-    light = np.maximum(np.asarray(colours, np.float32), 1)
+    # With each channel in one piece, numpy's inner loops are long, here and in what follows.
+    listed = np.shape(colours)[1:] == (3,)
+    light = np.maximum(np.asarray(colours, np.float32, "F" if listed else "K"), 1)
     return np.log10(np.asarray(glass, np.float32) / light)
 
 
@@ -37,10 +39,15 @@ def grey(values: np.ndarray) -> NDArray[np.float32]:
     return values @ np.full(3, 1 / 3, np.float32)
 
 
+def rows_of(density: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`density[rows]`, with each channel still in one piece."""
+    return density.T.take(rows, 1).T
+
+
 def denser_half(density: np.ndarray) -> np.ndarray:
     """Noise decides a faint pixel's hue, but a fixed floor would leave nothing of a pale scan."""
     strength = grey(density)
-    return density.compress(strength >= np.median(strength), 0)
+    return rows_of(density, np.flatnonzero(strength >= np.median(strength)))
 
 
 def find_glass(colours: np.ndarray) -> NDArray[np.float32]:

@@ -31,6 +31,8 @@ ColourMap: TypeAlias = Callable[[Colours], np.ndarray]
 # What a network is run on to make its table, and the blocks that bound its memory in full.
 _DISTILLED_FIELDS = 12
 _BLOCK = 512
+# Of the stain in the fullest field. Glass and slivers show nothing of what it does to tissue.
+_LEAST_STAIN_SHARE = 0.25
 
 
 class Normalizer(ABC):
@@ -76,8 +78,9 @@ class ContextNormalizer(Normalizer):
         """The network's colours, 0 to 255, for a block of the slide that has this palette."""
 
     def mapping(self, sample: Sample, target: Palette) -> ColourMap:
-        largest = max(field.usable.size for field in sample.fields)
-        fields = [field for field in sample.fields if field.usable.size > largest / 4]
+        counts = [sample.stained_in(field) for field in sample.fields]
+        least = _LEAST_STAIN_SHARE * max(counts)
+        fields = [one for one, count in zip(sample.fields, counts, strict=True) if count > least]
         before, after = [], []
         for field in spread(fields, _DISTILLED_FIELDS):
             before.append(field.pixels[field.usable])

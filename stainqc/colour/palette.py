@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .density import denser_half, grey, optical_density
+from .density import denser_half, grey, optical_density, rows_of
 from .dyes import Dyes
 
 # Fewer pixels than this give no stable percentile.
@@ -36,13 +36,16 @@ class Palette:
         self.glass = np.asarray(glass, np.float32)
         self.mpp = mpp
         density = optical_density(colours, self.glass)
-        self.stained = _stained(grey(density))
+        strength = grey(density)
+        self.faintest = _faintest(strength)
+        """The mean density over which a colour is stain."""
+        self.stained = strength > self.faintest
         """Which of the given colours are not glass."""
         self._all_density = density
         self.kept = np.flatnonzero(self.stained & ~_is_brown(density) & ~_is_blue(density))
         """Which of the given colours the arrays below hold."""
         self.colours: NDArray[np.uint8] = colours.take(self.kept, 0)
-        self.density: NDArray[np.float32] = density.take(self.kept, 0)
+        self.density: NDArray[np.float32] = rows_of(density, self.kept)
 
     @cached_property
     def dyes(self) -> Dyes:
@@ -59,7 +62,7 @@ class Palette:
 
     def why_not_he(self) -> str | None:
         """What shows that this is another stain, or None for H&E. It must not be empty."""
-        dense = denser_half(self._all_density.compress(self.stained, 0))
+        dense = denser_half(rows_of(self._all_density, np.flatnonzero(self.stained)))
         if (brown := _is_brown(dense).mean()) > _MAX_BROWN_SHARE:
             return f"{brown:.0%} of its strong colour is brown or yellow"
         if (blue := _is_blue(dense).mean()) > _MAX_BLUE_SHARE:
@@ -83,8 +86,7 @@ def _is_blue(density: np.ndarray) -> NDArray[np.bool_]:
     return density[:, 0] > _BLUE_RATIO * density[:, 1] + _NOISE_DENSITY
 
 
-def _stained(strength: np.ndarray) -> NDArray[np.bool_]:
-    visible = strength > _NOISE_DENSITY
-    if not visible.any():
-        return visible
-    return visible & (strength > _FAINT_SHARE * np.median(strength[visible]))
+def _faintest(strength: np.ndarray) -> float:
+    visible = strength[strength > _NOISE_DENSITY]
+    median = float(np.median(visible)) if visible.size else 0
+    return max(_FAINT_SHARE * median, _NOISE_DENSITY)

@@ -1,5 +1,6 @@
 """Fields of ink-free tissue from one slide, which a stain is measured and fitted on."""
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,13 +13,17 @@ from numpy.typing import NDArray
 from stainqc.errors import UsageError
 from stainqc.geometry import Box, Pixels
 
-from .density import find_glass, grey
+from .density import find_glass, grey, optical_density
 from .nuclei import nuclei_among, nucleus_score
 from .palette import Palette
 
 FIELD_SIDE = 128
 MAX_FIELDS = 128
 _MAX_COLOURS = 2**15
+# Of so few, at least every third pixel each way is sampled, so glass hides no scrap of tissue.
+_FEW_FIELDS = 16
+# A field shows stain if some pixel passes less than this share of the glass's light.
+_STAINED = 0.94
 # Darker than any stain: the padding of a patch, or an unscanned area read without its alpha.
 _BLACK = 8
 
@@ -74,17 +79,23 @@ class Sample(Palette):
                 part = box.within(whole)
                 if mask is None or usable[part].any():
                     fields.append(Field(picture[part], usable[part], box))
-        if len(fields) > MAX_FIELDS:
-            # A large image may be mostly glass, which would use up the fields.
-            glass = find_glass(np.concatenate([_glimpse(field) for field in fields]))
-            fields = [f for f in fields if grey(_glimpse(f)).min() < 0.94 * glass.mean()]
-            return cls(spread(fields, MAX_FIELDS), mpp, glass)
+        if len(fields) > _FEW_FIELDS:
+            # A large image may be mostly glass, which would use up the fields and the colours.
+            glass, stained = _glass_and_stained(fields)
+            if len(fields) > MAX_FIELDS or 0 < len(stained) < len(fields) / 2:
+                return cls(spread(stained, MAX_FIELDS), mpp, glass)
         return cls(fields, mpp)
 
     @cached_property
     def nuclear(self) -> NDArray[np.bool_]:
         scores = self._gather([nucleus_score(field.pixels, self.mpp) for field in self.fields])
         return nuclei_among(scores[self._lit][self.kept])
+
+    def stained_in(self, field: Field) -> int:
+        """How many of the field's sampled pixels are usable and not glass."""
+        sampled = np.s_[:: self._step, :: self._step]
+        strength = grey(optical_density(field.pixels[sampled][field.usable[sampled]], self.glass))
+        return int(np.count_nonzero(strength > self.faintest))
 
     def _gather(self, maps: Sequence[np.ndarray]) -> np.ndarray:
         parts = [values[:: self._step, :: self._step] for values in maps]
@@ -115,5 +126,9 @@ def checked_images(images: Images) -> list[Pixels]:
     return pictures
 
 
-def _glimpse(field: Field) -> np.ndarray:
-    return field.pixels[::16, ::16].reshape(-1, 3)
+def _glass_and_stained(fields: Sequence[Field]) -> tuple[np.ndarray, list[Field]]:
+    """The colour of the glass and the fields that show anything else, from a glimpse of each."""
+    glimpses = [field.pixels[::16, ::16].reshape(-1, 3) for field in fields]
+    colours, starts = np.concatenate(glimpses), np.cumsum([0, *map(len, glimpses[:-1])])
+    glass, darkest = find_glass(colours), np.minimum.reduceat(grey(colours), starts)
+    return glass, list(itertools.compress(fields, darkest < _STAINED * glass.mean()))

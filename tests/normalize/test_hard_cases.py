@@ -140,3 +140,13 @@ def test_any_picture_gives_a_result_or_a_reason(method, shape, colour, noise):
     fit = stainqc.fit_normalization(scan, method)
     assert (fit.table is None) == bool(fit.declined)
     assert fit(scan).shape == scan.shape
+
+
+@pytest.mark.parametrize("side", [512, 1408])
+@pytest.mark.parametrize("method", ["bejnordi", "style", "network"])
+def test_a_scrap_on_much_glass_is_fitted_as_it_is_alone(method, side, stained, difference):
+    scrap = stained(0.7, 1.2)[:128, :128]
+    glass = np.random.default_rng(0).normal(244, 0.7, (side, side, 3)).round().astype(np.uint8)
+    glass[256:384, 256:384] = scrap
+    among_glass = stainqc.fit_normalization(glass, method)(scrap)
+    assert difference(among_glass, stainqc.normalize(scrap, method)) < 2
