@@ -13,13 +13,16 @@ def train(
             exists=True, dir_okay=False, help="A CSV table of sharp images: file and mpp."
         ),
     ],
-    out: Annotated[Path, typer.Option(help="The ONNX file to write.")] = Path("focus.onnx"),
+    out: Annotated[Path, typer.Option(dir_okay=False, help="The ONNX file to write.")] = Path(
+        "focus.onnx"
+    ),
     cells: Annotated[int, typer.Option(min=64, help="How many examples to make.")] = 1_200_000,
     steps: Annotated[int, typer.Option(min=1)] = 30_000,
-    minutes: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
+    minutes: Annotated[float | None, typer.Option(min=0.001, help="Stop after this long.")] = None,
     workers: Annotated[int, typer.Option(min=1, help="Processes that make examples.")] = 3,
 ) -> None:
     """Train the focus network on sharp fields, which it blurs by itself."""
     from . import recipe
 
     recipe.train(fields, out, cells, steps, minutes, workers)
+    typer.echo(f"Wrote {out}. Select it with `model` under [stage.focus] in the settings.")

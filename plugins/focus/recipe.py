@@ -1,6 +1,7 @@
 """Trains the network that tells a cell's blur width, and how sure it is."""
 
 import csv
+import io
 import math
 from functools import partial
 from pathlib import Path
@@ -47,17 +48,20 @@ class BlurNet(nn.Module):
 
 def read_fields(table: Path) -> list[Field]:
     """The images of a table with the columns `file` and `mpp`. Paths start at its folder."""
+    try:
+        rows = list(csv.DictReader(io.StringIO(table.read_text("utf-8-sig"))))
+    except (UnicodeError, csv.Error) as error:
+        raise UsageError(f"{table} is not a table in UTF-8. Save it as CSV UTF-8.") from error
     fields = []
-    with table.open(encoding="utf-8-sig", newline="") as file:
-        for line, row in enumerate(csv.DictReader(file), 2):
-            try:
-                path, mpp = table.parent / row["file"], float(row["mpp"])
-            except (KeyError, TypeError, ValueError) as error:
-                raise UsageError(f"{table}, line {line}: a file and its mpp are needed.") from error
-            with open_slide(path) as slide:
-                if not mpp > 0 or min(slide.box.shape) < CELL:
-                    raise UsageError(f"{table}, line {line}: the image or its mpp is too small.")
-                fields.append((cv2.cvtColor(slide.read(slide.box), cv2.COLOR_RGB2GRAY), mpp))
+    for line, row in enumerate(rows, 2):
+        try:
+            path, mpp = table.parent / row["file"], float(row["mpp"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise UsageError(f"{table}, line {line}: a file and its mpp are needed.") from error
+        with open_slide(path) as slide:
+            if not mpp > 0 or min(slide.box.shape) < CELL:
+                raise UsageError(f"{table}, line {line}: the image or its mpp is too small.")
+            fields.append((cv2.cvtColor(slide.read(slide.box), cv2.COLOR_RGB2GRAY), mpp))
     if not fields:
         raise UsageError(f"{table} lists no images.")
     return fields
@@ -69,7 +73,7 @@ def train(
     torch.manual_seed(0)
     device = best_device()
     with process_pool(workers, cv2.setNumThreads, 1) as pool:
-        make = partial(make_cells, read_fields(table), cells // workers)
+        make = partial(make_cells, read_fields(table), math.ceil(cells / workers))
         parts = zip(*pool.map(make, range(workers)), strict=True)
     pictures, labels = (torch.from_numpy(np.concatenate(part)).to(device) for part in parts)
     network = BlurNet().to(device)

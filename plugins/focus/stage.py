@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, FilePath
 
 from stainqc import (
     Findings,
@@ -13,6 +13,7 @@ from stainqc import (
     Scan,
     Stage,
     StageSettings,
+    check_model,
     note,
     rescan,
     review,
@@ -43,6 +44,8 @@ class Focus(Stage):
     gives = ("blur",)
 
     class Settings(StageSettings):
+        model: FilePath | None = None
+        """A model made by `stainqc train focus`, in place of the one that ships."""
         blur_um: float = Field(0.9, gt=0.4, le=3)
         """Tissue is blurred past this width, as a Gaussian's sigma. Sharp tissue has about 0.4."""
         review_share: float = Field(0.05, ge=0, le=1)
@@ -54,8 +57,11 @@ class Focus(Stage):
         max_probes: int = Field(2500, ge=1)
         """The most tiles that are read in all, while tracing the borders of blurred areas."""
 
+        def model_post_init(self, _: object) -> None:
+            check_model(self.model, WEIGHTS)
+
     def models(self) -> Sequence[Path]:
-        return (WEIGHTS,)
+        return (self.settings.model or WEIGHTS,)
 
     def measure(self, scan: Scan) -> Findings:
         if scan.mpp > _COARSEST_MPP:
@@ -64,7 +70,7 @@ class Focus(Stage):
                 f"which needs {_COARSEST_MPP} µm or finer"
             )
         tissue = scan.masks["tissue"]
-        gauge = Gauge(scan.slide, scan.model(WEIGHTS))
+        gauge = Gauge(scan.slide, scan.model(*self.models()))
         # Pixels wider than 1 µm hide narrower blur, so the limit grows with them.
         limit_um = self.settings.blur_um * max(gauge.working_mpp, 1)
         clear = _clear_of_ink(scan)
