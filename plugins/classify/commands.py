@@ -63,7 +63,7 @@ def train(
     ] = None,
     normalizer_model: OwnModel = None,
     minutes: Annotated[
-        float | None, typer.Option(min=0, help="Stop after the epoch that passes this time.")
+        float | None, typer.Option(min=0.001, help="Stop after the epoch that passes this time.")
     ] = None,
     crop: Crop = None,
     batch_size: BatchSize = 64,

@@ -77,14 +77,14 @@ def test_a_study_scores_every_other_centre_and_draws_its_plots(out):
 
 def test_it_stops_on_time_and_then_runs_only_what_is_missing(table, out, capsys):
     before = {file: file.stat().st_mtime_ns for file in out.glob("runs/*.json")}
-    study(table, out, repeats=2, minutes=1e-9, **QUICK)
+    study(table, out, repeats=2, minutes=0, **QUICK)
     assert "Runs left: 2" in capsys.readouterr().out
     study(table, out, repeats=2, **QUICK | {"normalizations": "identity"})
     assert "trained 2/2: identity_basic_1" in capsys.readouterr().err
     assert {file: file.stat().st_mtime_ns for file in before} == before
     first, second = (np.load(out / f"runs/identity_basic_{repeat}.npy") for repeat in (0, 1))
     assert not np.array_equal(first, second, equal_nan=True)
-    study(table, out, repeats=2, minutes=1e-9, **QUICK)
+    study(table, out, repeats=2, minutes=0, **QUICK)
     assert {row["repeats"] for row in read_table(out / "table.csv")} == {"1"}
 
 

@@ -22,7 +22,7 @@ from .journal import Journal, Run
 from .plots import write_plots
 from .ranking import Ranking, rank_finished
 from .tables import write_csv, write_markdown
-from .trial import Trial
+from .trial import Trial, prepare_patches
 from .workers import Workers
 
 log = structlog.get_logger()
@@ -67,7 +67,7 @@ def run_study(
         unprepared = [one for one in normalizings if not journal.patches(one.method).exists()]
         pool.run(
             "normalized",
-            {one.method: partial(_prepare, journal, one, slides) for one in unprepared},
+            {one.method: partial(prepare_patches, journal, one, slides) for one in unprepared},
         )
         pool.run(
             "trained", {run.name: partial(trial, run) for run in waiting}, len(runs) - len(waiting)
@@ -95,12 +95,6 @@ def _normalizings(
         fit_normalization(training[:1], method, template, model=model)
         found.append(Normalizing(method, protocol.mpp, template, model))
     return found
-
-
-def _prepare(journal: Journal, normalizing: Normalizing, slides: list[np.ndarray]) -> None:
-    method = normalizing.method
-    left_alone = normalizing.store(journal.patches("identity"), slides, journal.patches(method))
-    journal.record_left_alone(method, left_alone)
 
 
 def _description(

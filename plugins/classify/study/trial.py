@@ -1,16 +1,23 @@
-"""One run: a classifier trained on one centre and scored on the others."""
+"""What a study's workers do: normalize patches, then train at one centre and score at the rest."""
 
 import time
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..patches.normalized import Normalizing
 from ..patches.split import Split
 from ..patches.store import open_store
 from ..training.fit import fit, predict
 from ..training.schedule import Schedule
 from ..training.scores import auc
 from .journal import Journal, Run
+
+
+def prepare_patches(journal: Journal, normalizing: Normalizing, slides: list[np.ndarray]) -> None:
+    method = normalizing.method
+    left_alone = normalizing.store(journal.patches("identity"), slides, journal.patches(method))
+    journal.record_left_alone(method, left_alone)
 
 
 @dataclass(frozen=True)

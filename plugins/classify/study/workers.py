@@ -1,5 +1,6 @@
 """Jobs in child processes, with progress. One small network does not fill a GPU."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -18,7 +19,7 @@ from stainqc import StainQCError, process_pool
 class Workers:
     def __init__(self, count: int, log: Path, minutes: float | None) -> None:
         self.count, self.log = count, log
-        self.deadline = time.monotonic() + 60 * minutes if minutes else float("inf")
+        self.deadline = math.inf if minutes is None else time.monotonic() + 60 * minutes
         threads = max(torch.get_num_threads() // count, 1)
         self._pool = process_pool(count, _prepare_worker, log, threads)
 

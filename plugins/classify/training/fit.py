@@ -18,7 +18,8 @@ from .schedule import Schedule
 from .scores import balanced_loss
 
 _L2_FACTOR = 1e-6
-_PIXELS_A_PREDICTION = 1_000_000
+# A CPU is quickest on what stays in its cache.
+_PIXELS_A_PREDICTION = {"cuda": 2**20, "cpu": 2**16}
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def fit(
 def predict(network: PatchNetwork, pixels: np.ndarray, members: np.ndarray) -> np.ndarray:
     """Each member's probability of each class."""
     device = next(network.eval().parameters()).device
-    size = max(_PIXELS_A_PREDICTION // pixels[0, ..., 0].size, 1)
+    size = max(_PIXELS_A_PREDICTION[device.type] // pixels[0, ..., 0].size, 1)
     logits = []
     for start in range(0, len(members), size):
         with _mixed_precision(device):
