@@ -13,7 +13,6 @@ from stainqc import Findings, Mask, Pixels, Verdict, examine
 from stainqc_plugins.artefacts.stage import Artefacts
 
 from . import artefacts_faults as faults
-from .focus import print_cost
 
 _MPP = 25.0
 _KINDS = ("fold", "bubble", "edge", "dust")
@@ -91,4 +90,3 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         on_real_thumbnails(held_out(Path(sys.argv[1])), Path(folder))
     real_edges(Path(sys.argv[1]))
-    print_cost(Artefacts())

@@ -1,5 +1,6 @@
 """How well the focus stage tells and locates blur: python -m benchmarks.focus DATA [PART...]"""
 
+import itertools
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -8,14 +9,27 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from stainqc import Findings, Mask, Pixels, Scan, Stage, examine, open_slide, resize
+from stainqc import Findings, Mask, Pixels, Scan, open_slide, resize
 from stainqc.testing import Blur, Scene, dice, make_slide
 from stainqc_plugins.focus.stage import Focus
 
 from .focus_optics import defocused, write_scan
-from .standard import codec_pass, cpu_seconds, standard_slide
 
 Change = Callable[[Pixels, float], Pixels]
+
+# Fields with little detail that the network never saw, as a model sorted them by eye: each one's
+# file, its µm a pixel, and the part of it that is used.
+_WHOLE = np.s_[:, :]
+_RESCANS = "ink/rescans-sunnybrook/p{}_clean.png"
+SMOOTH = {
+    "fat": [(_RESCANS.format(number), 0.7, _WHOLE) for number in (1, 2, 4, 5)],
+    "stroma": [
+        *((_RESCANS.format(number), 0.7, _WHOLE) for number in (3, 6)),
+        ("ink/rescans-mayo/p3_clean.png", 0.3, _WHOLE),
+        ("nuclei/TCGA-E2-A1B5-01Z-00-DX1.jpg", 0.25, np.s_[550:, :450]),
+        ("nuclei/TCGA-AR-A1AK-01Z-00-DX1.jpg", 0.25, np.s_[80:440, :360]),
+    ],
+}
 
 
 def focus_of(path: Path, tissue: Mask | None = None, mpp: float | None = None) -> Findings:
@@ -66,6 +80,23 @@ def fields(data: Path, scratch: Path) -> None:
         print(f"| {name} | {' | '.join(cells)} |")
 
 
+def smooth(data: Path, scratch: Path) -> None:
+    print("| tissue | share called blurred, by field | widest, µm |\n| --- | --- | --- |")
+    changes: dict[str, Change] = {
+        "sharp": lambda pixels, _: pixels,
+        "sharp, half the stain": lambda pixels, _: paled(pixels, 0.5),
+        "6 µm out of focus": lambda pixels, mpp: defocused(pixels, mpp, 6),
+    }
+    for (tissue, sources), (name, change) in itertools.product(SMOOTH.items(), changes.items()):
+        found = []
+        for file, mpp, part in sources:
+            pixels = change(cv2.imread(str(data / file), cv2.IMREAD_COLOR_RGB)[part].copy(), mpp)
+            found.append(focus_of(write_scan(scratch / "field.svs", pixels, mpp)).measurements)
+        shares = ", ".join(f"{one['blur_share']:.0%}" for one in found)
+        widest = max(one["median_blur_um"] for one in found)
+        print(f"| {tissue}, {name} | {shares} | {widest:.2f} |")
+
+
 def located(data: Path, scratch: Path) -> None:
     print("| Dice, on a mosaic of the fields | 20× | 40× |\n| --- | --- | --- |")
     sharp, scores = held_out_fields(data), {"band 0.3 mm wide": [], "patch 0.6 mm wide": []}
@@ -95,21 +126,8 @@ def sampled(_: Path, scratch: Path) -> None:
     )
 
 
-def speed(*_: Path) -> None:
-    print_cost(Focus())
-
-
-def print_cost(stage: Stage) -> None:
-    """The stage's CPU time on the standard slide, after the stages that it needs."""
-    cv2.setNumThreads(1)
-    with examine(standard_slide(), stages=["ink"]) as scan:
-        seconds = cpu_seconds(lambda: stage.measure(scan))
-    passes = seconds / codec_pass(standard_slide(), every=20)
-    print(f"{stage.name} on the standard slide: {seconds:.2f} CPU s, {passes:.3f} codec passes")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (fields, located, sampled, speed)}
+    parts = {part.__name__: part for part in (fields, smooth, located, sampled)}
     with tempfile.TemporaryDirectory() as folder:
         for chosen in sys.argv[2:] or parts:
             parts[chosen](Path(sys.argv[1]), Path(folder))

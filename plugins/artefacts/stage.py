@@ -59,9 +59,8 @@ class Artefacts(Stage):
         masks = {name: scan.mask(bitmap) for name, bitmap in faults.bitmaps.items()}
         section = (tissue - scan.mask(faults.not_tissue)) | masks["missing"]
         regions = {name: (mask & section).regions() for name, mask in masks.items() if mask}
-        blur = filter(None, [scan.masks.get("blur")])
-        lost = functools.reduce(operator.or_, [*masks.values(), scan.masks["ink"], *blur])
-        masks["usable"] = tissue - lost
+        hidden = [scan.masks[name] for name in ("ink", "blur") if name in scan.masks]
+        masks["usable"] = tissue - functools.reduce(operator.or_, [*masks.values(), *hidden])
         shares = {f"{name}_share": mask.share_of(section) for name, mask in masks.items()}
         shares["edge_scan_share"] = masks["edge"].share
         shares["stripe_contrast"] = faults.stripes.contrast
