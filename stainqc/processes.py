@@ -10,10 +10,10 @@ from concurrent.futures import ProcessPoolExecutor
 def process_pool(count: int, prepare: Callable[..., object], *given: object) -> ProcessPoolExecutor:
     """Each child first calls `prepare(*given)`. It is spawned, as CUDA cannot start in a fork."""
     spawn = multiprocessing.get_context("spawn")
-    return ProcessPoolExecutor(count, spawn, _start, (prepare, *given))
+    return ProcessPoolExecutor(count, spawn, _start, (prepare, given))
 
 
-def _start(prepare: Callable[..., object], *given: object) -> None:
+def _start(prepare: Callable[..., object], given: tuple[object, ...]) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     prepare(*given)
 

@@ -68,7 +68,7 @@ def _doubles_its_sides(piece: Piece, view: View) -> bool:
             return False
         densities = view.density_of(piece.of(view.pixels, side))
         single = np.percentile(densities, _SIDE_PERCENTILE, axis=0)
-        cosine = own @ single / max(np.linalg.norm(own) * np.linalg.norm(single), 1e-6)
+        cosine = own @ single / max(float(np.linalg.norm(own) * np.linalg.norm(single)), 1e-6)
         if own.sum() < _MIN_RATIO * single.sum() or cosine < np.cos(np.radians(_MAX_HUE_DEGREES)):
             return False
     return True
