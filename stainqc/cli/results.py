@@ -46,8 +46,8 @@ def status(out: Out, config: Config = None, as_json: AsJson = False) -> None:
     say_table(("source", *standings), rows)
     for job, work in found.jobs.items():
         oldest = f" (the oldest for {work.oldest_seconds:,.0f} s)" if work.backlog else ""
-        done = f"{work.slides_last_hour:,} slides, {work.gigapixels_last_hour:,.2f} gigapixels"
-        say(f"To {job}: {work.backlog:,}{oldest}. In the last hour: {done}.")
+        done = f"{work.slides_last_hour:,}, with {work.gigapixels_last_hour:,.2f} gigapixels"
+        say(f"Slides to {job}: {work.backlog:,}{oldest}. Done in the last hour: {done}.")
     if found.render_paused:
         say((f"Rendering is paused: only {found.free_gb:.1f} GB of disk is free.", "red"))
 

@@ -18,7 +18,7 @@ from stainqc.pipeline.report import CORRECTED_FILE, REPORT_FILE, Corrected, Job,
 from stainqc.settings import Settings
 from stainqc.store import arrivals, queue
 from stainqc.store.models import Forgotten, Slide, Source, now
-from stainqc.store.naming import drop_unused_sources, source_for
+from stainqc.store.naming import drop_unused_sources, inbox_of, source_for
 from stainqc.store.queries import report_for
 from stainqc.store.results import amend, current_result, report_of
 
@@ -74,12 +74,14 @@ class Batch:
 
     def add(self, given: Given, *, prefixed: bool) -> None:
         loop = self.loop
-        inboxes = loop.settings.inbox_names()
+        inboxes = loop.inbox_names
         name = inboxes.get(given.root)
         with loop.database.writing.begin() as session:
             prefixed = prefixed or bool(name and len(inboxes) > 1)
             source = source_for(session, given.root, name, prefixed=prefixed)
-            slides = [self._add(session, source, each) for each in given.sightings]
+            slides = [
+                self._add(session, source, each, given.names_of(each)) for each in given.sightings
+            ]
             # The queue serves the newest first, and people expect the first name first.
             for slide in reversed(slides):
                 slide.due_at = slide.due_at and now()
@@ -87,17 +89,18 @@ class Batch:
         self.size += len(given.sightings)
         self.unreadable += given.unreadable
 
-    def _add(self, session: Session, source: Source, sighting: Sighting) -> Slide:
+    def _add(
+        self, session: Session, source: Source, sighting: Sighting, files: list[Path]
+    ) -> Slide:
         results = self.loop.results
-        file = Path(os.fsdecode(source.root), sighting.path)
-        if known := arrivals.slides_of_file(session, file):
+        if known := [slide for file in files for slide in arrivals.slides_of_file(session, file)]:
             source, sighting = known[0].source, replace(sighting, path=os.fsdecode(known[0].path))
         forgotten = delete(Forgotten).where(Forgotten.digest.in_(tombstones_of(source, sighting)))
         # Synchronizing would go through every slide added so far.
         session.execute(forgotten.execution_options(synchronize_session=False))
         slide = take_in(session, results, source, sighting)
         assert slide
-        settings, fingerprint = self._plan_for(source.inbox)
+        settings, fingerprint = self._plan_for(inbox_of(slide, self.loop.inbox_names))
         slide.batch = self.loop.batch
         slide.asked = settings.model_dump(
             mode="json", include=_KEPT_FOR_RETRY, exclude_defaults=True

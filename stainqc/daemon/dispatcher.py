@@ -1,9 +1,10 @@
 """Gives jobs out, and commits what comes back."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import structlog
 from sqlalchemy.orm import Session
@@ -13,7 +14,7 @@ from stainqc.settings import Settings, validated
 from stainqc.store import queue
 from stainqc.store.database import Database
 from stainqc.store.models import Attempt, Slide, now
-from stainqc.store.naming import assign_folder
+from stainqc.store.naming import assign_folder, inbox_of
 from stainqc.store.results import current_result, path_of
 
 from .notifications import enqueue_notifications
@@ -50,6 +51,7 @@ class Dispatcher:
     database: Database
     executor: Executor
     recorder: Recorder
+    inbox_names: Mapping[Path, str]
     batch: str | None
     wake: Callable[[], None]
     render_paused: bool = False
@@ -115,7 +117,7 @@ class Dispatcher:
         gigapixels = 0
         if job == Job.RENDER and (result := current_result(session, slide)):
             gigapixels = result.report["slide"]["width"] * result.report["slide"]["height"] / 1e9
-        own = settings.for_source(slide.source.inbox)
+        own = settings.for_source(inbox_of(slide, self.inbox_names))
         if slide.source_id not in self.recorder.inboxes:
             own = validated(Settings, dict(own) | slide.asked)
         return Order(

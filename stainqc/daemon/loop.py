@@ -44,6 +44,8 @@ class Loop:
         self.results, self.database, self.settings = results, database, settings
         self.executor, self.batch = executor, batch
         self.inboxes: dict[int, Inbox] = {}
+        # Once, because following a link on a hung share would stop the loop.
+        self.inbox_names = settings.inbox_names()
         self.listeners: list[Callable[[Ended], None]] = []
         self.takes_retries = True
         self.stopping = False
@@ -56,7 +58,9 @@ class Loop:
         days = None if batch else settings.keep_corrected_days
         self._pruner = Pruner(database, results, days) if days else None
         recorder = Recorder(results, settings, self.inboxes)
-        self.dispatcher = Dispatcher(database, executor, recorder, batch, self._wake)
+        self.dispatcher = Dispatcher(
+            database, executor, recorder, self.inbox_names, batch, self._wake
+        )
         self._requeue()
 
     def tell(self, source_id: int, sighting: Sighting) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily, Metric
-from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from stainqc.pipeline.plan import Plan
@@ -15,10 +14,11 @@ from stainqc.pipeline.report import Job, State
 from stainqc.pipeline.stage import Verdict
 from stainqc.pipeline.verdict import HOST, MISSING
 from stainqc.store import cohort, queries, queue
-from stainqc.store.models import Notification, now
+from stainqc.store.models import now
 
 from .dispatcher import Ended
 from .loop import Loop
+from .notifications import count_pending
 from .workers.order import FAULTS
 
 # A job's label is `task`, because Prometheus keeps `job` for the name of its target.
@@ -141,7 +141,7 @@ class Metrics:
         yield _gauge("backlog", "Slides that await the job or are in it", counts, "task")
         ages = {job: max(age, 0) for job, age in ages.items()}
         yield _gauge("backlog_age_seconds", "How long the oldest has waited", ages, "task")
-        unsent = session.scalar(select(func.count(Notification.id))) or 0
+        unsent = count_pending(session, self._loop.settings.notify)
         yield _gauge("notifications_pending", "Messages not delivered yet", {(): unsent})
         drift: dict[tuple[str, str], float] = {}
         for source_id, inbox in self._loop.inboxes.items():

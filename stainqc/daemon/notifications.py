@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import structlog
 from pydantic import SecretStr
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
@@ -32,6 +32,12 @@ def enqueue_notifications(session: Session, slide: Slide, notify: NotifySettings
         session.add_all(
             Notification(result_id=result.id, target=_digest(url)) for url in notify.urls
         )
+
+
+def count_pending(session: Session, notify: NotifySettings) -> int:
+    """A message for a URL that has left the settings will never be sent, so it is not counted."""
+    wanted = Notification.target.in_([_digest(url) for url in notify.urls])
+    return session.scalar(select(func.count(Notification.id)).where(wanted)) or 0
 
 
 class Courier(threading.Thread):

@@ -17,6 +17,7 @@ from stainqc.store.database import Database
 from stainqc.store.decisions import request
 from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import Request, Result, Slide
+from stainqc.store.naming import inbox_of
 from stainqc.store.queries import Filter, all_slides
 from stainqc.store.results import current_result, record_result, report_of
 
@@ -38,10 +39,11 @@ class Change:
 def changes_under(session: Session, settings: Settings) -> Iterator[Change]:
     """One for each result whose flags these settings change."""
     plans = {name: Plan.of(settings.for_source(name)) for name in (None, *settings.inbox)}
+    names = settings.inbox_names()
     for slide, result in all_slides(session, Filter(standing=State.DONE)):
         if result:
             before = report_of(result)
-            after = rejudged(before, plans.get(slide.source.inbox, plans[None]))
+            after = rejudged(before, plans.get(inbox_of(slide, names), plans[None]))
             if set(after.flags) != set(before.flags):
                 values = after.model_dump(mode="json", include=_CHANGING_KEYS)
                 yield Change(

@@ -45,7 +45,8 @@ def serve_helping(
         for request in requests:
             _serve(session, results, request, batch)
         drop_unused_sources(session, watched_sources)
-    database.erase_deleted()
+    if any(request.kind == "forget" for request in requests):
+        database.erase_deleted()
     return requests
 
 

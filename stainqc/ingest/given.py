@@ -20,6 +20,12 @@ class Given:
     whole_folder: bool
     sightings: list[Sighting] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
+    _series: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def names_of(self, sighting: Sighting) -> list[Path]:
+        """The files that the slide may be known by. A DICOM series keeps its first name."""
+        file = self.root / sighting.path
+        return [file.with_name(name) for name in self._series.get(sighting.path, [file.name])]
 
     def look(
         self, folder: str, endings: Sequence[str], names: Sequence[str] = ()
@@ -28,6 +34,7 @@ class Given:
         listing = None
         with self._noting_errors(self.root / folder):
             listing = list_folder(self.root / folder, endings)
+            self._series |= {join(folder, name): files for name, files in listing.series.items()}
             for name in _meant(names, listing) if names else sorted(listing.slides):
                 with self._noting_errors(self.root / folder / name):
                     stamp = stamp_of(str(self.root / folder), name, listing)

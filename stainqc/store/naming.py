@@ -3,7 +3,7 @@
 import itertools
 import os
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from sqlalchemy import delete, select
@@ -13,6 +13,7 @@ from stainqc.pipeline.report import printable
 
 from .folder import ResultsFolder, is_replaceable
 from .models import Slide, Source
+from .results import path_of
 
 # File systems allow 255 bytes, and a suffix may follow.
 _MAX_NAME_BYTES = 240
@@ -39,6 +40,12 @@ def source_for(session: Session, root: Path, name: str | None = None, *, prefixe
     source.root, source.prefixed = os.fsencode(root), prefixed
     session.flush()
     return source
+
+
+def inbox_of(slide: Slide, names: Mapping[Path, str]) -> str | None:
+    """The inbox whose settings apply, also when `run` was given a folder above or below it."""
+    above = (names[folder] for folder in path_of(slide).parents if folder in names)
+    return slide.source.inbox or next(above, None)
 
 
 def drop_unused_sources(session: Session, keep: Collection[int] = ()) -> None:

@@ -362,3 +362,23 @@ def test_a_run_renders_in_the_worker_that_judged_but_a_daemon_keeps_it_free(inbo
         daemon.wait_for("signed.tiff")
     (judge, usual), (renderer, lowered) = workers()
     assert renderer != judge and (usual, lowered) == (os.nice(0), min(usual + 10, 19))
+
+
+@pytest.mark.parametrize("given", ["", "frozen/case", "frozen/case/a.tiff"])
+def test_an_inboxs_settings_hold_however_its_slide_is_reached(inbox, out, tmp_path, given):
+    write_tiff(inbox / "frozen/case/a.tiff", picture(64, 64), mpp=None)
+    (config := tmp_path / "lab.toml").write_text(
+        f"inbox.frozen = {{path = '{inbox}/frozen', mpp = 2, stage.probe.darkest = 255}}"
+    )
+    stainqc("run", inbox / given, "--out", out, "--config", config, "--no-render")
+    (report,) = map(api.Report.load, (file.parent for file in out.rglob("report.json")))
+    assert (report.slide.mpp, report.verdict) == (2, "rescan")
+    assert "changed: 0" in stainqc("rejudge", "--out", out, "--config", config).stdout
+
+
+def test_a_dicom_series_stays_one_slide_when_a_level_is_added(inbox, out):
+    formats.write_dicom(inbox / "z.dcm", picture(128, 128), "1.2.3", mpp=2)
+    first = api.run(inbox / "z.dcm", out, render=False)
+    formats.write_dicom(inbox / "a.dcm", picture(256, 256), "1.2.3", mpp=1)
+    again = api.run(inbox / "a.dcm", out, render=False)
+    assert (again.slide.id, again.slide.width) == (first.slide.id, 256)

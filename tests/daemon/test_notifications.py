@@ -5,6 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import stainqc as api
+from stainqc.daemon.notifications import count_pending
+from stainqc.settings import NotifySettings
+from stainqc.store.database import Database
 from support import Daemon, wait_until
 from support.formats import picture, write_tiff
 
@@ -44,6 +47,8 @@ def test_a_message_is_retried_across_a_restart_and_names_no_file(inbox, out, web
         slide = daemon.wait_for("Xanthippe.tiff")
         wait_until(lambda: webhook.refused)
         assert (slide["corrected"], daemon.metric("notifications_pending")) == ("written", 1)
+    with Database(out, api.Settings()) as database, database.reading() as session:
+        assert count_pending(session, NotifySettings(urls=f"{webhook.url}-rotated")) == 0
     webhook.working = True
     with Daemon(out, inbox, env=settings) as daemon:
         wait_until(lambda: daemon.metric("notifications_pending") == 0)
