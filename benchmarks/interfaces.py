@@ -20,6 +20,19 @@ from .standard import STANDARD, cpu_seconds, standard_slide
 
 _COMMAND = [sys.executable, "-m", "stainqc"]
 _KINDS = 10
+_GLANCE_SECONDS = 2
+_IDLE_PLUGIN = """
+from stainqc import Findings, Stage
+
+class Idle(Stage):
+    name = "idle"
+
+    def measure(self, scan):
+        return Findings()
+
+    def correction(self, scan, findings):
+        return None
+"""
 
 
 def show(what: str, work: Callable[[], object], count: int = 1) -> None:
@@ -37,7 +50,7 @@ def command(*arguments: object) -> Callable[[], object]:
     )
 
 
-def page_tiles(out: Path) -> None:
+def page_tiles(out: Path, *, from_worklist: bool) -> None:
     serve = [*_COMMAND, "serve", "--out", out, "--port", "0"]
     with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         url = re.search(r"http://\S+", server.stdout.readline())[0]
@@ -51,10 +64,30 @@ def page_tiles(out: Path) -> None:
                 place = f"{level}/{column + index % 3 - 1}/{row + index // 3 - 1}"
                 fetch(f"{url}/api/slides/1/tiles/original/{place}.jpg").read()
 
-        show("page: the first nine tiles", lambda: screenful(2))
-        for level in (0, 1, 3):
+        def open_slide() -> None:
+            fetch(f"{url}/slides/1").read()
+            screenful(2)
+
+        fetch(f"{url}/healthz").read()
+        if from_worklist:
+            fetch(url).read()
+            time.sleep(_GLANCE_SECONDS)
+        way = "the worklist" if from_worklist else "a link"
+        show(f"page: a slide and nine tiles, from {way}", open_slide)
+        for level in (0, 1, 3) if from_worklist else ():
             show(f"page: a tile at 1/{2**level} scale", lambda level=level: screenful(level), 9)
         server.terminate()
+
+
+def host_alone(folder: Path, thumbnails: Path) -> None:
+    """Both jobs with a stage that does nothing, at two sizes, to show whether the cost grows."""
+    (folder / "idle.py").write_text(_IDLE_PLUGIN)
+    (folder / "idle.toml").write_text(f"plugins = '{folder}'\nstages = ['idle']\nmpp = 20")
+    paths = sorted(thumbnails.iterdir())
+    for count in (max(len(paths) // 4, 1), len(paths)):
+        flags = ("--config", folder / "idle.toml", "--out", folder / f"idle-{count}")
+        work = command("run", *paths[:count], *flags)
+        show(f"run with an idle stage: each of {count:,}", work, count)
 
 
 def main(thumbnails: int = 1000) -> None:
@@ -72,6 +105,7 @@ def main(thumbnails: int = 1000) -> None:
             "run: one thumbnail",
             command("run", folder / "0.jpg", "--mpp", 20, "--out", Path(name, "one")),
         )
+        host_alone(Path(name), folder)
         many = command("run", folder, "--mpp", 20, "--out", out)
         show(f"run: each of {thumbnails:,} thumbnails", many, thumbnails)
         show("run again, with nothing to do: each", many, thumbnails)
@@ -81,6 +115,7 @@ def main(thumbnails: int = 1000) -> None:
                 command("export", "--out", out, "--format", kind),
                 thumbnails,
             )
+        show("status", command("status", "--out", out))
         show("rejudge --preview: each", command("rejudge", "--out", out, "--preview"), thumbnails)
         for number, call in enumerate(("the first call", "a later call")):
             path = folder / f"{number}.jpg"
@@ -93,7 +128,8 @@ def main(thumbnails: int = 1000) -> None:
             "stainqc.run on the standard slide, no render",
             lambda: stainqc.run(standard_slide(), whole, render=False),
         )
-        page_tiles(whole)
+        for from_worklist in (False, True):
+            page_tiles(whole, from_worklist=from_worklist)
 
 
 if __name__ == "__main__":
