@@ -14,6 +14,7 @@ import yaml
 
 from stainqc import Settings, load_settings
 from stainqc.pipeline.plan import Plan
+from stainqc.pipeline.plugins import load_plugins
 from stainqc.settings import InboxSettings, NotifySettings
 from support import required_program
 
@@ -160,5 +161,9 @@ def test_the_settings_file_changes_nothing_as_it_is_and_shows_every_setting(depl
     for name, field in Settings.model_fields.items():
         if isinstance(field.default, int | float | str):
             assert getattr(settings, name) == field.default, name
-    checked = settings.for_source("scanner1").model_copy(update={"plugins": None})
-    assert Plan.of(checked).left_out == ("classify",)
+    tables = settings.for_source("scanner1").stage
+    # The classifier's table names a model that only the lab has.
+    assert set(tables.pop("classify")) <= set(
+        load_plugins().stages["classify"].Settings.model_fields
+    )
+    assert Plan.of(Settings(stages=settings.stages, stage=tables)).left_out == ()
