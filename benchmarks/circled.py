@@ -16,6 +16,7 @@ from stainqc.testing import dice
 from stainqc_plugins.ink.circled import circled_region
 from stainqc_plugins.ink.circled.examples import drawn_region
 from stainqc_plugins.ink.circled.framing import Frame
+from stainqc_plugins.ink.circled.region import loose_outline
 
 
 def main(data: Path, split: str = "test") -> None:
@@ -26,8 +27,10 @@ def main(data: Path, split: str = "test") -> None:
             ink, tissue, truth = scan.masks["ink"], scan.masks["tissue"], drawn_region(scan)
             scores[path.stem] = dice(scan.masks["circled"], truth)
             frame = Frame.around(scan, ink, tissue)
-            enclosed = frame.placed(frame.enclosed, ink.shape) if frame else np.zeros(ink.shape)
-            geometric.append(dice(scan.mask(enclosed) & tissue, truth))
+            enclosed = (
+                frame.placed(loose_outline(frame), ink.shape) if frame else np.zeros(ink.shape)
+            )
+            geometric.append(dice(scan.mask(enclosed), truth))
             started = time.process_time()
             circled_region(scan, ink, tissue)
             seconds.append(time.process_time() - started)
@@ -35,7 +38,7 @@ def main(data: Path, split: str = "test") -> None:
     print(
         f"{len(values)} thumbnails: mean Dice {np.mean(values):.4f}, median {np.median(values):.4f}"
     )
-    print(f"enclosure and tissue mask alone, without the network: {np.mean(geometric):.4f}")
+    print(f"the loose outline alone, without the network: {np.mean(geometric):.4f}")
     worst = sorted(scores, key=scores.__getitem__)[:6]
     print("worst:", ", ".join(f"{name} {scores[name]:.2f}" for name in worst))
     print(f"CPU seconds: median {np.median(seconds):.3f}, most {max(seconds):.3f}")

@@ -12,13 +12,32 @@ import numpy as np
 from PIL import Image
 
 from stainqc import Pixels, open_slide, resize
-from stainqc.learn.plain_labels import NO, UNSURE, YES, plain_tissue
+from stainqc.bitmaps import dilated, opened
+from stainqc.learn.plain_labels import NO, UNSURE, YES, glass_colour, plain_ink, plain_tissue
 from stainqc.testing import Section, make_slide
 
 # Thumbnails of one slide take the split of the first.
 _DUPLICATES = {304: 266, 253: 251, 312: 305, 62: 61, 197: 194, 192: 187}
-# Their cracks and dirt, or their faint red pen, defeat the labelling rules.
-_MISLABELLED = ("071", "082", "083", "very-low-nuclei", "high-nuclei-score-red", "no-tissue-red")
+# Their cracks and dirt defeat the labelling rules.
+_MISLABELLED = ("071", "082", "083")
+# The rules miss brown and pale red pen, which absorb blue more than red. For each picture that has
+# some: the width of a median that removes the tissue, and the differences that mean no and yes.
+_WARM_PENS = {
+    "thumb-blue-brown-green": (5, 0.22, 0.4),
+    "diagnostic-slide-thumb-rgb": (3, 0.15, 0.35),
+    "red_slide-pen": (3, 0.45, 0.8),
+    "high-nuclei-score-red-pen-level1": (31, 0.25, 0.5),
+    "very-low-nuclei-score-red-pen-level1": (21, 0.04, 0.16),
+    "no-tissue-red-pen": (9, 0.04, 0.2),
+}
+# Left, top, right and bottom of margin dye, crushed tissue and coverslip edges that pass for pen.
+_NOT_PEN = {
+    "003": (700, 0, 1024, 20),
+    "079": (400, 0, 1024, 20),
+    "147": (200, 525, 270, 600),
+    "262": (285, 560, 345, 630),
+}
+_NO_TISSUE = ("no-tissue", "blank_glass", "bubble_or_mountant")
 # These, and the slide with margin dye, stay out so that false ink can be measured on them.
 HELD_OUT_CLEAN = (
     "tupac_424",
@@ -71,6 +90,7 @@ def lay_out(data: Path, out: Path) -> None:
                 target.write_bytes(path.read_bytes())
             else:
                 _save(read(path), target)
+            _label(path, target)
     for path in files("artefacts/coverslip"):
         _label_coverslip(path, out / "clean/thumbnails")
     for index, path in enumerate(files("clean/camelyon17")):
@@ -85,8 +105,27 @@ def _save(picture: Pixels, path: Path) -> None:
     Image.fromarray(picture).save(path, quality=80)
 
 
+def _label(source: Path, path: Path) -> None:
+    """Masks for the pictures that the rules are known to get wrong."""
+    picture = read(source)
+    if path.stem in _NOT_PEN:
+        labels = Image.fromarray(plain_ink(picture))
+        labels.paste(NO, _NOT_PEN[path.stem])
+        labels.save(path.with_suffix(".ink.png"))
+    if path.stem.startswith(_NO_TISSUE):
+        Image.new("L", picture.shape[1::-1]).save(path.with_suffix(".tissue.png"))
+    if path.stem in _WARM_PENS:
+        width, no, yes = _WARM_PENS[path.stem]
+        light = (cv2.medianBlur(picture, width) + 1.0) / glass_colour(picture)
+        warmth, labels = np.log(light[..., 0] / light[..., 2]), plain_ink(picture)
+        pen = opened(warmth > yes, 2)
+        doubtful = dilated(opened(warmth > no, 1), 3)
+        labels = np.where(pen, YES, np.maximum(labels, doubtful * UNSURE))
+        Image.fromarray(labels.astype(np.uint8)).save(path.with_suffix(".ink.png"))
+
+
 def _label_coverslip(path: Path, out: Path) -> None:
-    """The rules take lines of mountant for tissue, so only broad pieces keep their label."""
+    """The rules take lines of mountant for tissue, and doubt smudges. Both are grey."""
     picture = read(path)
     labels = plain_tissue(picture, np.full(picture.shape[:2], NO, np.uint8))
     square = np.ones((35, 35), np.uint8)
@@ -94,7 +133,14 @@ def _label_coverslip(path: Path, out: Path) -> None:
     labels[(labels == YES) & ~broad] = UNSURE
     edge = read(path.with_stem(f"{path.stem}_mask")).max(2)
     labels[(cv2.dilate(edge, square) > 0) & ~broad] = NO
+    labels[~dilated(_stained(picture), 20)] = NO
     Image.fromarray(labels).save(out / f"{path.stem}.tissue.png")
+
+
+def _stained(picture: Pixels) -> np.ndarray:
+    """Eosin and haematoxylin take more green than blue, and DAB more blue than red."""
+    red, green, blue = np.moveaxis(cv2.blur(picture, (5, 5)) / glass_colour(picture), 2, 0)
+    return opened((blue - green > 0.02) | (red - blue > 0.12), 2)
 
 
 def _save_mosaics(lab: Path, out: Path) -> None:

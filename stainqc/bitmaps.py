@@ -48,8 +48,21 @@ def filled(bitmap: Bitmap) -> Bitmap:
 
 
 def labelled(bitmap: Bitmap, connectivity: int = 8) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's piece, with 0 for none; and each piece's left, top, width, height and area."""
-    return cv2.connectedComponentsWithStats(bitmap.view(np.uint8), connectivity=connectivity)[1:3]
+    """Each pixel's piece, with 0 for none; and each piece's left, top, width, height and area.
+
+    It measures runs along rows: OpenCV's own statistics take five times as long as its labels.
+    """
+    count, labels = cv2.connectedComponents(bitmap.view(np.uint8), connectivity=connectivity)
+    steps = np.flatnonzero(np.diff(bitmap, axis=1, prepend=False, append=False))
+    rows, lefts = np.divmod(steps[::2], bitmap.shape[1] + 1)
+    lengths, numbers = steps[1::2] - steps[::2], labels[rows, lefts]
+    starts, stops = np.full((2, count), bitmap.size), np.zeros((2, count), np.int64)
+    for axis, (first, last) in enumerate([(lefts, lefts + lengths), (rows, rows + 1)]):
+        np.minimum.at(starts[axis], numbers, first)
+        np.maximum.at(stops[axis], numbers, last)
+    areas = np.bincount(numbers, lengths, count).astype(np.int64)
+    starts[:, 0], stops[:, 0], areas[0] = 0, bitmap.shape[::-1], bitmap.size - areas.sum()
+    return labels, np.vstack([starts, stops - starts, areas]).T
 
 
 def large_pieces(bitmap: Bitmap, least_area: float) -> Bitmap:

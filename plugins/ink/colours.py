@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stainqc import Pixels
+from stainqc.bitmaps import Bitmap, eroded
 
 # Where each name's hues end, in degrees.
 _HUES = (("red", 18), ("brown", 50), ("yellow", 70), ("green", 190), ("blue", 262), ("purple", 320))
@@ -19,13 +20,11 @@ _GLASS = (243, 243, 243)
 _SAMPLE = 20_000
 
 
-def pen_colours(
-    picture: Pixels, ink: NDArray[np.bool_], tissue: NDArray[np.bool_]
-) -> dict[str, float]:
+def pen_colours(picture: Pixels, ink: Bitmap, tissue: Bitmap) -> dict[str, float]:
     """Each pen's share of the ink, largest first."""
     if not ink.any():
         return {}
-    core = cv2.erode(ink.view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
+    core = eroded(ink, 2)
     places = _sampled(core if core.any() else ink)
     smooth = cv2.blur(picture, (5, 5)).reshape(-1, 3)
     beneath = np.where(
@@ -50,12 +49,10 @@ def pen_colours(
     return {names[i]: round(float(counts[i] / counts.sum()), 3) for i in order if counts[i]}
 
 
-def _sampled(where: NDArray[np.bool_]) -> NDArray[np.intp]:
+def _sampled(where: Bitmap) -> NDArray[np.intp]:
     places = np.flatnonzero(where)
     return places[:: len(places) // _SAMPLE + 1]
 
 
-def _typical(
-    colours: np.ndarray, where: NDArray[np.bool_], otherwise: tuple[int, ...]
-) -> np.ndarray:
+def _typical(colours: np.ndarray, where: Bitmap, otherwise: tuple[int, ...]) -> np.ndarray:
     return np.median(colours[_sampled(where)], 0) if where.any() else np.array(otherwise)

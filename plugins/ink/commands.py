@@ -2,4 +2,4 @@
 
 from stainqc.learn import training_command
 
-train = training_command("ink", ("ink", "opaque"))
+train = training_command("ink")

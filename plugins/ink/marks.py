@@ -1,13 +1,12 @@
 """Sorts the marks that the network finds into pen, doubtful ones, and ones that are not pen."""
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from stainqc import Pixels
+from stainqc.bitmaps import Bitmap, dilated
 
-from .smears import pen_hued, with_smears
-from .traits import Bitmap, Traits
+from .traits import Traits
 
 # Mean likelihoods of a mark. Real strokes score over 0.95, with their faint edges.
 _SURE, _CERTAIN = 0.85, 0.94
@@ -21,56 +20,45 @@ _DUST_MM = 0.22
 _RAGGED, _VERY_RAGGED = 0.3, 0.45
 _GRAINY, _VERY_GRAINY = 0.1, 0.2
 _CRUMB_SHARE = 0.05
-# A pool of blood or a smudge is less elongated than this.
+# A pool of blood is less elongated than this.
 _STROKE_ELONGATION = 3.5
-# A grey spot with less optical density than this is dirt.
-_FAINT = 0.35
 # A lesser mark this many pixels from a stroke is a dry or faint part of it.
 _BESIDE = 6
-# Without a scale, a pixel is taken to be that of an overview.
-_USUAL_MM = 0.016
 
 
 def sort_marks(
-    picture: Pixels, likelihood: NDArray[np.float32], tissue: Bitmap, pixel_mm: float | None
+    picture: Pixels, likelihood: NDArray[np.uint8], tissue: Bitmap, pixel_mm: float | None
 ) -> tuple[Bitmap, Bitmap]:
     """The pen, and the marks that may or may not be pen."""
-    marked = likelihood > 0.5
+    marked = likelihood > 127
     if not marked.any():
         return marked, marked
     marks = Traits(picture, marked)
-    score, in_tissue = marks.mean(likelihood), marks.mean(tissue) > 0.97
+    score, in_tissue = marks.mean(likelihood) / 255, marks.mean(tissue) > 0.97
     compact = marks.elongation < _STROKE_ELONGATION
     width_mm = marks.width.clip(1) * (pixel_mm or np.inf)
     width_mm[marks.half_hidden & compact] = np.inf
     red, green, blue = marks.density
     grey = marks.density.min(0) > 0.75 * marks.density.max(0)
     stain_coloured = (red < 0.75 * green) & (blue < 0.72 * green)
+    reddish = np.minimum(green, blue) > np.maximum(red + 0.35, 1.4 * red)
 
     coverslip = grey & marks.lines_the_frame
-    smudge = grey & (green < _FAINT) & compact & ~in_tissue
     hairline = (width_mm < _HAIRLINE_MM) & (score < _CERTAIN) & ~marks.half_hidden
     dense_stain = stain_coloured & (score < _SURE)
     dust = compact & (width_mm < _DUST_MM) & (marks.density.min(0) > 0.55 * marks.density.max(0))
     dust &= ~marks.reaches_the_frame  # such a mark may be a short stretch of a long stroke
-    harmless = smudge | hairline | dense_stain | dust | (marks.area < _LEAST_PIXELS)
+    harmless = hairline | dense_stain | dust | (marks.area < _LEAST_PIXELS)
 
-    blood = in_tissue & compact & ~marks.reaches_the_frame & (np.minimum(green, blue) > red + 0.35)
+    blood = in_tissue & compact & ~marks.reaches_the_frame & reddish
     fold = in_tissue & stain_coloured & (score < _CERTAIN) & ~marks.half_hidden
     dye = _like_dye(marks, width_mm)
 
     sure = (score >= _SURE) & ~(coverslip | harmless | blood | fold | dye)
-    reach = np.ones((2 * _BESIDE + 1,) * 2, np.uint8)
-    beside = marks.mean(cv2.dilate(marks.pixels_of(sure).view(np.uint8), reach)) > 0
+    beside = marks.mean(dilated(marks.pixels_of(sure), _BESIDE)) > 0
     pen = sure | beside & ~(coverslip | dye)
-    inked = marks.pixels_of(pen)
-    if pen.any():
-        hued = pen_hued(picture, likelihood, tissue, inked, pixel_mm or _USUAL_MM)
-        # A lesser mark in the hue of a sure stroke was made by the same pen.
-        pen |= (marks.mean(hued) > 0.5) & ~(coverslip | smudge | blood | dye)
-        inked = with_smears(marks.pixels_of(pen), hued & ~marks.pixels_of(coverslip | dye))
     large = marks.area * (pixel_mm or np.inf) ** 2 >= _LEAST_DOUBTFUL_MM2
-    return inked, marks.pixels_of(large & ~(coverslip | harmless)) & ~inked
+    return marks.pixels_of(pen), marks.pixels_of(large & ~(pen | coverslip | harmless))
 
 
 def _like_dye(marks: Traits, width_mm: np.ndarray) -> Bitmap:

@@ -9,20 +9,22 @@ from stainqc import (
     Findings,
     Flag,
     Mask,
+    OverviewMaps,
     Scan,
     Stage,
     StageSettings,
-    likelihoods,
+    check_model,
     note,
+    overview_maps,
     review,
-    working_picture,
 )
+from stainqc.bitmaps import Bitmap
 
-from . import circled
+from .circled import CIRCLED_MODEL, circled_region
 from .colours import pen_colours
 from .marks import sort_marks
-from .mask_files import SIDECARS, editable_files, edited_file, edited_masks
-from .opacity import opaque_ink
+from .mask_files import SIDECARS, editable_files, edited_masks
+from .opacity import opaque_places
 
 SHIPPED_MODEL = Path(__file__).with_name("ink.onnx")
 
@@ -31,6 +33,7 @@ class Ink(Stage):
     """Finds marker ink, tells whether the tissue under it can be restored, and what it circles."""
 
     name = "ink"
+    version = "2"
     needs = ("tissue",)
     gives = ("ink", "opaque", "suspect", "circled")
     sidecars = SIDECARS
@@ -45,40 +48,32 @@ class Ink(Stage):
         max_suspect_share: float = Field(0.001, ge=0, le=1)
         """A slide goes to review if doubtful marks lie on more than this share of its tissue."""
 
+        def model_post_init(self, _: object) -> None:
+            check_model(self.model, SHIPPED_MODEL, maps="ink")
+            check_model(self.circled_model, CIRCLED_MODEL)
+
     def models(self) -> Sequence[Path]:
-        return self.settings.model or SHIPPED_MODEL, self.settings.circled_model or circled.MODEL
+        return self.settings.model or SHIPPED_MODEL, self.settings.circled_model or CIRCLED_MODEL
 
     def measure(self, scan: Scan) -> Findings:
-        picture, mpp = working_picture(scan)
-        tissue = scan.masks["tissue"]
-        under = tissue.resized(picture.shape).pixels
-        marked, hidden = likelihoods(scan.model(self.models()[0]), picture, "ink", "opaque")
-        masks = edited_masks(scan)
-        if masks is None:
-            marked[scan.slide.unscanned().resized(picture.shape).pixels] = 0
-            pen, doubtful = sort_marks(picture, marked, under, scan.slide.mpp and mpp / 1000)
-            masks = {"ink": scan.mask(pen), "suspect": scan.mask(doubtful)}
+        model, circled_model = self.models()
+        maps, tissue = overview_maps(scan, model), scan.masks["tissue"]
+        under = tissue.resized(maps.picture.shape).pixels
         # What a person drew stands, and the rest follows from it.
-        ink = masks["ink"] | masks.get("opaque", masks["ink"])
-        inked = ink.resized(picture.shape).pixels
-        line = ink | masks["suspect"] if ink and "suspect" in masks else ink
-        masks = {
-            "ink": ink,
-            "opaque": masks.get("opaque")
-            or ink & scan.mask(opaque_ink(picture, hidden, inked, mpp)),
-            "suspect": masks.get("suspect", ink) - ink,
-            "circled": masks.get("circled")
-            or circled.circled_region(scan, line, tissue, self.models()[1]),
-        }
+        edited = edited_masks(scan)
+        given = edited or _found_masks(scan, maps, under)
+        ink = given["ink"] | given.get("opaque", given["ink"])
+        masks = {"ink": ink, "opaque": ink, "suspect": given.get("suspect", ink) - ink}
+        if ink:
+            masks["opaque"] = given.get("opaque") or ink & scan.mask(opaque_places(maps))
+        line = ink | masks["suspect"] if ink else ink
+        masks["circled"] = given.get("circled") or circled_region(scan, line, tissue, circled_model)
         regions = {name: (masks[name] & tissue).regions() for name in ("opaque", "suspect")}
-        parameters = {
-            "colours": pen_colours(picture, inked, under),
-            "edited": edited_file(scan) is not None,
-        }
+        colours = pen_colours(maps.picture, ink.resized(under.shape).pixels, under)
         return Findings(
             _measurements(masks, tissue),
             regions | {"ink": ink.regions()},
-            parameters,
+            {"colours": colours, "edited": edited is not None},
             masks,
             files=editable_files(scan, masks),
         )
@@ -108,6 +103,12 @@ class Ink(Stage):
                 "coverslip and rescan if it is ink.",
                 place,
             )
+
+
+def _found_masks(scan: Scan, maps: OverviewMaps, tissue: Bitmap) -> dict[str, Mask]:
+    pixel_mm = scan.slide.mpp and maps.mpp / 1000
+    pen, doubtful = sort_marks(maps.picture, maps.levels["ink"], tissue, pixel_mm)
+    return {"ink": scan.mask(pen), "suspect": scan.mask(doubtful)}
 
 
 def _measurements(masks: Mapping[str, Mask], tissue: Mask) -> dict[str, float]:

@@ -4,14 +4,12 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from stainqc import Pixels
+from stainqc.bitmaps import Bitmap, distance_to, labelled
 
-Bitmap = NDArray[np.bool_]
-
-DENSITY = np.log(244 / np.arange(1, 257, dtype=np.float32))
-"""The optical density of each level, against ordinary glass."""
+# The optical density of each level, against ordinary glass.
+_DENSITY = np.log(244 / np.arange(1, 257, dtype=np.float32))
 
 
 class Traits:
@@ -19,11 +17,14 @@ class Traits:
 
     def __init__(self, picture: Pixels, marked: Bitmap) -> None:
         self._picture, self._marked = picture, marked
-        self.count, self._pieces, stats, _ = cv2.connectedComponentsWithStats(marked.view(np.uint8))
-        self._labels = self._pieces[marked]
+        self._pieces, stats = labelled(marked)
+        self.count = len(stats)
+        self._places = np.nonzero(marked)
+        self._labels = self._pieces[self._places]
         self.area = np.maximum(stats[:, cv2.CC_STAT_AREA], 1)
         self._sides = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]]
-        self._depth = _depth(np.pad(marked, 1))[1:-1, 1:-1]
+        # A mark may go on beyond the frame, so the frame is not its edge.
+        self._depth = np.minimum(distance_to(~marked), max(marked.shape))
 
     def mean(self, values: np.ndarray, where: Bitmap | None = None) -> np.ndarray:
         where = self._marked if where is None else where
@@ -39,7 +40,12 @@ class Traits:
     @cached_property
     def width(self) -> np.ndarray:
         """That of the widest disc inside it."""
-        return 2 * self._greatest(self._depth)
+        rows, columns = self._places
+        height, width = self._marked.shape
+        to_frame = np.minimum(
+            np.minimum(rows + 1, height - rows), np.minimum(columns + 1, width - columns)
+        )
+        return 2 * self._greatest(np.minimum(self._depth[self._places], to_frame))
 
     @cached_property
     def elongation(self) -> np.ndarray:
@@ -55,7 +61,7 @@ class Traits:
     @cached_property
     def half_hidden(self) -> Bitmap:
         """Whether the frame cuts it lengthwise, and so hides how wide it is."""
-        return 2 * self._greatest(_depth(self._marked)) > 1.3 * self.width
+        return 2 * self._greatest(self._depth[self._places]) > 1.3 * self.width
 
     @cached_property
     def lines_the_frame(self) -> Bitmap:
@@ -81,16 +87,12 @@ class Traits:
     @cached_property
     def density(self) -> np.ndarray:
         """Red, green and blue optical density, as three rows."""
-        values = DENSITY[self._picture[self._marked]]
+        values = _DENSITY[self._picture[self._marked]]
         return (
             np.array([np.bincount(self._labels, row, self.count) for row in values.T]) / self.area
         )
 
     def _greatest(self, values: np.ndarray) -> np.ndarray:
         greatest = np.zeros(self.count)
-        np.maximum.at(greatest, self._labels, values[self._marked].astype(float))
+        np.maximum.at(greatest, self._labels, values.astype(float))
         return greatest
-
-
-def _depth(marked: Bitmap) -> NDArray[np.float32]:
-    return cv2.distanceTransform(marked.view(np.uint8), cv2.DIST_L2, 5)

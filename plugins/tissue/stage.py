@@ -12,14 +12,13 @@ from stainqc import (
     Scan,
     Stage,
     StageSettings,
-    likelihoods,
+    check_model,
     note,
+    overview_maps,
     rescan,
     review,
-    working_picture,
 )
-
-from .outline import along_the_edge, close_gaps, sides_reached, without_debris
+from stainqc.bitmaps import Bitmap, closed, large_pieces
 
 SHIPPED_MODEL = Path(__file__).with_name("tissue.onnx")
 
@@ -35,6 +34,7 @@ class Tissue(Stage):
     """Finds the tissue, under ink too. Flags an empty scan, and tissue that runs off its edge."""
 
     name = "tissue"
+    version = "2"
     gives = ("tissue",)
 
     class Settings(StageSettings):
@@ -51,27 +51,29 @@ class Tissue(Stage):
         field_mm: float = Field(2.0, ge=0)
         """A scan no longer than this is a field of view, whose tissue may run off the edge."""
 
+        def model_post_init(self, _: object) -> None:
+            check_model(self.model, SHIPPED_MODEL, maps="tissue")
+
     def models(self) -> Sequence[Path]:
         return (self.settings.model or SHIPPED_MODEL,)
 
     def measure(self, scan: Scan) -> Findings:
-        picture, mpp = working_picture(scan)
-        pixel_mm = (mpp if scan.slide.mpp else _USUAL_MPP) / 1000
-        stained = likelihoods(scan.model(self.models()[0]), picture, "tissue")[0] > 0.5
-        stained &= ~scan.slide.unscanned().resized(picture.shape).pixels
-        closed = close_gaps(stained, self.settings.gap_mm / pixel_mm)
-        least = min(self.settings.debris_mm2 / pixel_mm**2, _SUBJECT_SHARE * closed.size)
-        kept = without_debris(closed, least)
-        tissue, edge = scan.mask(kept), along_the_edge(kept & stained)
-        measurements = {"share": tissue.share, "sides_reached": sides_reached(kept)}
+        maps = overview_maps(scan, self.models()[0])
+        pixel_mm = (maps.mpp if scan.slide.mpp else _USUAL_MPP) / 1000
+        stained = maps.levels["tissue"] > 127
+        pieces = closed(stained, round(self.settings.gap_mm / pixel_mm / 2))
+        least = min(self.settings.debris_mm2 / pixel_mm**2, _SUBJECT_SHARE * pieces.size)
+        kept = large_pieces(pieces, least)
+        tissue, edge = scan.mask(kept), _along_the_edge(kept & stained)
+        measurements = {"share": tissue.share, "sides_reached": _sides_reached(kept)}
         if scan.slide.mpp:
             measurements |= {
                 "area_mm2": tissue.area_mm2,
-                "discarded_mm2": scan.mask(closed & ~kept).area_mm2,
+                "discarded_mm2": scan.mask(pieces & ~kept).area_mm2,
                 "cut_off_mm": np.count_nonzero(edge) * pixel_mm,
                 "scan_length_mm": max(kept.shape) * pixel_mm,
             }
-        regions = {"tissue": tissue.regions(), "cut_off": scan.mask(edge & kept).regions(4)}
+        regions = {"tissue": tissue.regions(), "cut_off": scan.mask(edge).regions(4)}
         return Findings(measurements, regions, masks={"tissue": tissue})
 
     def judge(self, findings: Findings) -> Iterator[Flag]:
@@ -100,3 +102,16 @@ class Tissue(Stage):
                 f"{place.place}. Rescan with a larger area if the section goes on.",
                 place,
             )
+
+
+def _along_the_edge(tissue: Bitmap) -> Bitmap:
+    """The tissue in the outermost pixels of the scan."""
+    edge = tissue.copy()
+    edge[1:-1, 1:-1] = False
+    return edge
+
+
+def _sides_reached(tissue: Bitmap) -> int:
+    """How many sides of the scan have tissue along at least a quarter of their length."""
+    sides = tissue[0], tissue[-1], tissue[:, 0], tissue[:, -1]
+    return sum(bool(side.mean() >= 0.25) for side in sides)

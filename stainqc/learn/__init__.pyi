@@ -6,6 +6,7 @@ from .augmentation.transform import augment as augment
 from .chance import Chance as Chance
 from .export import export_onnx as export_onnx
 from .jpeg import jpeg_compressed as jpeg_compressed
+from .learner import Learner as Learner
 from .loop import Training as Training
 from .loop import best_device as best_device
 from .loop import recorded as recorded

@@ -1,9 +1,15 @@
 """Runs a segmentation model over a scan's overview."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stainqc.errors import UsageError
+from stainqc.bitmaps import closed, dilated, labelled
 from stainqc.geometry import Box, Pixels
 from stainqc.inference.model import Model
 from stainqc.slide.resize import resize
@@ -14,12 +20,45 @@ from .scan import Scan
 _FINEST_MPP = 2.0
 _SMALLEST_SIDE = 192
 # Blocks bound the memory. Both are multiples of the network's stride, so blocks join exactly.
-_BLOCK, _CONTEXT = 1536, 160
+_BLOCK, _CONTEXT = 1344, 128
 _STRIDE = 32
+# The network loses track of what lies under ink that is darker than this level over so wide a
+# square. Dense stain can be as dark, but then it calls less than the third share of it opaque.
+_DIM, _WIDE, _SOME_OPAQUE = 64, 65, 0.2
+_RIM = 8
 
 
-def working_picture(scan: Scan) -> tuple[Pixels, float]:
-    """The picture that tissue and ink are found on, and its nominal micrometres a pixel."""
+@dataclass(frozen=True)
+class OverviewMaps:
+    picture: Pixels
+    """The overview, made coarser if it shows a close field."""
+    mpp: float
+    """Its nominal micrometres a pixel."""
+    levels: Mapping[str, NDArray[np.uint8]]
+    """The likelihood of each of the model's maps, from 0 to 255. Stages share them."""
+
+
+_found = WeakKeyDictionary[Scan, dict[bytes, OverviewMaps]]()
+
+
+def overview_maps(scan: Scan, path: Path) -> OverviewMaps:
+    """What a model finds on a scan. Stages whose files hold the same model share one run."""
+    model, found = scan.model(path), _found.setdefault(scan, {})
+    if (content := path.read_bytes()) not in found:
+        picture, mpp = _working_picture(scan)
+        levels = _levels(model, picture)
+        if {"tissue", "ink", "opaque"} <= levels.keys():
+            _carry_across_wide_ink(picture, levels)
+        unscanned = scan.slide.unscanned()
+        for plane in levels.values():
+            if unscanned:
+                plane[unscanned.resized(picture.shape).pixels] = 0
+            plane.flags.writeable = False
+        found[content] = OverviewMaps(picture, mpp, levels)
+    return found[content]
+
+
+def _working_picture(scan: Scan) -> tuple[Pixels, float]:
     picture = scan.overview()
     height, width = picture.shape[:2]
     mpp = scan.slide.nominal_mpp * max(scan.slide.box.shape) / max(height, width)
@@ -28,21 +67,36 @@ def working_picture(scan: Scan) -> tuple[Pixels, float]:
     return resize(picture, shape), mpp * shrink
 
 
-def likelihoods(model: Model, picture: Pixels, *names: str) -> NDArray[np.float32]:
-    """One map from 0 to 1 for each name, at the picture's size."""
-    known = model.metadata.get("maps", "").split(",")
-    if missing := [name for name in names if name not in known]:
-        raise UsageError(
-            f"The chosen model does not find {missing[0]}. "
-            f"Choose one made by `stainqc train {names[0]}`."
-        )
-    wanted = [known.index(name) for name in names]
+def _levels(model: Model, picture: Pixels) -> dict[str, NDArray[np.uint8]]:
     whole = Box(0, 0, picture.shape[1], picture.shape[0])
-    maps = np.empty((len(names), *whole.shape), np.float32)
+    levels = {name: np.empty(whole.shape, np.uint8) for name in model.metadata["maps"].split(",")}
     for tile in whole.tiles(_BLOCK):
         core, seen = tile & whole, tile.grown(_CONTEXT) & whole
         spare = (0, -seen.height % _STRIDE), (0, -seen.width % _STRIDE), (0, 0)
         block = np.pad(picture[seen.within(whole)], spare, "symmetric")
         found = model.run(np.ascontiguousarray(block.transpose(2, 0, 1)[None], np.float32))[0][0]
-        maps[:, *core.within(whole)] = found[wanted, *core.within(seen)]
-    return maps
+        for plane, likelihood in zip(levels.values(), found, strict=True):
+            plane[core.within(whole)] = cv2.convertScaleAbs(
+                likelihood[core.within(seen)], alpha=255
+            )
+    return levels
+
+
+def _carry_across_wide_ink(picture: Pixels, levels: Mapping[str, NDArray[np.uint8]]) -> None:
+    """Opaque ink goes on as far as it stays dark, and hides tissue if tissue runs into it."""
+    dim = cv2.inRange(picture, (0, 0, 0), (_DIM,) * 3)
+    wide = cv2.morphologyEx(dim, cv2.MORPH_OPEN, np.ones((_WIDE, _WIDE), np.uint8)) > 0
+    if not wide.any():
+        return
+    labels, stats = labelled(wide)
+    for label, place in enumerate(stats[1:, :4].tolist(), 1):
+        whole = Box(0, 0, picture.shape[1], picture.shape[0])
+        window = (Box(*place).grown(3 * _RIM) & whole).within(whole)
+        tissue, ink, opaque = (levels[name][window] for name in ("tissue", "ink", "opaque"))
+        piece = labels[window] == label
+        if (opaque[piece] > 127).mean() < _SOME_OPAQUE:
+            continue
+        ink[piece] = opaque[piece] = 255
+        rim = dilated(piece, 2 * _RIM) & ~dilated(piece, _RIM)
+        if 2 * np.count_nonzero(closed(tissue > 127, _RIM)[rim]) > np.count_nonzero(rim):
+            tissue[piece] = 255

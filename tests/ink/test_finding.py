@@ -9,7 +9,7 @@ from PIL import Image
 from stainqc import Verdict, examine, run
 from stainqc.testing import PENS, Scene, Section, Stroke, dice, make_slide, ring
 from stainqc.testing.scene import DAB
-from stainqc_plugins.ink import circled
+from stainqc_plugins.ink.circled import CIRCLED_MODEL
 from stainqc_plugins.ink.stage import Ink
 
 SMALL = Scene(width=640, height=480, mpp=12)
@@ -250,7 +250,7 @@ def test_black_that_flare_has_lifted_is_opaque_close_up(tmp_path):
 
 def test_a_setting_selects_the_circled_model(tmp_path):
     slide = make_slide(tmp_path / "a.tiff", SMALL, ink=[Stroke(ring())])
-    own = shutil.copy(circled.MODEL, tmp_path / "own.onnx")
+    own = shutil.copy(CIRCLED_MODEL, tmp_path / "own.onnx")
     report = run(slide, tmp_path / "out", stages=["ink"], stage={"ink": {"circled_model": own}})
     assert "own.onnx" in report.stages["ink"].model
     assert report.measurements["ink.circled_tissue_share"] > 0.3

@@ -3,8 +3,9 @@ import pytest
 import torch
 from PIL import Image
 
-from stainqc import StainQCError, UsageError, examine, likelihoods, open_model
-from stainqc.learn import UNet, lift_strokes, plain_ink, plain_tissue
+from stainqc import Scan, UsageError, examine, open_slide, overview_maps
+from stainqc.learn import Chance, UNet, lift_strokes, plain_ink, plain_tissue
+from stainqc.learn.segmenter.corpus import Corpus
 from stainqc.learn.segmenter.examples import read_examples
 from stainqc.testing import Scene, Section, Stroke, make_slide
 from stainqc_plugins.ink.commands import train
@@ -80,23 +81,36 @@ def test_training_resumes_and_one_setting_selects_its_model(inked, tmp_path):
     assert saved["parts"]["adam"]["state"][0]["step"] == 2
     assert 0 < (weights[1] - weights[0]).abs().max() < 0.01
     with examine(inked, stages=["ink"], mpp=25, stage={"ink": {"model": out}}) as scan:
-        assert scan.opened_models[0].metadata == {"maps": "ink,opaque", "steps": "2"}
+        assert scan.opened_models[0].metadata == {"maps": "tissue,ink,opaque", "steps": "2"}
 
 
-def test_a_model_of_the_wrong_kind_is_named_as_such(inked):
-    settings = {"ink": {"model": TISSUE_MODEL}}
-    with (
-        pytest.raises(StainQCError, match="does not find ink"),
-        examine(inked, stages=["ink"], stage=settings),
-    ):
-        pass
+def test_the_tissue_and_ink_stages_share_one_run_of_their_network(inked):
+    with open_slide(inked, mpp=25) as slide:
+        scan = Scan(slide)
+        assert overview_maps(scan, TISSUE_MODEL) is overview_maps(scan, SHIPPED_MODEL)
 
 
-def test_blocks_of_a_large_overview_join_without_a_seam(inked):
+def test_blocks_of_a_large_overview_join_without_a_seam(inked, tmp_path):
     wide = np.tile(np.array(Image.open(inked.path))[96:192], (1, 6, 1))
-    (marked,) = likelihoods(open_model(SHIPPED_MODEL, "onnxruntime"), wide, "ink")
-    assert marked[:, 1440:1600].max() > 0.9
-    assert marked[:, 1440:1600] == pytest.approx(marked[:, 480:640], abs=0.05)
+    Image.fromarray(wide).save(tmp_path / "wide.png")
+    with open_slide(tmp_path / "wide.png", mpp=25) as slide:
+        marked = overview_maps(Scan(slide), SHIPPED_MODEL).levels["ink"] / 255
+    assert marked[:, 1280:1440].max() > 0.9
+    assert marked[:, 1280:1440] == pytest.approx(marked[:, 320:480], abs=0.05)
+
+
+def test_crops_come_more_often_from_where_the_network_is_wrong(tmp_path):
+    for name, glass in (("a", 245), ("b", 245), ("c", 245), ("d", 120)):
+        Image.new("RGB", (40, 40), (glass,) * 3).save(tmp_path / f"{name}.png")
+    chance = Chance(4000, 2, torch.device("cpu"))
+    corpus = Corpus(read_examples([], [tmp_path]), chance.device)
+
+    def dark_share():
+        return (corpus.crops(chance)[0] < 0.7).float().mean()
+
+    assert dark_share() == pytest.approx(0.25, abs=0.04)
+    corpus.favour_errors(chance, lambda levels: (levels[:, :1] < 180).float())
+    assert dark_share() == pytest.approx(0.25 + 0.75 * 0.25, abs=0.04)
 
 
 @pytest.mark.parametrize(("stride", "shape"), [(1, (37, 50)), (2, (19, 25))])

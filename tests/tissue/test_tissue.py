@@ -2,15 +2,11 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from stainqc import Verdict, examine
 from stainqc.testing import Scene, Section, Stroke, dice, make_slide, ring
 from stainqc.testing.scene import DAB
-from stainqc_plugins.tissue.outline import close_gaps
 from stainqc_plugins.tissue.stage import Tissue
 
 SMALL = Scene(width=640, height=480, mpp=12)
@@ -130,13 +126,6 @@ def test_narrow_lumens_are_tissue_and_wide_ones_are_not(tmp_path):
     tissue = found(saved(picture, tmp_path), 5)[0].resized(picture.shape).pixels
     assert tissue[235:245, 245:255].all()
     assert not tissue[228:252, 378:402].any()
-
-
-@given(arrays(bool, (12, 15)), st.floats(0, 20))
-def test_closing_gaps_loses_no_tissue_and_makes_none_from_nothing(stained, width):
-    closed = close_gaps(stained, width)
-    assert closed[stained].all()
-    assert closed.any() == stained.any()
 
 
 def test_tissue_cut_off_by_the_edge_goes_to_review(tmp_path):

@@ -16,9 +16,9 @@ def train(
         ),
     ],
     out: Annotated[Path, typer.Option(help="The folder for the model and its checkpoint.")],
-    steps: Annotated[int, typer.Option(min=1)] = 6000,
+    steps: Annotated[int, typer.Option(min=1)] = 1500,
     minutes: Annotated[float | None, typer.Option(min=0.001, help="Stop after this long.")] = None,
-    batch: Annotated[int, typer.Option(min=2)] = 16,
+    batch: Annotated[int, typer.Option(min=2)] = 32,
     mpp: Annotated[float | None, typer.Option(help="For files that state no scale.")] = None,
 ) -> None:
     """Train the network that finds the tissue inside a pen line. Run it again to resume."""

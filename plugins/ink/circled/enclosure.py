@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Flags = NDArray[np.bool_]
+from stainqc.bitmaps import Bitmap, distance_to, filled, labelled
 
 # A gap may be this share of the width behind it. Four dots in a square leave gaps of 0.71.
 _WIDEST_GAP = 0.82
@@ -31,9 +31,9 @@ _LEAST_MARK_AREA = 4
 _RIM = 4
 
 
-def enclosure(ink: Flags) -> Flags:
+def enclosure(ink: Bitmap) -> Bitmap:
     """The enclosed pixels, without the ink itself."""
-    marks, stats = pieces(_without_rim(ink))
+    marks, stats = labelled(_without_rim(ink))
     # The widest gap that each mark may still bridge. Dust bridges none.
     reach = np.where(stats[:, cv2.CC_STAT_AREA] >= _LEAST_MARK_AREA, np.inf, -1)
     reach[0] = -1
@@ -44,7 +44,7 @@ def enclosure(ink: Flags) -> Flags:
         if (active != (reach >= gap)).any():
             active = reach >= gap
             lines = marks * active[marks]
-            distance = _distance_to(lines > 0)
+            distance = distance_to(lines > 0)
         found = _closed_off(distance, gap, enclosed) & ~ink
         if not found.any():
             continue
@@ -57,7 +57,7 @@ def enclosure(ink: Flags) -> Flags:
     return enclosed
 
 
-def _without_rim(ink: Flags) -> Flags:
+def _without_rim(ink: Bitmap) -> Bitmap:
     """A thin dark line along the scan's edge is the coverslip's, and would wall in the slide."""
     kept = ink.copy()
     for view in (kept, kept[::-1], kept.T, kept.T[::-1]):
@@ -66,11 +66,11 @@ def _without_rim(ink: Flags) -> Flags:
     return kept
 
 
-def _drop_pockets(found: Flags, marks: np.ndarray, stats: np.ndarray, strict: bool) -> int:
+def _drop_pockets(found: Bitmap, marks: np.ndarray, stats: np.ndarray, strict: bool) -> int:
     """Returns the largest area that a line surrounds. If `strict`, clears the chance pockets."""
     width, height, area = stats[:, 2:].T
     dots = area > _DOT_FILL * np.maximum(width, height) ** 2
-    spaces, boxes = pieces(found)
+    spaces, boxes = labelled(found)
     # With a border, the scan's edge is a part of the outline that has no ink.
     spaces, marks = np.pad(spaces, 1), np.pad(marks, 1)
     lined = 0
@@ -86,22 +86,11 @@ def _drop_pockets(found: Flags, marks: np.ndarray, stats: np.ndarray, strict: bo
     return lined
 
 
-def filled(pixels: Flags) -> Flags:
-    """Without holes."""
-    edges, _ = cv2.findContours(pixels.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return cv2.drawContours(np.zeros(pixels.shape, np.uint8), edges, -1, 1, cv2.FILLED).view(bool)
-
-
-def _beside(pixels: Flags) -> Flags:
+def _beside(pixels: Bitmap) -> Bitmap:
     return cv2.dilate(pixels.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool) & ~pixels
 
 
-def pieces(pixels: Flags, connectivity: int = 8) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's piece, with 0 for none, and each piece's box and area."""
-    return cv2.connectedComponentsWithStats(pixels.view(np.uint8), connectivity=connectivity)[1:3]
-
-
-def _extent(ink: Flags) -> int:
+def _extent(ink: Bitmap) -> int:
     """No space that the ink encloses is wider than this."""
     return min(*ink.shape, max(cv2.boundingRect(ink.view(np.uint8))[2:]))
 
@@ -114,15 +103,10 @@ def _half_gaps(widest: float) -> Iterator[float]:
         gap = max(gap * _GAP_STEP, gap + 0.5)
 
 
-def _distance_to(pixels: Flags) -> NDArray[np.float32]:
-    distance = cv2.distanceTransform((~pixels).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    return np.asarray(distance, np.float32)
-
-
-def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags) -> Flags:
+def _closed_off(distance: NDArray[np.float32], gap: float, known: Bitmap) -> Bitmap:
     """The new spaces that a disc of radius `gap` cannot leave."""
     free = distance > gap
-    spaces, stats = pieces(free, connectivity=4)
+    spaces, stats = labelled(free, connectivity=4)
     rim = np.concatenate([spaces[0], spaces[-1], spaces[:, 0], spaces[:, -1]])
     on_edge = np.bincount(rim, minlength=len(stats))
     inside = np.zeros(len(stats), bool)
@@ -148,5 +132,5 @@ def _closed_off(distance: NDArray[np.float32], gap: float, known: Flags) -> Flag
     outside = (on_edge > 0)[spaces] & free & ~cores
     if not outside.any():
         return np.zeros_like(free)  # all that is left of the open slide
-    to_core = _distance_to(cores)
-    return (to_core < _distance_to(outside)) & (to_core <= 2 * gap + 1)
+    to_core = distance_to(cores)
+    return (to_core < distance_to(outside)) & (to_core <= 2 * gap + 1)

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stainqc import Box, Mask, Scan, resize
+from stainqc.bitmaps import Bitmap, labelled
 
-from .enclosure import Flags, enclosure, pieces
+from .enclosure import enclosure
 
 SIDE = 256
 # The longer side, in pixels, at which the enclosure is traced.
@@ -27,6 +28,8 @@ class Frame:
     box: Box
     layers: NDArray[np.uint8]
     """Red, green, blue, ink and enclosure, each SIDE × SIDE."""
+    tissue: Bitmap
+    """The same view of the tissue mask."""
     slide: Box
 
     @classmethod
@@ -48,11 +51,17 @@ class Frame:
         box = Box(*centre, 0, 0).grown(half)
         pictures = (scan.overview(), ink.levels, enclosed.levels)
         layers = np.dstack([view(picture, slide, box) for picture in pictures])
-        return cls(box, np.ascontiguousarray(layers.transpose(2, 0, 1)), slide)
+        return cls(
+            box,
+            np.ascontiguousarray(layers.transpose(2, 0, 1)),
+            view(tissue.levels, slide, box) > 127,
+            slide,
+        )
 
     @property
-    def enclosed(self) -> NDArray[np.uint8]:
-        return self.layers[4]
+    def inside(self) -> Bitmap:
+        """The enclosure, short of the ink."""
+        return (self.layers[4] > 127) & (self.layers[3] < 128)
 
     def placed(self, levels: NDArray[np.uint8], shape: tuple[int, int]) -> np.ndarray:
         """A picture of this view as a picture of the whole slide."""
@@ -62,9 +71,9 @@ class Frame:
         )
 
 
-def _holding(spaces: Flags, tissue: Flags) -> Flags:
+def _holding(spaces: Bitmap, tissue: Bitmap) -> Bitmap:
     """Without the loops of handwriting beside the section."""
-    labels, stats = pieces(spaces)
+    labels, stats = labelled(spaces)
     held = np.bincount(labels[spaces & tissue], minlength=len(stats))
     return (held > _LEAST_TISSUE * stats[:, cv2.CC_STAT_AREA])[labels]
 

@@ -1,26 +1,43 @@
-"""The circled mask of a scan: geometry finds the enclosure, and a network its tissue."""
+"""The circled mask of a scan: geometry finds the enclosure, and then its tissue is outlined."""
 
 from pathlib import Path
 
 import numpy as np
 
 from stainqc import Mask, Scan
+from stainqc.bitmaps import closed, distance_to, filled
 
-from .enclosure import filled
 from .framing import Frame
 
-MODEL = Path(__file__).with_name("circled.onnx")
+CIRCLED_MODEL = Path(__file__).with_name("circled.onnx")
 
-# The best on the validation thumbnails. At one half, more glass is taken in beside thin biopsies.
-_LEAST_LIKELIHOOD = 0.7
+# People outline tissue loosely. In pixels of the frame: the radius of the bays that they cut
+# across, the margin that they leave around tissue, and the margin that they keep from the pen line.
+_BAY, _MARGIN, _CLEARANCE = 10, 3.5, 2.1
+_LEAST_LIKELIHOOD = 0.55
 
 
-def circled_region(scan: Scan, ink: Mask, tissue: Mask, model: Path = MODEL) -> Mask:
+def circled_region(scan: Scan, ink: Mask, tissue: Mask, model: Path = CIRCLED_MODEL) -> Mask:
     """The tissue inside the given ink. It never reaches beyond what that ink encloses."""
     frame = Frame.around(scan, ink, tissue)
     if frame is None:
         return scan.mask(np.zeros(ink.shape, bool))
-    shares = scan.model(model).run(frame.layers[None].astype(np.float32))[0][0, 0]
-    inside = (shares > _LEAST_LIKELIHOOD) & (frame.enclosed > 0)
+    # Each makes errors that the other does not, so their mean is better than either.
+    likelihood = (_learnt(scan, frame, model) + loose_outline(frame)) / 2
+    inside = (likelihood > _LEAST_LIKELIHOOD) & frame.inside
     # Lumens and tears belong to the region around them.
     return scan.mask(frame.placed(filled(inside) * np.uint8(255), ink.shape)) - ink
+
+
+def loose_outline(frame: Frame) -> np.ndarray:
+    """From 0 to 1: the enclosed tissue, as a person would draw round it."""
+    tissue = filled(closed(frame.tissue & frame.inside, _BAY))
+    depth = np.minimum(_MARGIN - distance_to(tissue), distance_to(~frame.inside) - _CLEARANCE)
+    return (1 + np.tanh(0.4 * depth)) / 2
+
+
+def _learnt(scan: Scan, frame: Frame, model: Path) -> np.ndarray:
+    """The network's mean answer for the frame and the frame upside down."""
+    views = np.array([frame.layers, frame.layers[:, ::-1, ::-1]], np.float32)
+    upright, turned = scan.model(model).run(views)[0][:, 0]
+    return (upright + turned[::-1, ::-1]) / 2

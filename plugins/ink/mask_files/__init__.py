@@ -1,5 +1,5 @@
 """Ink masks that a person can correct in ImageScope or QuPath."""
 
-from .sidecars import SIDECARS, editable_files, edited_file, edited_masks
+from .sidecars import SIDECARS, editable_files, edited_masks
 
-__all__ = ["SIDECARS", "editable_files", "edited_file", "edited_masks"]
+__all__ = ["SIDECARS", "editable_files", "edited_masks"]

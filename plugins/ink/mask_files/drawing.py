@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stainqc import Box
+from stainqc.bitmaps import Bitmap
 
 from .shapes import BadMaskFile, Layer, Ring, Shape
 
@@ -14,8 +14,6 @@ MAX_OUTLINES = 20_000
 # These two bound the time that drawing takes. Real ink is a hundred times under each.
 MAX_COVERINGS = 100
 MAX_CROSSINGS = 2_000
-
-Flags = NDArray[np.bool_]
 
 
 def check_limits(layers: Sequence[Layer], slide: Box) -> None:
@@ -32,7 +30,7 @@ def check_limits(layers: Sequence[Layer], slide: Box) -> None:
         raise BadMaskFile(f"its outlines cross the slide more than {MAX_CROSSINGS:,} times")
 
 
-def draw(layer: Layer, slide: Box, picture: Flags) -> None:
+def draw(layer: Layer, slide: Box, picture: Bitmap) -> None:
     """Adds a layer to a picture of the slide, shape by shape: where two meet, the later wins."""
     whole = Box(0, 0, picture.shape[1], picture.shape[0])
     scale = np.array([whole.width / slide.width, whole.height / slide.height])
@@ -57,7 +55,7 @@ def draw(layer: Layer, slide: Box, picture: Flags) -> None:
     picture[span.within(whole)] |= own
 
 
-def _filled(shape: Shape, scale: Ring, whole: Box) -> tuple[Box, Flags]:
+def _filled(shape: Shape, scale: Ring, whole: Box) -> tuple[Box, Bitmap]:
     box, inside = _inside(shape.outline * scale, whole)
     for hole in shape.holes:
         hole_box, in_hole = _inside(hole * scale, box)
@@ -65,7 +63,7 @@ def _filled(shape: Shape, scale: Ring, whole: Box) -> tuple[Box, Flags]:
     return box, inside
 
 
-def _inside(points: Ring, frame: Box) -> tuple[Box, Flags]:
+def _inside(points: Ring, frame: Box) -> tuple[Box, Bitmap]:
     """By winding number, so that a freehand line may cross itself.
 
     OpenCV's fillPoly also sets every pixel that the outline touches, so a mask would grow each

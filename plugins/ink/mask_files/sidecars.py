@@ -27,7 +27,7 @@ def editable_files(scan: Scan, masks: Mapping[str, Mask]) -> dict[str, bytes]:
     }
 
 
-def edited_file(scan: Scan) -> Path | None:
+def _edited_file(scan: Scan) -> Path | None:
     """The corrected mask beside the slide. Of two, it is the one saved last."""
     found = [path for ending in SIDECARS if (path := scan.sidecar(ending))]
     return max(found, key=lambda path: path.stat().st_mtime_ns, default=None)
@@ -38,7 +38,7 @@ def edited_masks(scan: Scan) -> dict[str, Mask] | None:
 
     `ink` is always there. `opaque`, `suspect` and `circled` are there if any was drawn.
     """
-    if (path := edited_file(scan)) is None:
+    if (path := _edited_file(scan)) is None:
         return None
     try:
         return _masks(scan, _layers(scan, path))

@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from ..chance import Chance
 from ..pen_optics import lay_ink
-from ..strokes import random_strokes
 from . import camera, lookalikes, sections
 from .corpus import Corpus
+from .pens import Pens, draw_pens
 
 MAPS = ("tissue", "ink", "opaque")
 
@@ -30,25 +30,30 @@ class Batch:
 
 
 def compose(chance: Chance, corpus: Corpus) -> Batch:
-    density, real_ink, ink_known, tissue, tissue_known = _unmarked(chance, corpus)
+    density, real_ink, ink_known, tissue, tissue_known, depth = _unmarked(chance, corpus)
     glass = camera.illumination(chance)
-    clean = (-density - lookalikes.glass_marks(chance, tissue)).exp()
-    light, ink_density, contrast = _inked(
-        (clean * glass).clamp(0.002, 1), _thickness(chance, corpus)
+    pens = draw_pens(chance, corpus, depth)
+    clean = (-density - lookalikes.glass_marks(chance, tissue) - pens.mottle).exp()
+    light, ink_density, contrast = _inked((clean * glass).clamp(0.002, 1), pens)
+    light = torch.lerp(
+        light, pens.colours[:, 0, :, None, None] ** chance.between(1, 2.2), pens.paint
     )
+    ink_density = ink_density + pens.paint
     drawn = ((ink_density - _VISIBLE) / 0.1 + 0.5).clamp(0, 1)
+    contrast = contrast * (1 - pens.gritty) * (1 - pens.paint)
     opaque = (contrast < _OPAQUE).float()
     # On glass, ink that would hide tissue looks no different from ink that would not.
-    opaque_known = torch.lerp(torch.ones_like(tissue), tissue, drawn) * (
+    opaque_known = torch.lerp(torch.ones_like(tissue), tissue.maximum(pens.gritty), drawn) * (
         (contrast - _OPAQUE).abs() > 0.025
     )
     bright = (clean.amax(1, keepdim=True) > 0.25).float()
     opaque_known = opaque_known * torch.lerp(
         bright, torch.ones_like(bright), ink_known * (1 - real_ink)
     )
+    # Where no tissue shows, none is supposed under the ink. Where no glass shows either, who knows.
+    tissue_known = tissue_known * (opaque.mean((2, 3), keepdim=True) < 0.9)
+    tissue = tissue * ((tissue * (1 - opaque)).mean((2, 3), keepdim=True) > 0)
     truth = torch.cat([tissue, real_ink.maximum(drawn), opaque], 1)
-    # Under a field of opaque ink nothing tells tissue from glass.
-    tissue_known = tissue_known * (1 - opaque * (opaque.mean((2, 3), keepdim=True) > 0.5))
     known = torch.cat([tissue_known, ink_known.maximum(drawn), opaque_known], 1)
 
     blank, fill = _unscanned(chance)
@@ -57,7 +62,8 @@ def compose(chance: Chance, corpus: Corpus) -> Batch:
 
 
 def _unmarked(chance: Chance, corpus: Corpus) -> tuple[Tensor, ...]:
-    """Optical density before any generated ink, with the labels of `Corpus.crops`."""
+    """Optical density before any generated ink, the labels of `Corpus.crops`, and the depth in
+    the section where its outline is known."""
     light, ink, ink_known, tissue, tissue_known = corpus.crops(chance)
     ink, tissue = ink / ink_known.clamp_min(0.01), tissue / tissue_known.clamp_min(0.01)
     has_ink = (ink.mean((2, 3), keepdim=True) > 0.001).float()
@@ -68,9 +74,9 @@ def _unmarked(chance: Chance, corpus: Corpus) -> tuple[Tensor, ...]:
 
     # Tissue cut to a known outline gives exact labels where real ones have a margin of doubt.
     cut = chance.sometimes(0.4) * plenty
-    depth = sections.outlines(chance)
+    depth = sections.outlines(chance) - 1000 * chance.sometimes(0.1)
     outline = (depth + 0.5).clamp(0, 1)
-    fat = chance.sometimes(0.15) * (chance.noise(60, 200) + chance.between(-0.5, 1.5)).mul(6).clamp(
+    fat = chance.sometimes(0.22) * (chance.noise(60, 200) + chance.between(-0.5, 1.5)).mul(6).clamp(
         0, 1
     )
     texture = sections.flattened(chance, density, sure_tissue)
@@ -83,38 +89,31 @@ def _unmarked(chance: Chance, corpus: Corpus) -> tuple[Tensor, ...]:
     ink = ink * (1 - cut)
     ink_known, tissue_known = ink_known.maximum(cut), tissue_known.maximum(cut)
 
+    density = density * (1 + lookalikes.thickening(chance) * sure_tissue)
     density = lookalikes.with_deposits(chance, density, sure_tissue)
     density = torch.lerp(density, lookalikes.with_folds(chance, density), sure_tissue)
-    density = density + lookalikes.margin_dye(chance, depth, sure_tissue, cut)
-    return density, ink, ink_known * (1 - changed * ink), tissue, tissue_known
-
-
-def _thickness(chance: Chance, corpus: Corpus) -> Tensor:
-    """Two layers: any width from a fine-liner on a thumbnail to a stroke wider than the field."""
-    width = torch.lerp(chance.scale(5, 70), chance.scale(60, 700), chance.sometimes(0.42))
-    first = torch.lerp(
-        random_strokes(chance, width), corpus.strokes(chance), chance.sometimes(0.15)
+    density = density + lookalikes.margin_dye(chance, density, depth, sure_tissue, cut)
+    return (
+        density,
+        ink,
+        ink_known * (1 - changed * ink),
+        tissue,
+        tissue_known,
+        depth + 1000 * (1 - cut),
     )
-    second = random_strokes(chance, (width * chance.scale(0.5, 1.5)).clamp(5, 200))
-    layers = torch.cat([first, second * chance.sometimes(0.3)], 1) * chance.sometimes(0.68)
-    # Over a whole field, thin ink cannot be told from tinted glass.
-    thinnest = 0.3 + 0.2 * (width / 250).clamp_max(1)
-    amount = torch.lerp(
-        chance.scale(0.33, 2.6, 2), chance.scale(2.5, 9, 2), chance.sometimes(0.16, 2)
-    )
-    return layers * amount.maximum(thinnest)
 
 
-def _inked(clean: Tensor, thickness: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _inked(clean: Tensor, pens: Pens) -> tuple[Tensor, Tensor, Tensor]:
     """The inked pictures, the ink's density on glass, and the share of contrast that it leaves."""
     count, _, side, _ = clean.shape
     # A white and a grey card go under the same ink, side by side at half size.
-    small = functional.avg_pool2d(thickness, 2).repeat(1, 1, 1, 2)
+    small = functional.avg_pool2d(pens.extent, 2).repeat(1, 1, 1, 2)
     cards = clean.new_full((count, 3, side // 2, side), 0.95)
     cards[..., side // 2 :] = 0.55
     seen = lay_ink(
         torch.cat([clean, cards], 2),
-        torch.cat([thickness, small], 2),
+        torch.cat([pens.thickness, small], 2),
+        pens.colours,
         multiplied=0.27,
         blended=0.18,
     )

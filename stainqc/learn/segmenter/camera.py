@@ -1,4 +1,4 @@
-"""What a scanner adds to every picture: tinted glass, shading, defocus, noise and JPEG."""
+"""What a scanner adds to every picture: tinted glass, shading, defocus, flare, noise and JPEG."""
 
 import math
 
@@ -24,6 +24,8 @@ def illumination(chance: Chance) -> Tensor:
 def recorded(chance: Chance, light: Tensor) -> Tensor:
     """Levels from 0 to 255."""
     light = blurred(light, 0.2 + chance.sometimes(0.25) * chance.between(0.1, 1.1), 3)
+    flare = chance.scale(0.01, 0.09) * chance.scale(0.7, 1.4, 3) * chance.sometimes(0.3)
+    light = light + flare * (1 - light)
     noise = torch.lerp(
         torch.randn_like(light), torch.randn_like(light[:, :1]), chance.between(0, 1)
     )

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 
-def training_command(stage: str, maps: tuple[str, ...]) -> Callable[..., None]:
-    """`stainqc train STAGE`, which exports these maps."""
+def training_command(stage: str) -> Callable[..., None]:
+    """`stainqc train STAGE`: the tissue and ink stages use the same network."""
 
     def train(
         out: Annotated[Path, Option(help="The model to write, ending in .onnx.")],
@@ -22,7 +22,7 @@ def training_command(stage: str, maps: tuple[str, ...]) -> Callable[..., None]:
         minutes: Annotated[
             float | None, Option(min=0.001, help="Finish within this much training time instead.")
         ] = None,
-        batch: Annotated[int, Option(min=1, help="Crops in each step.")] = 32,
+        batch: Annotated[int, Option(min=1, help="Crops in each step.")] = 48,
         checkpoint: Annotated[
             Path | None, Option(help="Where to save and resume. By default, beside the model.")
         ] = None,
@@ -35,7 +35,6 @@ def training_command(stage: str, maps: tuple[str, ...]) -> Callable[..., None]:
         from .recipe import train_segmenter
 
         train_segmenter(
-            maps,
             inked or (),
             clean or (),
             out,

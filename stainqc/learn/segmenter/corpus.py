@@ -1,7 +1,8 @@
 """All examples on the training device, at several scales, to cut random crops from."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
 import numpy as np
 import torch
@@ -15,6 +16,10 @@ from .examples import Example
 
 _SMALLEST_SIDE = 24
 _THICKEST = 4.0
+_SPACING = 160
+# This share of the crops comes from places with errors. A pixel is wrong if its likelihood is off
+# by the second figure, and a place counts as no harder once the third share of it is wrong.
+_HARD_SHARE, _ERROR, _MOST_ERRORS = 0.25, 0.3, 0.01
 
 
 class Corpus:
@@ -25,7 +30,7 @@ class Corpus:
     """
 
     def __init__(self, folders: Sequence[Sequence[Example]], device: torch.device) -> None:
-        planes, rows, weights, stroke_weights = [], [], [], []
+        planes, places, weights, strokes = [], [], [], []
         start = 0
         for examples in folders:
             for example in examples:
@@ -33,55 +38,73 @@ class Corpus:
                 falloff = 0.12 if (example.ink == YES).any() else 0.7
                 levels = list(_levels(example))
                 shares = falloff ** np.arange(len(levels))
+                if place := _stroke_place(levels[0]):
+                    strokes.append((start, *example.ink.shape, *place))
                 for level, share in zip(levels, shares / shares.sum(), strict=True):
                     height, width = level.shape[:2]
-                    rows.append((start, height, width, *_stroke_place(level)))
-                    weights.append(share / math.sqrt(len(examples)))
-                    stroke_weights.append(float(level is levels[0] and level[..., 7].any()) + 1e-9)
+                    centres = list(product(_centres(width), _centres(height)))
+                    places += [(start, height, width, *centre) for centre in centres]
+                    weights += [share / math.sqrt(len(examples)) / len(centres)] * len(centres)
                     planes.append(torch.from_numpy(level.reshape(-1, 8)))
                     start += height * width
         self._pixels = torch.cat(planes).to(device)
-        self._rows = torch.tensor(rows, device=device)
-        self._weights = torch.tensor(weights, device=device)
-        self._stroke_weights = torch.tensor(stroke_weights, device=device)
+        self._places = torch.tensor(places, device=device)
+        self._strokes = torch.tensor(strokes or places[:1], device=device)
+        self._even = torch.tensor(weights, dtype=torch.float32, device=device) / sum(weights)
+        self._ends = self._even.cumsum(0)
+
+    @torch.no_grad()
+    def favour_errors(self, chance: Chance, find_ink: Callable[[Tensor], Tensor]) -> None:
+        """From now on, show more often the places where `find_ink` disagrees with the labels.
+
+        Real blood, cartilage and dry pen are too rare to be learnt at their natural share.
+        """
+        errors, upright = [], torch.zeros_like(chance.between(0, 1))
+        for first in range(0, len(self._places), chance.count):
+            rows = self._places.roll(-first, 0)[torch.arange(chance.count) % len(self._places)]
+            crops = self._sampled(chance, rows, 0, upright + 1, upright)
+            wrong = (find_ink(255 * crops[:, :3]) - crops[:, 3:4]).abs() > _ERROR
+            errors.append((wrong & (crops[:, 4:5] > 0.99)).float().mean((1, 2, 3)))
+        hard = self._even * torch.cat(errors)[: len(self._places)].clamp_max(_MOST_ERRORS)
+        hard = hard / hard.sum().clamp_min(1e-12)
+        self._ends.copy_(torch.lerp(self._even, hard, _HARD_SHARE).cumsum(0))
 
     def crops(self, chance: Chance) -> tuple[Tensor, ...]:
         """Light as a share of the glass's; ink, and how far that is known; the same for tissue."""
-        rows = self._rows[torch.multinomial(self._weights, chance.count, replacement=True)]
-        height, width = (rows[:, index, None, None, None] for index in (1, 2))
-        centre = width * chance.between(0.1, 0.9), height * chance.between(0.1, 0.9)
+        # Unlike `multinomial`, this never waits for the GPU, so it can be recorded.
+        drawn = torch.searchsorted(self._ends, self._ends[-1] * chance.between(0, 1).flatten())
         # Left square to the grid, a crop keeps the grain and JPEG blocks of its source.
         turned = chance.sometimes(0.6)
         zoom = (
             chance.scale(0.7, 1.4) * torch.lerp(turned, chance.scale(0.3, 1), chance.sometimes(0.2))
         ).where(turned > 0, 1)
         angle = (chance.between(0, 4).floor() + turned * chance.between(0, 1)) * math.pi / 2
-        crops = self._sampled(chance, rows, centre, zoom, angle)
+        crops = self._sampled(chance, self._places[drawn], _SPACING / 2, zoom, angle)
         return crops[:, :3] * (255 / 240), *crops[:, 3:7].split(1, 1)
 
     def strokes(self, chance: Chance) -> Tensor:
         """The thickness of real strokes lifted off bare glass, up to several times enlarged."""
-        rows = self._rows[torch.multinomial(self._stroke_weights, chance.count, replacement=True)]
-        zoom = chance.scale(0.15, 1.3)
-        x, y = (rows[:, i, None, None, None] + zoom * chance.between(-90, 90) for i in (3, 4))
-        angle = chance.between(0, 2 * math.pi)
-        return self._sampled(chance, rows, (x, y), zoom, angle, slice(7, 8)) * _THICKEST
+        rows = self._strokes[
+            torch.randint(len(self._strokes), (chance.count,), device=chance.device)
+        ]
+        zoom, angle = chance.scale(0.15, 1.3), chance.between(0, 2 * math.pi)
+        return self._sampled(chance, rows, 90, zoom, angle, slice(7, 8)) * _THICKEST
 
     def _sampled(
         self,
         chance: Chance,
         rows: Tensor,
-        centre: tuple[Tensor, Tensor],
+        stray: float,
         zoom: Tensor,
         angle: Tensor,
         planes: slice = slice(0, 7),
     ) -> Tensor:
-        start, height, width = (rows[:, index, None, None, None] for index in range(3))
+        """A crop for each row, off its centre by up to `stray` of the crop's pixels."""
+        start, height, width, x, y = rows[..., None, None].split(1, 1)
         along, across = chance.axes(angle)
-        x = _mirrored(
-            centre[0].floor() + 0.5 + zoom * along * (1 - 2 * chance.sometimes(0.5)), width
-        )
-        y = _mirrored(centre[1].floor() + 0.5 + zoom * across, height)
+        dx, dy = (zoom * chance.between(-stray, stray, 2)).floor().split(1, 1)
+        x = _mirrored(x + dx + 0.5 + zoom * along * (1 - 2 * chance.sometimes(0.5)), width)
+        y = _mirrored(y + dy + 0.5 + zoom * across, height)
         corner = (start + y.long() * width + x.long())[:, 0]
         pixels, below = self._pixels[:, planes], width[:, 0]
 
@@ -94,6 +117,11 @@ class Corpus:
             between_columns(corner), between_columns(corner + below), y.frac()[:, 0, ..., None]
         )
         return crops.permute(0, 3, 1, 2).contiguous() / 255
+
+
+def _centres(side: int) -> list[int]:
+    count = math.ceil(side / _SPACING)
+    return [int((index + 0.5) * side / count) for index in range(count)]
 
 
 def _mirrored(place: Tensor, side: Tensor) -> Tensor:
@@ -120,6 +148,6 @@ def _levels(example: Example) -> Iterator[np.ndarray]:
             return
 
 
-def _stroke_place(level: np.ndarray) -> tuple[int, int]:
+def _stroke_place(level: np.ndarray) -> tuple[int, int] | None:
     ys, xs = np.nonzero(level[..., 7] > 255 / _THICKEST / 2)
-    return (int(xs[len(xs) // 2]), int(ys[len(ys) // 2])) if len(xs) else (0, 0)
+    return (int(xs[len(xs) // 2]), int(ys[len(ys) // 2])) if len(xs) else None

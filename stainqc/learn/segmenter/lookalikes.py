@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..chance import Chance, blurred
+from .warps import drawn_out
 
 _BLOOD = ((0.2, 1.5, 1.2), (0.3, 1.6, 1.4), (0.12, 1.1, 0.8), (0.45, 1.8, 1.5))
 _DAB = ((0.5, 0.95, 1.35), (0.7, 1.1, 1.45), (0.35, 0.75, 1.2))
@@ -15,6 +16,8 @@ _MARGIN_DYES = (
     (1.7, 0.6, 0.9),
     (1.6, 0.55, 1.3),
     (1.6, 0.75, 0.7),
+    (2.2, 0.45, 0.8),
+    (2.0, 1.4, 0.9),
     (1.9, 1.1, 0.3),
     (1.8, 1.3, 0.5),
     (1.8, 1.8, 1.8),
@@ -23,12 +26,17 @@ _MARGIN_DYES = (
 )
 
 
+def thickening(chance: Chance) -> Tensor:
+    """The extra layers where a section is cut thick or crushed, and so is nearly black."""
+    patches = chance.noise(60, 120, 250) + 0.1 * chance.noise(5, 12) + chance.between(-0.8, 1.5)
+    patches = (patches * chance.scale(0.7, 12)).clamp(0, 1)
+    return patches * chance.between(0.7, 3) * chance.sometimes(0.1)
+
+
 def with_deposits(chance: Chance, density: Tensor, tissue: Tensor) -> Tensor:
     """Blood, DAB, dense stain and pigment. All lie in the section, and so share its grain."""
-    strength = density.mean(1, keepdim=True).clamp_min(0.01)
-    local = blurred(strength, chance.between(2, 4), 6)
-    texture = (strength / local).clamp(0, 2.5) * tissue
-    for colours, share in ((_BLOOD + _DENSE_STAIN + _DAB, 0.3), (_BLOOD + _DAB, 0.08)):
+    texture = _texture(chance, density) * tissue
+    for colours, share in ((_BLOOD + _DENSE_STAIN + _DAB, 0.3), (_BLOOD + _DAB, 0.15)):
         patches = chance.noise(12, 30, 70, 180) + 0.15 * chance.noise(3, 8) - chance.between(0, 1.7)
         patches = (patches * chance.scale(3, 40)).clamp(0, 1) * chance.sometimes(share)
         grain = (
@@ -37,40 +45,52 @@ def with_deposits(chance: Chance, density: Tensor, tissue: Tensor) -> Tensor:
         )
         deposit = chance.one_of(colours) * chance.scale(0.5, 1.5) * grain
         density = density * (1 - patches * tissue * chance.between(0.2, 1)) + patches * deposit
-    specks = chance.noise(1, 2, 3.5) + 0.8 * chance.noise(15, 50) - chance.between(0.9, 2.6)
-    return density + specks.clamp(0, 1.3) * tissue * chance.one_of(_PIGMENTS) * chance.sometimes(
-        0.12
+    colour = torch.lerp(
+        chance.one_of(_PIGMENTS), chance.one_of(_MARGIN_DYES), chance.sometimes(0.35)
     )
+    specks = chance.noise(1, 2, 3.5, 6) + 0.8 * chance.noise(15, 50) - chance.between(0.9, 2.6)
+    return density + specks.clamp(0, 1.3) * tissue * colour * chance.sometimes(0.16)
 
 
 def with_folds(chance: Chance, density: Tensor) -> Tensor:
     """Two or three layers of the same section, in a tapering band."""
     along, across = chance.axes(chance.between(0, math.pi))
     across = across - chance.between(-90, 90) + chance.noise(60, 150) * chance.between(0, 12)
-    taper = (1 - (along / chance.scale(50, 400)) ** 2).clamp_min(0)
+    taper = (1 - (along / chance.scale(50, 600)) ** 2).clamp_min(0)
     half = chance.scale(1.5, 22) * taper * (1 + 0.25 * chance.noise(10, 40))
-    band = (half - across.abs()).clamp(0, 1) * chance.sometimes(0.15)
+    band = (half - across.abs()).clamp(0, 1) * chance.sometimes(0.2)
     layers = torch.lerp(density, density.roll((2, 3), (2, 3)), 0.5)
-    return density + band * layers * chance.between(0.8, 2.5)
+    pleats = 1 + chance.between(0, 0.4) * torch.sin(across * chance.scale(0.3, 1.5))
+    return density + band * layers * pleats * chance.between(0.8, 3)
 
 
-def margin_dye(chance: Chance, depth: Tensor, tissue: Tensor, exact: Tensor) -> Tensor:
+def margin_dye(
+    chance: Chance, density: Tensor, depth: Tensor, tissue: Tensor, exact: Tensor
+) -> Tensor:
     """Granular colour along the edge of a section. `exact` is 1 where `depth` holds far from it."""
     width = chance.scale(1.5, 7) * (1 + 0.35 * chance.noise(5, 14))
     rim = (width - depth).clamp(0, 1) * (depth + 1).clamp(0, 1) * tissue
     stretch = ((chance.noise(40, 100, 250) + chance.between(-0.3, 1.5)) * 4).clamp(0, 1)
     grains = (1 + chance.noise(1, 1.7, 3) * chance.between(0.15, 0.9)).clamp_min(0)
-    colour = chance.one_of(_MARGIN_DYES, 0.2) * chance.scale(0.5, 1.5) * chance.sometimes(0.33)
+    colour = chance.one_of(_MARGIN_DYES, 0.2) * chance.scale(0.5, 1.7)
     # Seen close up it is broad, and lies in sharp clumps, some of them loose on the glass.
     broad = chance.scale(5, 35)
     inside = 1 - (depth - broad * chance.between(0, 0.8)).abs() / broad
     clumps = (inside + 0.35 * chance.noise(2, 3.5, 6) + 0.35 * chance.noise(8, 16) - 0.4).mul(5)
     clumps = clumps.clamp(0, 1) * (inside > 0) * (chance.noise(1.5, 3, 5) * 0.45).exp()
-    return torch.lerp(rim * grains, clumps, chance.sometimes(0.55) * exact) * stretch * colour
+    # Or it is a solid crust, which ends where the section does and seeps into its fibres.
+    texture = _texture(chance, density)
+    seep = broad * (0.8 + 0.3 * chance.noise(10, 20, 40) + 0.1 * chance.noise(2, 4)) - depth
+    crust = (seep + broad * 0.3 * (texture - 1)).clamp(0, 1) * tissue
+    crust = crust * (chance.noise(2, 4, 7) * chance.between(0.12, 0.4)).exp()
+    crust = crust * torch.lerp(torch.ones_like(texture), texture, chance.between(0, 0.6))
+    close = torch.lerp(clumps, crust, chance.sometimes(0.6))
+    dye = torch.lerp(rim * grains, close, chance.sometimes(0.7) * exact)
+    return dye * stretch * colour * (chance.between(0, 1) < 0.25 + 0.3 * exact)
 
 
 def glass_marks(chance: Chance, tissue: Tensor) -> Tensor:
-    """Coverslip edges, the rims of bubbles, and dust: all grey, and thin or small."""
+    """Coverslip edges, bubbles, cracks, dust and smudges: all grey, and thin, small or faint."""
     tilt = chance.between(-1, 1) * chance.scale(0.002, 0.5) * chance.sometimes(0.7)
     along, across = chance.axes(chance.sometimes(0.5) * math.pi / 2 + tilt)
     line = across - chance.between(-0.52, 0.52) * chance.side
@@ -98,7 +118,30 @@ def glass_marks(chance: Chance, tissue: Tensor) -> Tensor:
     marks = (
         edge * chance.sometimes(0.15) + ring * chance.sometimes(0.12) + dust * chance.sometimes(0.3)
     )
+    marks = (
+        marks + _cracks(chance) * chance.sometimes(0.06) + _smudges(chance) * chance.sometimes(0.15)
+    )
     return marks * chance.scale(0.93, 1.07, 3)
+
+
+def _cracks(chance: Chance) -> Tensor:
+    field = chance.noise(90, 200) - chance.between(0, 1)
+    slope = torch.hypot(*torch.gradient(field, dim=(2, 3))) + 1e-4
+    return _band(field / slope, chance.scale(0.3, 1)) * chance.scale(0.2, 1.2)
+
+
+def _smudges(chance: Chance) -> Tensor:
+    """Fingerprints and wiped mountant, which are out of focus and paler than any stroke."""
+    angle, stretch = chance.between(0, math.pi), chance.scale(1, 8)
+    streaks = drawn_out(chance, chance.noise(3, 5, 9, 20), angle, stretch)
+    cloud = (chance.noise(50, 110, 250) + chance.between(-0.7, 0.7)).mul(1.5).clamp(0, 1)
+    return cloud * (1 + 0.5 * streaks).clamp(0, 2) * chance.scale(0.03, 0.15)
+
+
+def _texture(chance: Chance, density: Tensor) -> Tensor:
+    """Each pixel's stain against that around it."""
+    strength = density.mean(1, keepdim=True).clamp_min(0.01)
+    return (strength / blurred(strength, chance.between(2, 4), 6)).clamp(0, 2.5)
 
 
 def _band(distance: Tensor, half: Tensor) -> Tensor:

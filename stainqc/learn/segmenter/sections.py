@@ -65,7 +65,10 @@ def outlines(chance: Chance) -> Tensor:
     depth = torch.lerp(
         blobs, torch.lerp(ellipse, box, chance.sometimes(0.3)), chance.sometimes(0.4)
     )
-    return depth + chance.noise(5, 12, 30) * chance.between(-1, 2).clamp_min(0)
+    depth = depth + chance.noise(5, 12, 30) * chance.between(-1, 2).clamp_min(0)
+    # Some are ribbons, as the capsule around fat is, and as uneven in width.
+    half = chance.scale(4, 16) * (1 + 0.4 * chance.noise(14, 25, 45) + 0.13 * chance.noise(3, 6))
+    return torch.lerp(depth, half - depth.abs(), chance.sometimes(0.13))
 
 
 def lace(chance: Chance) -> Tensor:
