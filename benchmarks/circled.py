@@ -16,7 +16,7 @@ from stainqc.testing import dice
 from stainqc_plugins.ink.circled import circled_region
 from stainqc_plugins.ink.circled.examples import drawn_region
 from stainqc_plugins.ink.circled.framing import Frame
-from stainqc_plugins.ink.circled.region import loose_outline
+from stainqc_plugins.ink.circled.region import outline_depth
 
 
 def main(data: Path, split: str = "test") -> None:
@@ -28,7 +28,9 @@ def main(data: Path, split: str = "test") -> None:
             scores[path.stem] = dice(scan.masks["circled"], truth)
             frame = Frame.around(scan, ink, tissue)
             enclosed = (
-                frame.placed(loose_outline(frame), ink.shape) if frame else np.zeros(ink.shape)
+                frame.placed((outline_depth(frame) > 0) * np.uint8(255), ink.shape)
+                if frame
+                else np.zeros(ink.shape)
             )
             geometric.append(dice(scan.mask(enclosed), truth))
             started = time.process_time()

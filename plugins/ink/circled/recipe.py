@@ -1,4 +1,4 @@
-"""Trains the network that picks the tissue out of an enclosure."""
+"""Trains the network that refines the outline of the tissue in an enclosure."""
 
 import math
 from pathlib import Path

@@ -14,7 +14,9 @@ CIRCLED_MODEL = Path(__file__).with_name("circled.onnx")
 # People outline tissue loosely. In pixels of the frame: the radius of the bays that they cut
 # across, the margin that they leave around tissue, and the margin that they keep from the pen line.
 _BAY, _MARGIN, _CLEARANCE = 10, 3.5, 2.1
-_LEAST_LIKELIHOOD = 0.55
+# The network moves that outline by up to this much. Given a free hand it is no more accurate, and
+# it learns from incomplete labels to drop whole rings.
+_MOST_INWARDS, _MOST_OUTWARDS = 3, 2
 
 
 def circled_region(scan: Scan, ink: Mask, tissue: Mask, model: Path = CIRCLED_MODEL) -> Mask:
@@ -22,21 +24,19 @@ def circled_region(scan: Scan, ink: Mask, tissue: Mask, model: Path = CIRCLED_MO
     frame = Frame.around(scan, ink, tissue)
     if frame is None:
         return scan.mask(np.zeros(ink.shape, bool))
-    # Each makes errors that the other does not, so their mean is better than either.
-    likelihood = (_learnt(scan, frame, model) + loose_outline(frame)) / 2
-    inside = (likelihood > _LEAST_LIKELIHOOD) & frame.inside
+    shift = np.interp(_likelihood(scan, frame, model), (0, 1), (-_MOST_INWARDS, _MOST_OUTWARDS))
+    inside = (outline_depth(frame) + shift > 0) & frame.inside
     # Lumens and tears belong to the region around them.
     return scan.mask(frame.placed(filled(inside) * np.uint8(255), ink.shape)) - ink
 
 
-def loose_outline(frame: Frame) -> np.ndarray:
-    """From 0 to 1: the enclosed tissue, as a person would draw round it."""
+def outline_depth(frame: Frame) -> np.ndarray:
+    """How far each pixel is inside a loose outline of the enclosed tissue; negative outside."""
     tissue = filled(closed(frame.tissue & frame.inside, _BAY))
-    depth = np.minimum(_MARGIN - distance_to(tissue), distance_to(~frame.inside) - _CLEARANCE)
-    return (1 + np.tanh(0.4 * depth)) / 2
+    return np.minimum(_MARGIN - distance_to(tissue), distance_to(~frame.inside) - _CLEARANCE)
 
 
-def _learnt(scan: Scan, frame: Frame, model: Path) -> np.ndarray:
+def _likelihood(scan: Scan, frame: Frame, model: Path) -> np.ndarray:
     """The network's mean answer for the frame and the frame upside down."""
     views = np.array([frame.layers, frame.layers[:, ::-1, ::-1]], np.float32)
     upright, turned = scan.model(model).run(views)[0][:, 0]
