@@ -9,15 +9,29 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import torch
 
 from docs import generate
-from stainqc import Report, Settings, hookspecs
+from stainqc import Box, Report, Settings, hookspecs, open_slide
 from stainqc.pipeline.plugins import load_plugins
 from stainqc.pipeline.report import Corrected, SlideFacts, StageRecord
 from stainqc.settings import validated
+from stainqc.testing import Stroke, make_slide
+from support import stainqc
+from support.patches import write_patches
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TOPICS = ["classifiers.md", "ink-finding.md", "ink-removal.md", "normalization.md", "study.md"]
+# Options that cut a training short.
+BRIEFLY = {
+    "train ink": "--steps 1 --batch 2",
+    "train restorer": "--steps 1",
+    "train normalizer": "--steps 1 --batch 2",
+    "train classifier": "--epoch-steps 1 --max-epochs 1",
+    "study": "--epoch-steps 1 --max-epochs 1 --repeats 1 --normalizations identity "
+    "--augmentations bc",
+}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -60,6 +74,50 @@ def test_the_guides_work_from_top_to_bottom(tmp_path):
     for results in ("ink-free", "backup"):
         assert (tmp_path / results / "slides/inked.tiff/corrected.tiff").exists()
     assert not (tmp_path / "results/slides/inked.tiff").exists()
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """The files that the topic pages take a reader to have."""
+    folder = tmp_path_factory.mktemp("lab")
+    small = {"width": 512, "height": 512, "mpp": 2}
+    for name in ("slides/with-pen/a.tiff", "archive/inked/a.tiff"):
+        make_slide(folder / name, ink=[Stroke(width_um=200)], **small)
+    for name in ("slides/no-pen/b.tiff", "archive/clean/b.tiff", "good-slides/b.tiff"):
+        make_slide(folder / name, **small)
+    make_slide(folder / "one-more.svs", seed=1, **small)
+    write_patches(folder, ["north", "south"])
+    return folder
+
+
+@pytest.mark.parametrize("page", TOPICS)
+def test_the_commands_of_a_topic_run(page, lab, monkeypatch):
+    monkeypatch.chdir(lab)
+    shell = "".join(text for _, language, text in blocks(ROOT / "docs" / page) if language == "sh")
+    lines = re.findall(r"^stainqc (.*)", shell.replace("\\\n", " "), re.MULTILINE)
+    assert lines
+    for line in lines:
+        briefly = next((extra for start, extra in BRIEFLY.items() if line.startswith(start)), "")
+        words = shlex.split(f"{line} {briefly}", comments=True)
+        stainqc(*words)
+        assert Path(words[words.index("--out") + 1]).exists()
+
+
+@pytest.mark.parametrize("page", ["augmentation.md", "normalization.md"])
+def test_the_python_of_a_topic_runs(page, lab):
+    with open_slide(lab / "one-more.svs") as slide:
+        pixels = slide.read(Box(128, 128, 256, 256))
+    names = {
+        "pixels": pixels,
+        "reference": pixels,
+        "patches_of_one_slide": [pixels, pixels],
+        "loader": [(torch.rand(2, 3, 32, 32), None)],
+        "device": "cpu",
+    }
+    examples = [text for _, language, text in blocks(ROOT / "docs" / page) if language == "python"]
+    assert examples
+    for example in examples:
+        exec(example, names)
 
 
 @pytest.fixture(scope="module")

@@ -85,7 +85,7 @@ def _mix(low: np.uint64, high: np.uint64, cell: int) -> np.uint64:
 
 
 @numba.njit(inline="always")
-def _store(target: np.ndarray, pixel: int, colour: np.uint32) -> None:
+def _store(target: np.ndarray, pixel: int, colour: np.unsignedinteger) -> None:
     target[3 * pixel] = colour
     target[3 * pixel + 1] = colour >> np.uint32(8)
     target[3 * pixel + 2] = colour >> np.uint32(16)

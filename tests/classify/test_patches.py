@@ -11,6 +11,7 @@ from stainqc_plugins.classify.patches.labelled import LabelledPatches, Patch
 from stainqc_plugins.classify.patches.source import read_patches
 from stainqc_plugins.classify.patches.split import split_by_slide
 from stainqc_plugins.classify.patches.store import decode_patches
+from support.patches import write_patches
 
 PLAIN = "file,label,centre,slide\nin/a.png,tumour,Zürich,s1\nin/b.png,stroma,Oslo,\n"
 EXPECTED = [("a.png", "tumour", "Zürich", "s1"), ("b.png", "stroma", "Oslo", "")]
@@ -113,7 +114,7 @@ def test_any_quoted_label_comes_back(folder, label, separator):
     assert listed(folder / "labels.csv")[0][1] == f"<{label}>"
 
 
-def test_folders_list_what_the_table_lists(tmp_path, write_patches):
+def test_folders_list_what_the_table_lists(tmp_path):
     table = write_patches(tmp_path, ["north", "south"])
     (tmp_path / "north/north-0/stroma/._0.png").write_bytes(b"left by macOS")
     assert listed(tmp_path) == listed(table)

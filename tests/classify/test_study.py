@@ -12,6 +12,7 @@ from stainqc_plugins.classify.patches.normalized import Normalizing
 from stainqc_plugins.classify.study.design import combinations
 from stainqc_plugins.classify.study.ranking import Ranking
 from stainqc_plugins.classify.study.tables import write_csv, write_markdown
+from support.patches import write_patches
 
 QUICK = {
     "train_on": "home",
@@ -50,7 +51,7 @@ def test_ranks_are_taken_at_each_centre_and_not_from_the_mean_auc(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def table(tmp_path_factory, write_patches):
+def table(tmp_path_factory):
     centres = ["home", "alike", "$reversed"]
     return write_patches(tmp_path_factory.mktemp("patches"), centres, swapped=["$reversed"])
 
@@ -101,6 +102,20 @@ def test_it_stops_on_time_and_then_runs_only_what_is_missing(table, out, capsys)
 def test_a_study_that_cannot_be_run_is_refused(table, out, changes, message):
     with pytest.raises(UsageError, match=message):
         study(table, out, **QUICK | changes)
+
+
+def test_a_retrained_normalizer_under_the_same_name_makes_another_study(table, tmp_path):
+    model, out = tmp_path / "lab.onnx", tmp_path / "study"
+    model.write_bytes(b"first")
+    study(
+        table,
+        out,
+        network_model=model,
+        **QUICK | {"normalizations": "identity", "epoch_steps": 1, "repeats": 1},
+    )
+    model.write_bytes(b"second")
+    with pytest.raises(UsageError, match="different study: model_digests"):
+        study(table, out, network_model=model, **QUICK | {"epoch_steps": 1})
 
 
 def test_it_needs_another_centre_with_two_classes(table, tmp_path):

@@ -13,6 +13,7 @@ from stainqc_plugins.classify.training.network import PatchNetwork
 from stainqc_plugins.classify.training.rate import Rate
 from stainqc_plugins.classify.training.schedule import Schedule
 from stainqc_plugins.classify.training.scores import auc
+from support.patches import write_patches
 
 QUICK = {"mpp": 4.0, "batch_size": 8, "epoch_steps": 15, "augmentation": "basic"}
 
@@ -99,9 +100,7 @@ def test_auc_of_several_classes_is_the_unweighted_mean_over_those_present():
     assert auc(labels, probabilities / 10) == pytest.approx((5 / 6 + 3 / 4 + 1 / 2) / 3)
 
 
-def test_a_resumed_training_gives_a_model_that_the_stage_runs_unaided(
-    tmp_path, write_patches, capsys
-):
+def test_a_resumed_training_gives_a_model_that_the_stage_runs_unaided(tmp_path, capsys):
     table, out = write_patches(tmp_path / "patches", ["north"]), tmp_path / "model.onnx"
     train(table, out=out, max_epochs=3, minutes=1e-6, **QUICK)
     assert "18 patches, 1 epochs" in capsys.readouterr().out
@@ -120,7 +119,7 @@ def test_a_resumed_training_gives_a_model_that_the_stage_runs_unaided(
     assert found["share_stroma"] + found["share_tumour"] == pytest.approx(1)
 
 
-def test_a_model_of_normalized_patches_asks_for_corrected_pixels(tmp_path, write_patches):
+def test_a_model_of_normalized_patches_asks_for_corrected_pixels(tmp_path):
     table, out = write_patches(tmp_path / "patches", ["north"]), tmp_path / "model.onnx"
     train(table, 4.0, out, normalization="grayscale", batch_size=2, epoch_steps=1, max_epochs=1)
     assert stainqc.open_model(out).metadata["pixels"] == "corrected"

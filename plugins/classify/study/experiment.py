@@ -1,5 +1,6 @@
 """A whole study, from patches to table and plots. It carries on from whatever is finished."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -111,6 +112,10 @@ def _description(
         "seed": protocol.seed,
         **asdict(protocol.schedule),
         "models": {method: path.name for method, path in protocol.models.items()},
+        "model_digests": {
+            method: hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+            for method, path in protocol.models.items()
+        },
         "classes": patches.classes,
         "training_patches": counted(split.training),
         "validation_patches": counted(split.validation),

@@ -28,13 +28,13 @@ class Journal:
         """Refuses a folder whose runs could not be compared with those to come."""
         file = self.folder / "study.json"
         earlier = _read(file) if file.exists() else {}
-        changed = [key for key in protocol if earlier.get(key) != protocol[key]]
-        if changed and earlier and any(self.folder.glob("runs/*")):
+        changed = [key for key, value in protocol.items() if earlier.get(key, value) != value]
+        if changed and any(self.folder.glob("runs/*")):
             changes = "; ".join(f"{key} was {earlier.get(key)}" for key in changed)
             raise UsageError(
                 f"{self.folder} holds a different study: {changes}. Give another --out."
             )
-        if changed:
+        if changed or not earlier:
             for stale in self.folder.glob("normalized/*"):
                 stale.unlink()
         (self.folder / "runs").mkdir(parents=True, exist_ok=True)
