@@ -24,8 +24,9 @@ from stainqc.inference.self_check import fixed_row, grey_levels_apart
 from stainqc.inference.torch_backend.compiled import HOT_VALUES
 from stainqc_plugins.normalize.networks import Network
 from stainqc_plugins.normalize.training.unet import TellezUNet
-from stainqc_plugins.restore.cyclegan.correction import MODEL, PATCH
+from stainqc_plugins.restore.cyclegan.correction import MODEL
 from stainqc_plugins.restore.cyclegan.networks import generator
+from stainqc_plugins.restore.layout import PATCH
 
 # The file, its module, the side of a picture and its white.
 NETWORKS = {

@@ -3,8 +3,11 @@
 import numba
 import numpy as np
 
+# Pixels are changed in strips this wide, whose matrices stay in the fastest cache.
+_STRIP = 256
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+
+@numba.njit(cache=True, nogil=True)
 def apply_field(
     rows: np.ndarray,
     place: tuple[int, int, int, int],
@@ -19,35 +22,29 @@ def apply_field(
     """
     first_column, first_row, width, height = place
     left, top = from_nodes
-    upper, lower = np.empty((12, width), np.float32), np.empty((12, width), np.float32)
-    planes = np.empty((3, width), np.float32)
-    changed = np.empty((3, width), np.int32)
-    held = -3
-    for y in range(height):
-        row, down = _between(y + top, spacing)
-        if row != held:
-            if row == held + 1:
-                upper, lower = lower, upper
-            else:
-                _spread(field, row, spacing, left, upper)
-            _spread(field, row + 1, spacing, left, lower)
-            held = row
-        line = rows[first_row + y, 3 * first_column : 3 * (first_column + width)]
-        for x in range(width):
-            for channel in range(3):
-                planes[channel, x] = line[3 * x + channel]
-        for channel in range(3):
-            at = 4 * channel
-            for x in range(width):
-                r, g, b, white = planes[0, x], planes[1, x], planes[2, x], np.float32(255)
-                first = upper[at, x] * r + upper[at + 1, x] * g + upper[at + 2, x] * b
-                second = lower[at, x] * r + lower[at + 1, x] * g + lower[at + 2, x] * b
-                first, second = first + upper[at + 3, x] * white, second + lower[at + 3, x] * white
-                level = planes[channel, x] + first + (second - first) * down + np.float32(0.5)
-                changed[channel, x] = np.int32(min(max(level, np.float32(0)), white))
-        for x in range(width):
-            for channel in range(3):
-                line[3 * x + channel] = changed[channel, x]
+    _, node_rows, node_columns = field.shape
+    upper, lower = np.empty(12 * _STRIP, np.float32), np.empty(12 * _STRIP, np.float32)
+    for start in range(0, width, _STRIP):
+        count = min(_STRIP, width - start)
+        nodes, across = np.empty((2, count), np.uint32), np.empty(count, np.float32)
+        for x in range(count):
+            node, across[x] = _between(left + start + x, spacing)
+            nodes[0, x], nodes[1, x] = max(node, 0), min(node + 1, node_columns - 1)
+        first = 3 * (first_column + start)
+        held, changes = -2, False
+        for y in range(height):
+            row, down = _between(top + y, spacing)
+            if row != held:
+                above, below = max(row, 0), min(row + 1, node_rows - 1)
+                held, carried = row, changes
+                changes = field[:, above : below + 1, nodes[0, 0] : nodes[1, -1] + 1].any()
+                if changes:
+                    upper, lower = lower, upper
+                    if not carried:
+                        _spread(field, above, nodes, across, upper)
+                    _spread(field, below, nodes, across, lower)
+            if changes:
+                _change(rows[first_row + y, first : first + 3 * count], upper, lower, down)
 
 
 @numba.njit(cache=True, nogil=True, inline="always")
@@ -58,16 +55,38 @@ def _between(pixel: int, spacing: int) -> tuple[int, np.float32]:
 
 
 @numba.njit(cache=True, nogil=True)
-def _spread(field: np.ndarray, row: int, spacing: int, left: int, out: np.ndarray) -> None:
-    """One row of nodes, interpolated to every column of pixels."""
-    _, rows, columns = field.shape
-    width = out.shape[1]
-    before, after = np.empty(width, np.uint32), np.empty(width, np.uint32)
-    across = np.empty(width, np.float32)
-    for x in range(width):
-        node, across[x] = _between(x + left, spacing)
-        before[x], after[x] = max(node, 0), min(node + 1, columns - 1)
+def _spread(
+    field: np.ndarray, row: int, nodes: np.ndarray, across: np.ndarray, lines: np.ndarray
+) -> None:
+    """A row of nodes as whole matrices for levels, with a half for rounding, at every column."""
     for plane in range(12):
-        nodes, spread = field[plane, min(max(row, 0), rows - 1)], out[plane]
-        for x in range(width):
-            spread[x] = nodes[before[x]] + (nodes[after[x]] - nodes[before[x]]) * across[x]
+        values, line, is_offset = field[plane, row], lines[plane * _STRIP :], plane % 4 == 3
+        scale = np.float32(255 if is_offset else 1)
+        unchanged = np.float32(0.5 if is_offset else plane % 5 == 0)
+        for x in range(len(across)):
+            before = values[nodes[0, x]]
+            line[x] = unchanged + scale * (before + (values[nodes[1, x]] - before) * across[x])
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+def _change(pixels: np.ndarray, upper: np.ndarray, lower: np.ndarray, down: np.float32) -> None:
+    """Its strides are constants, so that the compiler does eight pixels at a time."""
+    for x in range(len(pixels) // 3):
+        rgb = (
+            np.float32(pixels[3 * x]),
+            np.float32(pixels[3 * x + 1]),
+            np.float32(pixels[3 * x + 2]),
+        )
+        for channel in range(3):
+            at = x + 4 * _STRIP * channel
+            above, below = _level(upper, at, rgb), _level(lower, at, rgb)
+            level = np.int32(above + (below - above) * down)
+            pixels[3 * x + channel] = min(max(level, np.int32(0)), np.int32(255))
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _level(lines: np.ndarray, at: int, rgb: tuple[np.float32, ...]) -> np.float32:
+    r, g, b = rgb
+    return (
+        lines[at + 3 * _STRIP] + lines[at] * r + lines[at + _STRIP] * g + lines[at + 2 * _STRIP] * b
+    )

@@ -8,21 +8,21 @@ import math
 import cv2
 import numpy as np
 
-from stainqc import Box, Mask, Scan
+from stainqc import Box, Scan
 
 from . import zones
 from .layout import PIXELS_A_NODE, SIDE_STEP
+from .limits import Limits
 from .prediction import Predictor
 from .tile_cache import TileCache
 
 # In nodes: the distance between tiles, and how far each reaches into its neighbours.
-_STRIDE, _OVERLAP = 128, 16
+_STRIDE, _OVERLAP = 144, 8
 _SIDE = _STRIDE + 2 * _OVERLAP
 # In nodes: the network sees this far around a tile's ink, and no less than it was trained on.
-_CONTEXT, _LEAST_SEEN = 16, 96
+_CONTEXT, _LEAST_SEEN = 12, 64
 # A render works along rows and needs three of them. Each tile takes 1.2 MB.
 _ROWS_KEPT, _MOST_TILES_KEPT = 3, 96
-_NO_CHANGE = np.eye(3, 4, dtype=np.float32).reshape(12, 1, 1)
 
 
 class Field:
@@ -37,11 +37,7 @@ class Field:
         # Masks are interpolated to nodes and nodes to pixels, and each spreads a little.
         spread = 2 * math.ceil(self.spacing / self._reach.downsample + 0.5) + 1
         self._reached = cv2.dilate(self._reach.levels, np.ones((spread, spread), np.uint8))
-        opaque, tissue = scan.masks["opaque"], scan.masks["tissue"]
-        # Hidden tissue stays hidden, so that nobody takes it for a gap or for what was there.
-        self._kept = scan.masks["suspect"] | (opaque & tissue)
-        self._wiped = opaque - tissue
-        self._glass = np.column_stack([np.zeros((3, 3)), predictor.glass]).astype(np.float32)
+        self._limits = Limits(scan, predictor)
 
         count = min(_ROWS_KEPT * (width // _STRIDE + 3), _MOST_TILES_KEPT)
         self._tiles = TileCache(self._worked_out, count, _SIDE)
@@ -56,27 +52,30 @@ class Field:
 
     def over(self, nodes: Box) -> np.ndarray:
         """12 × height × width, for a box of nodes inside `self.nodes`."""
+        cells = (nodes.grown(_OVERLAP) & self.nodes).tiles(_STRIDE)
+        wanted = [(tile, tile & nodes) for tile in (cell.grown(_OVERLAP) for cell in cells)]
+        wanted = [
+            pair for pair in wanted if pair[1] and self.touches(self._predictor.pixels(pair[1]))
+        ]
+        # A thread first works out the tiles that no other has begun, and waits only after that.
+        found = [self._tiles.part(tile, part, wait=False) for tile, part in wanted]
         field = np.zeros((12, *nodes.shape), np.float32)
-        for cell in (nodes.grown(_OVERLAP) & self.nodes).tiles(_STRIDE):
-            part = cell.grown(_OVERLAP) & nodes
-            if part and self.touches(self._predictor.pixels(part)):
-                self._tiles.add(cell.grown(_OVERLAP), part, field[:, *part.within(nodes)])
+        for (tile, part), values in zip(wanted, found, strict=True):
+            field[:, *part.within(nodes)] += (
+                self._tiles.part(tile, part) if values is None else values
+            )
         return field
 
     def _worked_out(self, tile: Box) -> np.ndarray:
         field = np.zeros((12, *tile.shape), np.float32)
-        share = self._shares(self._reach, tile) * self._fade(tile)
-        # Wholly kept up to the mask's own edge and a node beyond it.
-        kept = cv2.dilate(self._shares(self._kept, tile), np.ones((3, 3), np.uint8))
-        share *= np.clip(1 - 2 * kept, 0, 1)
+        share = self._limits.shares(self._reach, tile) * self._fade(tile)
         x, y, width, height = cv2.boundingRect((share > 0).view(np.uint8))
         if not (inked := Box(tile.x + x, tile.y + y, width, height) & self.nodes):
             return field
         seen = self._view_of(inked)
-        matrices = self._predictor.matrices(seen)[:, *inked.within(seen)]
-        if (wiped := self._shares(self._wiped, inked)).any():
-            matrices = matrices + (self._glass.reshape(12, 1, 1) - matrices) * wiped
-        field[:, *inked.within(tile)] = (matrices - _NO_CHANGE) * share[inked.within(tile)]
+        picture = self._predictor.picture(seen)
+        change = self._limits.change(self._predictor.matrices(picture, seen), picture, seen)
+        field[:, *inked.within(tile)] = change[:, *inked.within(seen)] * share[inked.within(tile)]
         return field
 
     def _view_of(self, inked: Box) -> Box:
@@ -101,6 +100,3 @@ class Field:
             return np.maximum(rising, first) * np.maximum(rising[::-1], last)
 
         return np.outer(ramp(tile.y, self.nodes.height), ramp(tile.x, self.nodes.width))
-
-    def _shares(self, mask: Mask, nodes: Box) -> np.ndarray:
-        return mask.crop(self._predictor.pixels(nodes), nodes.shape) * np.float32(1 / 255)

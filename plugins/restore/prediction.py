@@ -8,13 +8,13 @@ import numpy as np
 
 from stainqc import Box, Model, Pixels, Scan, resize
 
-from .layout import MOST_SHRINK, PIXELS_A_NODE, SIDE_STEP, STAIN_SAMPLES, USUAL_GLASS
+from .layout import MOST_SHRINK, MOST_SIGMA, PIXELS_A_NODE, SIDE_STEP, STAIN_SAMPLES, USUAL_GLASS
 from .scale import network_downsample, read_averaged
 
 # The sigma of the finest feature that the field may have. It cannot draw a nucleus.
 _SMOOTHNESS_UM = 3.0
-# In nodes: a smaller sigma would change nothing, and the network knows of none larger.
-_LEAST_SIGMA, _MOST_SIGMA = 0.5, 6.0
+# In nodes: a smaller sigma would change nothing.
+_LEAST_SIGMA = 0.5
 # A small scan costs little, so several looks at it are averaged: quarter turns, and times coarser.
 _LOOKS = ((0, 1), (1, 2), (2, 1), (3, 2))
 _MOST_NODES_LOOKED_OVER = 256 * 256
@@ -41,11 +41,9 @@ class Predictor:
     def pixels(self, nodes: Box) -> Box:
         return Box(*(edge * self.spacing for edge in (nodes.x, nodes.y, nodes.width, nodes.height)))
 
-    def matrices(self, nodes: Box) -> np.ndarray:
-        """12 × height × width."""
-        height, width = (length * PIXELS_A_NODE for length in nodes.shape)
-        ink = self._ink.crop(self.pixels(nodes), (height, width))
-        picture = np.dstack([self._picture(nodes), ink])
+    def matrices(self, picture: Pixels, nodes: Box) -> np.ndarray:
+        """12 × height × width, from the picture of these nodes."""
+        picture = np.dstack([picture, self._ink.crop(self.pixels(nodes), picture.shape[:2])])
         field = self._look(picture, *self._looks[0])
         if others := self._looks[1:]:
             field = np.mean([field, *(self._look(picture, *look) for look in others)], axis=0)
@@ -61,7 +59,7 @@ class Predictor:
         picture = resize(picture, (picture.shape[0] // coarser, picture.shape[1] // coarser))
         planes = np.ascontiguousarray(np.rot90(picture, turns).transpose(2, 0, 1))
         shrink = math.log2(min(self._downsample * coarser, MOST_SHRINK))
-        hints = [*self.glass, *self._known, shrink, min(self._sigma / coarser, _MOST_SIGMA)]
+        hints = [*self.glass, *self._known, shrink, min(self._sigma / coarser, MOST_SIGMA)]
         (field,) = self._model.run(
             planes[None] * np.float32(1 / 255), self._stain[None], np.array([hints], np.float32)
         )
@@ -70,7 +68,7 @@ class Predictor:
             field = np.stack([cv2.resize(plane, None, fx=coarser, fy=coarser) for plane in field])
         return field[:, :rows, :columns]
 
-    def _picture(self, nodes: Box) -> Pixels:
+    def picture(self, nodes: Box) -> Pixels:
         """The scan under these nodes at the network's scale. The last may overhang the scan."""
         box = self.pixels(nodes) & self._slide.box
         if self.spacing < PIXELS_A_NODE:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stainqc import Box, Mask, Pixels, Scan, Slide, open_slide
+from stainqc import Box, Mask, Pixels, Scan, Slide, StainQCError, UsageError, open_slide
 
 from . import zones
 from .layout import DIMMEST_GLASS, STAIN_SAMPLES, USUAL_GLASS
@@ -40,6 +40,13 @@ def borrowed_reference(image: Path, like: Slide) -> dict[str, np.ndarray]:
         everywhere = slide.mask(np.ones((_PATCHES, _PATCHES), bool))
         pixels = _patches(slide, everywhere, downsample)
     return _reference(pixels, pixels[:0])
+
+
+def check_reference(image: Path) -> None:
+    try:
+        open_slide(image).close()
+    except StainQCError as error:
+        raise UsageError(f"{image} cannot be the reference: {error}") from error
 
 
 def _patches(slide: Slide, where: Mask, downsample: float) -> Pixels:

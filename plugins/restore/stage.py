@@ -6,11 +6,14 @@ from typing import Literal
 
 from pydantic import FilePath
 
-from stainqc import Correction, Findings, Flag, Scan, Stage, StageSettings, review
+from stainqc import Correction, Findings, Flag, Scan, Stage, StageSettings, check_model, review
 
-from .correction import MODEL, FieldCorrection, open_restorer
+from .correction import MODEL, FieldCorrection
 from .cyclegan import correction as cyclegan
-from .reference import borrowed_reference, own_reference
+from .layout import KIND
+from .reference import borrowed_reference, check_reference, own_reference
+
+_MODELS = {"field": (MODEL, KIND), "cyclegan": (cyclegan.MODEL, cyclegan.KIND)}
 
 
 class Restore(Stage):
@@ -19,6 +22,7 @@ class Restore(Stage):
     name = "restore"
     needs = ("tissue", "ink", "opaque", "suspect")
     required = False
+    version = "2"
 
     class Settings(StageSettings):
         method: Literal["field", "cyclegan"] = "field"
@@ -28,8 +32,14 @@ class Restore(Stage):
         reference: FilePath | None = None
         """An ink-free image from the same lab, whose colours serve for fields wholly under ink."""
 
+        def model_post_init(self, _: object) -> None:
+            shipped, kind = _MODELS[self.method]
+            check_model(self.model, shipped, kind=kind)
+            if self.reference:
+                check_reference(self.reference)
+
     def models(self) -> Sequence[Path]:
-        shipped = cyclegan.MODEL if self.settings.method == "cyclegan" else MODEL
+        shipped, _ = _MODELS[self.settings.method]
         return [self.settings.model or shipped, *filter(None, [self.settings.reference])]
 
     def measure(self, scan: Scan) -> Findings:
@@ -37,7 +47,6 @@ class Restore(Stage):
             return Findings()
         if self.settings.method == "cyclegan":
             return Findings(parameters={"method": "cyclegan"})
-        open_restorer(scan, self.models()[0])
         reference, source = own_reference(scan), "slide"
         if "stain" not in reference and self.settings.reference:
             reference = borrowed_reference(self.settings.reference, scan.slide) | reference

@@ -8,8 +8,6 @@ import numpy as np
 
 from stainqc import Box
 
-_LOCKS = 64
-
 
 class TileCache:
     """One block of memory holds them all: kept one by one, they fragment the heap threefold."""
@@ -18,21 +16,30 @@ class TileCache:
         self._work_out = work_out
         self._tiles = np.empty((count, 12, side, side), np.float32)
         self._slots: OrderedDict[Box, int] = OrderedDict()
-        self._lock = threading.Lock()
-        self._working = [threading.Lock() for _ in range(_LOCKS)]
+        self._begun: set[Box] = set()
+        self._changed = threading.Condition()
 
-    def add(self, tile: Box, part: Box, total: np.ndarray) -> None:
-        """Adds a part of a tile to `total`. A tile that two threads need is worked out once."""
-        with self._working[hash(tile) % _LOCKS]:
-            with self._lock:
-                if tile in self._slots:
-                    self._slots.move_to_end(tile)
-                    total += self._tiles[self._slots[tile], :, *part.within(tile)]
-                    return
+    def part(self, tile: Box, part: Box, *, wait: bool = True) -> np.ndarray | None:
+        """Each tile is worked out once. None means that another thread is at it."""
+        with self._changed:
+            if not self._changed.wait_for(lambda: tile not in self._begun, None if wait else 0):
+                return None
+            if tile in self._slots:
+                self._slots.move_to_end(tile)
+                return self._tiles[self._slots[tile], :, *part.within(tile)].copy()
+            self._begun.add(tile)
+        field = None
+        try:
             field = self._work_out(tile)
-            total += field[:, *part.within(tile)]
-            with self._lock:
-                full = len(self._slots) == len(self._tiles)
-                slot = self._slots.popitem(last=False)[1] if full else len(self._slots)
-                self._tiles[slot] = field
-                self._slots[tile] = slot
+        finally:
+            with self._changed:
+                if field is not None:
+                    self._keep(tile, field)
+                self._begun.remove(tile)
+                self._changed.notify_all()
+        return field[:, *part.within(tile)]
+
+    def _keep(self, tile: Box, field: np.ndarray) -> None:
+        full = len(self._slots) == len(self._tiles)
+        slot = self._slots.popitem(last=False)[1] if full else len(self._slots)
+        self._tiles[slot], self._slots[tile] = field, slot

@@ -1,5 +1,6 @@
 """The training loop that every recipe shares: progress, checkpoints and resume."""
 
+import functools
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -11,7 +12,7 @@ import torch
 from rich.console import Console
 from rich.progress import Progress
 
-from stainqc.errors import UsageError
+from stainqc.errors import StainQCError, UsageError
 
 log = structlog.get_logger()
 
@@ -29,11 +30,14 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def recorded(work: Callable[[], None], device: torch.device) -> Callable[[], None]:
+def recorded(
+    work: Callable[[], None], device: torch.device, *, shared: bool = False
+) -> Callable[[], None]:
     """On a GPU, the same work as a CUDA graph: small kernels take longer to launch than to run.
 
     There it is first run three times, so learning rates should still be 0. It must not wait for
     the GPU, and whatever changes between calls must be a tensor that is changed in place.
+    `shared` graphs use the same memory, so nothing that one allocates outlives its call.
     """
     if device.type != "cuda":
         return work
@@ -44,9 +48,14 @@ def recorded(work: Callable[[], None], device: torch.device) -> Callable[[], Non
             work()
     torch.cuda.current_stream().wait_stream(stream)
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    with torch.cuda.graph(graph, _shared_memory() if shared else None):
         work()
     return graph.replay
+
+
+@functools.cache
+def _shared_memory() -> Any:
+    return torch.cuda.graph_pool_handle()
 
 
 class Training:
@@ -102,11 +111,21 @@ class Training:
         self.save()
 
     def save(self) -> None:
+        self._check_finite()
         state = {name: part.state_dict() for name, part in self.parts.items()}
         self.checkpoint.parent.mkdir(parents=True, exist_ok=True)
         partial = self.checkpoint.with_suffix(".partial")
         torch.save({"parts": state, "step": self.step, "seconds": self.seconds}, partial)
         partial.replace(self.checkpoint)
+
+    def _check_finite(self) -> None:
+        """A run that has diverged must not replace its last good checkpoint, or give a model."""
+        networks = (part for part in self.parts.values() if isinstance(part, torch.nn.Module))
+        if not all(one.isfinite().all() for network in networks for one in network.parameters()):
+            raise StainQCError(
+                f"Training diverged by step {self.step}: the weights are no longer numbers. "
+                f"{self.checkpoint} was not overwritten."
+            )
 
     def _resume(self) -> None:
         try:

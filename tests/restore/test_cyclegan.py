@@ -10,10 +10,10 @@ from stainqc import Scan, UsageError, examine, open_slide
 from stainqc.learn import export_onnx
 from stainqc.testing import Stroke, make_slide
 from stainqc_plugins.restore.cyclegan import commands, recipe
-from stainqc_plugins.restore.cyclegan.batches import Batches
 from stainqc_plugins.restore.cyclegan.correction import CycleGanCorrection
 from stainqc_plugins.restore.cyclegan.networks import discriminator, generator
-from stainqc_plugins.restore.cyclegan.patches import Sources, cut_patches
+from stainqc_plugins.restore.patches.batches import Batches
+from stainqc_plugins.restore.patches.cutting import Sources, cut_patches
 
 CPU = torch.device("cpu")
 STROKES = {
@@ -148,9 +148,3 @@ def test_tiles_join_exactly(averaging):
     for tile in whole.tiles(97, 140):
         part = tile & whole
         assert (averaging.read(part, corrected=True) == corrected[part.within(whole)]).all()
-
-
-def test_another_kind_of_model_is_refused(averaging, tmp_path):
-    export_onnx(PatchMean(), tmp_path / "other.onnx", {"x": torch.zeros(1, 3, 8, 8)})
-    with pytest.raises(UsageError, match="train cyclegan"):
-        CycleGanCorrection(averaging, tmp_path / "other.onnx")

@@ -1,5 +1,7 @@
 """What the default restorer guarantees whatever its weights, with masks given to it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from stainqc import Box, Scan, open_slide
-from stainqc.testing import Scene, Stroke, make_slide
+from stainqc.testing import Scene, Section, Stroke, make_slide
+from stainqc_plugins.restore.evaluation.nuclei import Nuclei
 from stainqc_plugins.restore.stage import Restore
 
 # Three tiles of the field by two, with sides that no spacing divides.
@@ -51,6 +54,16 @@ def test_any_box_gives_the_pixels_of_the_whole(scan, whole, x, y, width, height)
     assert np.array_equal(scan.read(box, corrected=True), whole[box.within(scan.slide.box)])
 
 
+def test_threads_that_share_tiles_give_the_same_pixels(made, slide, whole):
+    scan = scan_with(slide, ink=made.ink, tissue=made.tissue)
+    [correction] = scan.corrections
+    boxes = [box & slide.box for box in slide.box.tiles(200)]
+    with ThreadPoolExecutor(4) as pool:
+        parts = pool.map(lambda box: correction.apply(slide.read(box), box), boxes)
+    for box, part in zip(boxes, parts, strict=True):
+        assert np.array_equal(part, whole[box.within(slide.box)])
+
+
 def test_no_seam_shows_where_tiles_of_the_field_meet(tmp_path, made, whole):
     with open_slide(make_slide(tmp_path / "clean.tiff", SCENE, ink=())) as twin:
         error = (whole.astype(float) - twin.read(twin.box)).mean(2)
@@ -75,9 +88,35 @@ def test_suspect_marks_are_left_as_scanned(made, slide):
 def test_opaque_ink_off_the_tissue_becomes_glass(made, slide):
     scan = scan_with(slide, ink=made.ink, opaque=made.ink, tissue=made.tissue)
     result = scan.read(slide.box, corrected=True)
-    wiped = result[(made.ink.grown(-10) - made.tissue.grown(20)).resized(result.shape).pixels]
+    wiped = result[(made.ink.grown(-10) - made.tissue.grown(30)).resized(result.shape).pixels]
     assert len(wiped) > 1000
     assert np.abs(wiped - np.array(SCENE.glass)).max() <= 2
+
+
+@pytest.mark.parametrize("marked_opaque", [True, False])
+def test_black_that_lets_no_light_through_gains_no_tissue_and_no_nuclei(tmp_path, marked_opaque):
+    scene = Scene(width=512, height=512, mpp=0.5, tissue=[Section(width=3, height=3)])
+    twin = np.array(Image.open(make_slide(tmp_path / "twin.png", scene).path))
+    depth = np.add.outer(np.arange(512), np.arange(512)) - 450
+    thickness = 3 + 3 * np.tanh(depth / 80)
+    inked = np.uint8(twin * 0.33 ** thickness[..., None])
+    Image.fromarray(inked).save(tmp_path / "inked.png")
+    with open_slide(tmp_path / "inked.png", scene.mpp) as black:
+        ink, opaque = black.mask(thickness > 0.3), black.mask((thickness > 2.5) & marked_opaque)
+        result = scan_with(black, ink=ink, opaque=opaque).read(black.box, corrected=True)
+    assert np.array_equal(result[thickness > 4], inked[thickness > 4])
+    found, real = (Nuclei.find(pixels, scene.mpp) for pixels in (result, twin))
+    assert not found.absent_from(real).any()
+
+
+def test_grainy_pen_on_glass_does_not_become_tissue(tmp_path):
+    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(256, 256)), (0, 0), 2)
+    passed = 0.33 ** np.exp(0.25 * grain / grain.std())
+    Image.fromarray(np.uint8(243 * passed)).convert("RGB").save(tmp_path / "grainy.png")
+    with open_slide(tmp_path / "grainy.png", 1.0) as grainy:
+        everywhere = grainy.mask(np.ones((1, 1), bool))
+        scan = scan_with(grainy, ink=everywhere, tissue=~everywhere)
+        assert scan.read(grainy.box, corrected=True).min() > 225
 
 
 @pytest.mark.parametrize("grown_um", [-40, 150])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from stainqc import UsageError, examine
-from stainqc.learn import Chance, jpeg_compressed, lay_ink
+from stainqc import StainQCError, UsageError, examine
+from stainqc.learn import Chance, Training, jpeg_compressed, lay_ink
 from stainqc.testing import Scene, Stroke, make_slide
 from stainqc_plugins.restore.commands import train
 from stainqc_plugins.restore.training.material import gather
@@ -52,6 +52,17 @@ def test_a_folder_without_slides_is_refused(tmp_path):
 def test_a_start_that_is_no_restorer_is_refused(tmp_path, lab):
     with pytest.raises(UsageError, match="not a model made by"):
         train(tmp_path / "ours.onnx", clean=[lab.path], start_from=lab.path)
+
+
+def test_a_run_that_diverges_keeps_its_last_good_checkpoint(tmp_path):
+    network, checkpoint = torch.nn.Linear(1, 1), tmp_path / "run.checkpoint"
+    list(Training(checkpoint, {"network": network}, steps=1))
+    good = checkpoint.read_bytes()
+    resumed = Training(checkpoint, {"network": network}, steps=2)
+    torch.nn.init.constant_(network.weight, torch.nan)
+    with pytest.raises(StainQCError, match="diverged by step 2"):
+        list(resumed)
+    assert checkpoint.read_bytes() == good
 
 
 def test_ink_changes_only_what_it_covers():

@@ -29,9 +29,9 @@ def train(
     """Train the CycleGAN of Venkatesh et al. on your own slides. Run it again to resume."""
     from stainqc.learn import best_device
 
+    from ..patches.batches import Batches
+    from ..patches.cutting import Sources, cut_patches
     from . import recipe
-    from .batches import Batches
-    from .patches import Sources, cut_patches
 
     sources = Sources.under(slides, clean or (), mpp)
     cut = cut_patches(sources, out / "patches", patches)

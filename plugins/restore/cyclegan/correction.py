@@ -6,11 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from stainqc import Box, Correction, Pixels, Scan, UsageError
+from stainqc import Box, Correction, Pixels, Scan
+
+from ..layout import PATCH
 
 MODEL = Path(__file__).with_name("cyclegan.onnx")
 KIND = "cyclegan"
-PATCH = 128
 STRIDE = 100
 
 _BATCH = 16
@@ -23,13 +24,11 @@ class CycleGanCorrection(Correction):
 
     margin = PATCH - 1
 
-    def __init__(self, scan: Scan, model_path: Path = MODEL) -> None:
+    def __init__(self, scan: Scan, model_path: Path) -> None:
         self._model = scan.model(model_path)
-        facts = self._model.metadata
-        if facts.get("kind") != KIND:
-            raise UsageError(f"{model_path.name} was not made by `stainqc train cyclegan`.")
+        steps = self._model.metadata["steps"]
         self.description = (
-            f"Ink removed by a CycleGAN ({model_path.name}, {facts['steps']} training steps). "
+            f"Ink removed by a CycleGAN ({model_path.name}, {steps} training steps). "
             "The pixels where ink was are generated, and may show texture that is not on the slide."
         )
         self._slide = scan.slide.box

@@ -6,10 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stainqc.learn import Training, export_onnx
+from stainqc.learn import Training, export_onnx, recorded
 
-from .batches import Batches
-from .correction import KIND, PATCH
+from ..layout import PATCH
+from ..patches.batches import Batches
+from .correction import KIND
 from .networks import discriminator, generator
 
 GENERATOR_RATE = 2e-4
@@ -30,14 +31,13 @@ class History:
         self._kept: Tensor | None = None
 
     def mixed(self, fakes: Tensor) -> Tensor:
-        kept = fakes[:0] if self._kept is None else self._kept
-        swapped = min(int((torch.rand(len(fakes)) < 0.5).sum()), len(kept))
-        if len(kept) < _HISTORY:
-            self._kept = torch.cat([kept, fakes])[:_HISTORY]
-            return fakes
-        kept = kept[torch.randperm(len(kept), device=kept.device)]
-        self._kept = torch.cat([fakes[:swapped], kept[swapped:]])
-        return torch.cat([kept[:swapped], fakes[swapped:]])
+        if self._kept is None:
+            self._kept = fakes[torch.arange(_HISTORY, device=fakes.device) % len(fakes)]
+        slots = torch.randint(_HISTORY, (len(fakes),), device=fakes.device)
+        swapped = torch.rand_like(fakes[:, :1, :1, :1]) < 0.5
+        earlier = self._kept[slots]
+        self._kept.index_copy_(0, slots, torch.where(swapped, fakes, earlier))
+        return torch.where(swapped, earlier, fakes)
 
 
 class CycleGan:
@@ -47,11 +47,13 @@ class CycleGan:
         self.clean_critic, self.ink_critic = discriminator(width), discriminator(width)
         self.generators = nn.ModuleList([self.remover, self.adder]).to(device)
         self.discriminators = nn.ModuleList([self.clean_critic, self.ink_critic]).to(device)
-        self.adam = torch.optim.Adam(self.generators.parameters(), GENERATOR_RATE, _BETAS)
+        self.device, on_gpu = device, device.type == "cuda"
+        self.adam = torch.optim.Adam(
+            self.generators.parameters(), GENERATOR_RATE, _BETAS, fused=True, capturable=on_gpu
+        )
         self.sgd = torch.optim.SGD(self.discriminators.parameters(), DISCRIMINATOR_RATE, _MOMENTUM)
         self._cleaned, self._marked = History(), History()
-        on_gpu = device.type == "cuda"
-        self._precision = torch.autocast(device.type, torch.bfloat16, enabled=on_gpu)
+        self._precision = torch.autocast(device.type, torch.bfloat16, on_gpu, cache_enabled=False)
         self._at_once = max(torch.cuda.mem_get_info()[0] // _MEMORY_A_PAIR, 1) if on_gpu else 2
 
     def step(self, inked: Tensor, clean: Tensor) -> dict[str, Tensor]:
@@ -81,7 +83,8 @@ class CycleGan:
             telling = _told(self.clean_critic, clean, self._cleaned.mixed(cleaned.detach()))
             telling += _told(self.ink_critic, inked, self._marked.mixed(marked.detach()))
         (share * telling).backward()
-        return {"adversarial": fooling, "cycle": cycle, "identity": identity, "critics": telling}
+        losses = {"adversarial": fooling, "cycle": cycle, "identity": identity, "critics": telling}
+        return {name: loss.detach() for name, loss in losses.items()}
 
 
 def _off(scores: Tensor, target: float) -> Tensor:
@@ -104,19 +107,25 @@ def train(
 ) -> None:
     """Writes the generator that removes ink. Neither learning rate decays."""
     torch.backends.cudnn.benchmark = True
-    parts = {name: getattr(gan, name) for name in ("generators", "discriminators", "adam", "sgd")}
+    names = "generators", "discriminators", "adam", "sgd"
+    parts = {name: getattr(gan, name) for name in names}
     training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)
+    # A checkpoint brings this setting from the device that wrote it.
+    gan.adam.param_groups[0]["capturable"] = gan.device.type == "cuda"
+
+    def drawn() -> Tensor:
+        return 2 * torch.cat([batches.inked(batch), batches.clean(batch)]) - 1
+
+    patches = drawn()
+    learn = recorded(lambda: training.show(**gan.step(*patches.chunk(2))), gan.device)
     for _ in training:
-        training.show(**gan.step(2 * batches.inked(batch) - 1, 2 * batches.clean(batch) - 1))
-    export(gan, model, training.step)
-
-
-def export(gan: CycleGan, model: Path, steps: int) -> None:
+        patches.copy_(drawn())
+        learn()
     export_onnx(
         _InLevels(gan.remover),
         model,
         {"inked": torch.zeros(1, 3, PATCH, PATCH)},
         any_size=False,
         half_weights=True,
-        metadata={"kind": KIND, "steps": str(steps)},
+        metadata={"kind": KIND, "steps": str(training.step)},
     )

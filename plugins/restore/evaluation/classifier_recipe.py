@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stainqc.learn import AugmentationRanges, Training, best_device, export_onnx
+from stainqc.learn import AugmentationRanges, Training, best_device, export_onnx, recorded
 
-from ..cyclegan.batches import Batches
-from ..cyclegan.correction import PATCH
-from ..cyclegan.patches import Sources, cut_patches
-from ..cyclegan.places import INK_CATEGORIES, OTHER_INK
+from ..layout import PATCH
+from ..patches.batches import Batches
+from ..patches.cutting import Sources, cut_patches
+from ..patches.places import INK_CATEGORIES, OTHER_INK
 from .classifier import KIND, signature
 from .resnet import resnet50
 
@@ -56,9 +56,10 @@ def train(
     minutes: float | None,
     batch: int,
 ) -> None:
+    torch.backends.cudnn.benchmark = True
     device = best_device()
     network = InkClassifier().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimizer = torch.optim.Adam(network.parameters(), RATE)
+    optimizer = torch.optim.Adam(network.parameters(), fused=True)
     batches = Batches(
         patches,
         device,
@@ -71,22 +72,29 @@ def train(
     labels = (torch.arange(2 * half, device=device) < half).float()
     parts = {"network": network, "optimizer": optimizer}
     training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)
-    for _ in training:
-        # The paper keeps the rate for 100 epochs; a short run must settle at the end.
-        optimizer.param_groups[0]["lr"] = RATE * min(3 * (1 - training.progress), 1)
-        pictures = torch.cat([batches.inked(half), batches.clean(half)])
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
-            logits = network.logits(pictures.contiguous(memory_format=torch.channels_last))
+    rate, on_gpu = torch.zeros((), device=device), device.type == "cuda"
+    optimizer.param_groups[0].update(lr=rate, capturable=on_gpu)
+
+    def drawn() -> Tensor:
+        return torch.cat([batches.inked(half), batches.clean(half)])
+
+    def learn() -> None:
+        with torch.autocast(device.type, torch.bfloat16, on_gpu, cache_enabled=False):
+            logits = network.logits(pictures)
         loss = functional.binary_cross_entropy_with_logits(logits.float(), labels)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        training.show(loss=loss)
-    export(network, slides, model, training.step)
+        training.show(loss=loss.detach())
 
-
-def export(network: InkClassifier, slides: Sequence[str], model: Path, steps: int) -> None:
-    """The model lists its training slides, so that it is never tested on one."""
-    facts = {"kind": KIND, "steps": str(steps), "slides": json.dumps(list(slides))}
+    pictures = drawn().contiguous(memory_format=torch.channels_last)
+    learn_once = recorded(learn, device)
+    for _ in training:
+        # The paper keeps the rate for 100 epochs; a short run must settle at the end.
+        rate.fill_(RATE * min(3 * (1 - training.progress), 1))
+        pictures.copy_(drawn())
+        learn_once()
+    # The model lists its training slides, so that it is never tested on one.
+    facts = {"kind": KIND, "steps": str(training.step), "slides": json.dumps(list(slides))}
     inputs = {"patches": torch.zeros(1, 3, PATCH, PATCH)}
     export_onnx(network, model, inputs, any_size=False, half_weights=True, metadata=facts)

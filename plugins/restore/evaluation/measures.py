@@ -10,7 +10,7 @@ from skimage.color import deltaE_ciede2000, rgb2lab
 
 from stainqc import Box, Pixels
 
-from ..cyclegan.correction import PATCH
+from ..layout import PATCH
 from .classifier import Classifier
 from .nuclei import COARSEST_MPP, Nuclei
 from .trials import Field, Trial

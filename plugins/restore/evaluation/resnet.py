@@ -17,6 +17,8 @@ class Bottleneck(nn.Module):
             nn.ReLU(inplace=True),
             _normalized(width, outputs, 1),
         )
+        # Each block starts as the identity, which a short training gains much from (Goyal et al.).
+        nn.init.zeros_(self.residual[-1][-1].weight)  # type: ignore[index]
         self.shortcut = (
             _normalized(inputs, outputs, 1, stride) if inputs != outputs else nn.Identity()
         )

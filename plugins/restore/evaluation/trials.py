@@ -14,9 +14,9 @@ from pydantic import ValidationError
 
 from stainqc import Box, Pixels, Scan, Settings, UsageError, examine, geojson, open_slide
 
-from ..cyclegan.correction import PATCH
-from ..cyclegan.generated_ink import inked, scanned
-from ..cyclegan.places import (
+from ..layout import PATCH
+from ..patches.generated_ink import inked, scanned
+from ..patches.places import (
     GLASS_LEVEL,
     OTHER_INK,
     TISSUE,

@@ -4,41 +4,56 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .draws import blurred, resized
+from ..layout import SIGMA_HINT
+from .draws import blurred
 from .examples import Examples
+from .opponents import opponents
 
 _PATCH = 8
+# As in ΔE94, the eye forgives more error on a strong colour, and more in chroma than in hue.
+_CHROMA_FORGIVEN, _HUE_FORGIVEN = 3.0, 1.2
+# Pixels, the casts and blotches that show at a lower zoom, and dullness.
+_WEIGHTS = 2.5, 2.2, 2.0
 
 
 def restored(field: Tensor, batch: Examples) -> Tensor:
     """What the correction does with a field, in a form that has a gradient."""
-    smooth = blurred(field, batch.hints[:, 6, None, None, None])
-    red, green, blue, offset = (
-        resized(smooth, batch.scanned.shape[-1]).unflatten(1, (3, 4)).unbind(2)
-    )
+    smooth = blurred(field, batch.hints[:, SIGMA_HINT, None, None, None])
+    red, green, blue, offset = batch.scored.of_smooth(smooth).unflatten(1, (3, 4)).unbind(2)
     r, g, b = batch.scanned.split(1, 1)
-    return offset + red * r + green * g + blue * b
+    return offset.addcmul(red, r).addcmul(green, g).addcmul(blue, b)
 
 
-def loss(result: Tensor, batch: Examples) -> Tensor:
-    """Pixels, then the casts and blotches that show at a lower zoom, then dullness."""
+def loss(result: Tensor, clean: Tensor, weight: Tensor) -> Tensor:
     # Overshooting a white that the scanner clipped is no error.
-    result = torch.where(batch.clean >= 1, result.clamp_max(1), result)
-    error = (result - batch.clean) * batch.weight
-    casts = functional.avg_pool2d(error, _PATCH)
-    dullness = (_contrast(result) - _contrast(batch.clean)).abs()
-    dullness = dullness * functional.avg_pool2d(batch.weight, _PATCH)
+    result = opponents(torch.where(clean >= 1, result.clamp_max(1), result))
+    clean = opponents(clean)
+    error = _as_seen(result - clean, clean) * weight
     # Squared within a patch, or the thin walls of fat would cost less erased than kept.
-    patches = (functional.avg_pool2d(_with_hues(error) ** 2, _PATCH) + 1e-6).sqrt()
-    return 1.5 * patches.mean() + 1.7 * _with_hues(casts).abs().mean() + 0.8 * dullness.mean()
+    pixels = _length(_pooled(error.square()))
+    casts = _length(_pooled(error).square())
+    dullness = _length((_contrast(result) - _contrast(clean)).square()) * _pooled(weight)
+    errors = zip(_WEIGHTS, (pixels, casts, dullness), strict=True)
+    return torch.stack([share * one.mean() for share, one in errors]).sum()
 
 
-def _with_hues(pictures: Tensor) -> Tensor:
-    """The channels and their differences, since the eye is harder on hue than on brightness."""
-    return torch.cat([pictures, pictures - pictures.roll(1, 1)], 1)
+def _as_seen(error: Tensor, colour: Tensor) -> Tensor:
+    """The error in lightness, chroma and hue."""
+    (lightness, a, b), (_, red, yellow) = error.split(1, 1), colour.split(1, 1)
+    red = red + 1e-3
+    chroma = torch.hypot(red, yellow).clamp_min(1e-6)
+    along = (a * red + b * yellow) / (chroma * (1 + _CHROMA_FORGIVEN * chroma))
+    across = (b * red - a * yellow) / (chroma * (1 + _HUE_FORGIVEN * chroma))
+    return torch.cat([lightness, along, across], 1)
 
 
 def _contrast(pictures: Tensor) -> Tensor:
-    pictures = _with_hues(pictures)
-    mean, square = (functional.avg_pool2d(power, _PATCH) for power in (pictures, pictures**2))
-    return ((square - mean**2).clamp_min(0) + 1e-5).sqrt()
+    return ((_pooled(pictures.square()) - _pooled(pictures).square()).clamp_min(0) + 1e-5).sqrt()
+
+
+def _length(squares: Tensor) -> Tensor:
+    return (squares.sum(1, keepdim=True) + 1e-6).sqrt()
+
+
+def _pooled(pictures: Tensor) -> Tensor:
+    return functional.avg_pool2d(pictures, _PATCH)

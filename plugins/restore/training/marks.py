@@ -52,6 +52,14 @@ def thickness(draws: Draws, edges: tuple[float, float], covered: float) -> Tenso
     return layers * amount * draws.sometimes(0.97)
 
 
+def grain(draws: Draws) -> Tensor:
+    """The logarithm of the unevenness of pigment that has dried in grains."""
+    side = draws.side
+    sizes = [draws.bumps(side, side // size) * draws.between(0, 1) ** 2 for size in (2, 4, 10)]
+    specks = (sizes[1] - 1).clamp_min(0) * draws.between(0, 2)
+    return (torch.stack(sizes).sum(0) + specks) * draws.between(0.1, 0.6)
+
+
 def found_mask(draws: Draws, total: Tensor) -> Tensor:
     """A mask too tight or too loose, which may miss parts of a mark or take in clean tissue."""
     side = total.shape[-1]

@@ -2,38 +2,26 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 import structlog
 
-from stainqc import Box, Mask, Pixels, Slide, StainQCError, UsageError, examine, open_slide
+from stainqc import Box, Mask, Slide, StainQCError, UsageError, examine, open_slide
 
 from .. import zones
 from .real_strokes import stroke_patches
+from .tissue import Material, Picture
 
 log = structlog.get_logger()
 
 _DOWNSAMPLES = (1, 4, 16)
-_LARGEST_SIDE, _SMALLEST_SIDE = 768, 96
+_LARGEST_SIDE, _SMALLEST_SIDE = 1280, 96
 _MOST_A_ZOOM = 6
 _STROKES_MPP = 25.0
 # With their zoomed copies these take about 1.5 GB.
 _MOST_PIXELS = 90_000_000
-
-
-class Picture(NamedTuple):
-    pixels: Pixels
-    mpp: float
-
-
-@dataclass
-class Material:
-    pictures: list[Picture] = field(default_factory=list)
-    strokes: list[np.ndarray] = field(default_factory=list)
 
 
 def gather(inked: Sequence[Path], clean: Sequence[Path], mpp: float | None) -> Material:

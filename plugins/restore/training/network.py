@@ -1,22 +1,23 @@
 """A U-Net that looks at an inked picture and answers with a field of colour transforms."""
 
-import itertools
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ..layout import PIXELS_A_NODE
+from .levels import HINT_WIDTH, Levels, enlarged
+from .second_look import SecondLook, node_pixels
 
 _WIDTHS = (32, 48, 64, 96, 128)
-_HINT_WIDTH = 128
 # Added before a logarithm, so that noise in a dead channel does not pass for contrast.
 _DARK = 0.02
 # Directions in which the stain's density varies less than this are outside its plane.
 _STAIN_VARIANCE = 0.002
 
 
-class Restorer(nn.Module):
+class Restorer(Levels):
     """`picture` is RGB and the ink mask, `stain` is samples × RGB, all from 0 to 1.
 
     `hints` are the glass's RGB, whether it was seen, whether the stain was, log2 of how much finer
@@ -25,13 +26,13 @@ class Restorer(nn.Module):
     """
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(_WIDTHS, light=1)
         first = _WIDTHS[0]
         self.samples = nn.Sequential(nn.Conv1d(3, 32, 1), nn.ReLU())
         self.hints = nn.Sequential(
-            nn.Linear(7 + 3 + 9 + 32, _HINT_WIDTH),
+            nn.Linear(7 + 3 + 9 + 32, HINT_WIDTH),
             nn.ReLU(),
-            nn.Linear(_HINT_WIDTH, _HINT_WIDTH),
+            nn.Linear(HINT_WIDTH, HINT_WIDTH),
             nn.ReLU(),
         )
         self.texture = nn.Sequential(
@@ -39,18 +40,12 @@ class Restorer(nn.Module):
         )
         self.colours = nn.Conv2d(10, first, 2, 2)
         self.extremes = nn.Conv2d(6, first, 1)
-        pairs = list(itertools.pairwise(_WIDTHS))
-        self.encoders = nn.ModuleList(_Block(width, light=width == first) for width in _WIDTHS)
-        self.downs = nn.ModuleList(nn.Conv2d(fine, coarse, 2, 2) for fine, coarse in pairs)
-        self.whole = nn.Sequential(nn.Linear(_WIDTHS[-1], _HINT_WIDTH), nn.ReLU())
-        self.middle = _Block(_WIDTHS[-1])
-        self.ups = nn.ModuleList(nn.Conv2d(coarse, 2 * fine, 1) for fine, coarse in pairs)
-        self.decoders = nn.ModuleList(_Block(width, light=width == first) for width, _ in pairs)
         self.sharp_head = nn.Conv2d(first, 5 * 4, 1)
         self.smooth_head = nn.Conv2d(first, 21, 1)
         with torch.no_grad():
             for weights in (*self.sharp_head.parameters(), *self.smooth_head.parameters()):
                 weights.mul_(0.05)
+        self.second_look = SecondLook(first)
 
     def forward(self, picture: Tensor, stain: Tensor, hints: Tensor) -> Tensor:
         glass = hints[:, :3, None, None]
@@ -70,9 +65,17 @@ class Restorer(nn.Module):
         if features.is_cuda:
             # In the usual order, a GPU enlarges small maps one channel after another.
             features = features.contiguous(memory_format=torch.channels_last)
-        features = self._through_levels(features, told)
-        edges = node_density - _doubled(cell_density)
-        return self._field(features, edges, glass)
+        features = self.through_levels(features, told)
+        field, trust = self._field(features, node_density - enlarged(cell_density), glass)
+
+        restored = _applied([column[:, :, None] for column in field], node_pixels(picture[:, :3]))
+        samples = (stain - hints[:, None, :3]).transpose(1, 2) * hints[:, 4:5, None]
+        change = self.second_look(restored, trust, features, samples, told)
+        second = change.reshape(-1, 3, 4, change.shape[2], change.shape[3]).unbind(2)
+        *linear, offset = field
+        columns = [column + _mixed(second, column) for column in linear]
+        columns.append(offset + _applied(second, offset) + glass)
+        return torch.stack(columns, 2).flatten(1, 2)
 
     def _told(self, stain: Tensor, hints: Tensor) -> tuple[Tensor, Tensor]:
         """The hints as one vector, and the matrix that keeps what the stain cannot explain."""
@@ -87,24 +90,15 @@ class Restorer(nn.Module):
         scaled = torch.cat([15 * (hints[:, :3] - 0.95), hints[:, 3:6], hints[:, 6:] / 3], 1)
         return self.hints(torch.cat([scaled, summary], 1)), off_plane
 
-    def _through_levels(self, features: Tensor, told: Tensor) -> Tensor:
-        skips = [self.encoders[0](features, told)]
-        for down, encoder in zip(self.downs, list(self.encoders)[1:], strict=True):
-            skips.append(encoder(down(skips[-1]), told))
-        features = skips.pop()
-        told = told + self.whole(features.mean((2, 3)))
-        features = self.middle(features, told)
-        for up, decoder in zip(list(self.ups)[::-1], list(self.decoders)[::-1], strict=True):
-            # The pen's colour, known at a coarse level, decides how fine detail is to be read.
-            gain, shift = _doubled(up(features)).chunk(2, 1)
-            features = decoder(skips.pop() * (1 + gain.tanh()) + shift, told)
-        return features
+    def _field(self, features: Tensor, edges: Tensor, glass: Tensor) -> tuple[list[Tensor], Tensor]:
+        """Divide by the ink, mix the channels, then fade to bare glass or to no change.
 
-    def _field(self, features: Tensor, edges: Tensor, glass: Tensor) -> Tensor:
-        """Divide by the ink, mix the channels, then fade to bare glass or to no change."""
+        It gives the columns of matrices whose results are less the glass's colour, and the share of
+        each node that is restored tissue.
+        """
         sharp = functional.pixel_shuffle(self.sharp_head(features).contiguous(), 2)
         ink, bare, changed = sharp.split([3, 1, 1], 1)
-        smooth = _doubled(self.smooth_head(features).contiguous())
+        smooth = enlarged(self.smooth_head(features).contiguous())
         follow, mixing, offset = smooth.split([9, 9, 3], 1)
         gain = (ink + (_rows(follow) * edges[:, None]).sum(2)).clamp(-1, 4).exp()
         identity = torch.eye(3, device=glass.device)[..., None, None]
@@ -113,31 +107,21 @@ class Restorer(nn.Module):
         changed = torch.sigmoid(3 * changed + 2)
         tissue = changed * torch.sigmoid(3 - 3 * bare)
         matrix = mixing * (gain * tissue)[:, None] + identity * (1 - changed)[:, None]
-        offset = offset * tissue + glass * (changed - tissue)
-        return torch.cat([matrix, offset[:, :, None]], 2).flatten(1, 2)
+        offset = offset * tissue + glass * (changed - tissue - 1)
+        return [*matrix.unbind(2), offset], tissue
 
 
-class _Block(nn.Module):
-    """A residual pair of convolutions, steered by the hints."""
+def _mixed(columns: Sequence[Tensor], colours: Tensor) -> Tensor:
+    r, g, b = colours.split(1, 1)
+    return columns[0] * r + columns[1] * g + columns[2] * b
 
-    def __init__(self, width: int, *, light: bool = False) -> None:
-        super().__init__()
-        self.steer = nn.Linear(_HINT_WIDTH, 2 * width)
-        self.first = nn.Conv2d(width, width, 3, padding=1)
-        self.second = nn.Conv2d(width, width, 1 if light else 3, padding=0 if light else 1)
 
-    def forward(self, features: Tensor, told: Tensor) -> Tensor:
-        gain, shift = self.steer(told)[..., None, None].chunk(2, 1)
-        inner = self.first(features) * (1 + gain.tanh()) + shift
-        return features + self.second(inner.relu())
+def _applied(columns: Sequence[Tensor], colours: Tensor) -> Tensor:
+    return _mixed(columns, colours) + columns[3]
 
 
 def _density(light: Tensor, glass: Tensor) -> Tensor:
     return (glass + _DARK).log() - (light + _DARK).log()
-
-
-def _doubled(features: Tensor) -> Tensor:
-    return functional.interpolate(features, scale_factor=2.0, mode="bilinear")
 
 
 def _rows(nine: Tensor) -> Tensor:

@@ -1,87 +1,131 @@
 """Endless clean tissue from a few pictures: cut, mirrored, joined and stained afresh."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from stainqc import Pixels, resize
 from stainqc.learn import mix_channels
 
 from ..layout import USUAL_GLASS
 from .draws import Draws
-from .material import Picture
+from .views import Scored, View
 
 _ZOOMS = (1.6, 1.0, 1.0, 0.7, 0.5, 0.35, 0.25)
-_SMALLEST_SIDE, _FULL_WEIGHT_SIDE = 96, 512
+_SMALLEST_SIDE, _FULL_WEIGHT_SIDE = 96, 1024
 _CELLS_MPP = 4.0
+# A picture with this many of the network's pixels along a side hardly repeats itself.
+_FEW_MIRRORS = 128
 # Haematoxylin, eosin and what neither explains, as columns of optical density.
 _DYES = ((0.65, 0.17, 0.53), (0.71, 0.89, -0.37), (0.27, 0.42, 0.76))
+_PARTING = ((1.0, -1.0, 0.0), (-1.0, 1.0, 0.0), (0.0, 0.0, 0.0))
 _DAB = (0.3, 0.57, 0.77)
 # A picture whose brightest pixels are darker than this is taken to show no glass.
 _PALEST_TISSUE = 215
 
 
+class Picture(NamedTuple):
+    pixels: Pixels
+    mpp: float
+
+
+@dataclass
+class Material:
+    pictures: list[Picture] = field(default_factory=list)
+    strokes: list[np.ndarray] = field(default_factory=list)
+
+
 class Tissue:
     def __init__(self, pictures: Sequence[Picture], device: torch.device) -> None:
         self.device = device
-        pixels, places, glasses, weights, start = [], [], [], [], 0
+        pixels, places, glasses, facts, start = [], [], [], [], 0
         for picture, mpp in pictures:
             shortest = min(picture.shape[:2])
             zooms = [zoom for zoom in _ZOOMS if zoom >= 1 or zoom * shortest >= _SMALLEST_SIDE]
             glass = _glass_of(picture)
+            stained = float((picture[::4, ::4, 1] < 0.9 * glass[1]).mean())
             for zoom in zooms:
                 height, width = (round(side * zoom) for side in picture.shape[:2])
-                pixels.append(torch.tensor(resize(picture, (height, width))).flatten(0, 1))
+                padded = cv2.cvtColor(resize(picture, (height, width)), cv2.COLOR_RGB2RGBA)
+                pixels.append(torch.from_numpy(padded).view(torch.int32).flatten())
                 places.append((start, height, width))
                 glasses.append(glass)
-                weight = min(shortest, _FULL_WEIGHT_SIDE) / len(zooms)
-                shows_cells = mpp <= _CELLS_MPP and zoom >= 0.5
-                weights.append((weight, weight if shows_cells else weight / 100))
+                weight = min(shortest, _FULL_WEIGHT_SIDE) * (0.15 + stained) / len(zooms)
+                facts.append((weight, zoom * shortest, mpp <= _CELLS_MPP and zoom >= 0.5))
                 start += height * width
-        self._pixels = torch.cat(pixels).to(device).T.contiguous()
+        # One number a pixel, so that each is fetched in one go.
+        self._pixels = torch.cat(pixels).to(device)
         self._places = torch.tensor(places, device=device)
         self._glasses = torch.tensor(np.array(glasses), dtype=torch.float32, device=device)
-        shares = torch.tensor(weights, device=device).cumsum(0)
-        self._shares = (shares / shares[-1])[:-1].T.contiguous()
+        self._weights, self._sides, self._shows_cells = torch.tensor(facts).to(device).T
         self._dyes = torch.tensor(_DYES, device=device)
         self._to_dyes = self._dyes.inverse()[None]
+        self._parting = torch.tensor(_PARTING, device=device)
         self._dab = torch.tensor(_DAB, device=device)
 
-    def amounts(self, draws: Draws, side: int, close: bool) -> Tensor:
-        """How much of each of three dyes lies on each pixel. `close` views show cells."""
-        lots = torch.rand(draws.count, device=draws.device)
-        chosen = torch.searchsorted(self._shares[int(close)], lots)
+    def amounts(self, draws: Draws, view: View, scored: Scored) -> Tensor:
+        """How much of each of three dyes lies on each scored pixel."""
+        side = scored.side
         broad, fine = draws.bumps(side, 4, 6), draws.bumps(side, 24, 3)
         ragged = broad[:, :3] + draws.between(0.02, 0.3, 3) * fine
-        spots = torch.where(
-            ragged[:, :1] > 0.3, self._spots(chosen, draws, side), self._spots(chosen, draws, side)
-        )
-        light = self._pixels[:, spots[:, 0]].transpose(0, 1) + 1.0
+        chosen = self._chosen(draws, view)
+        other = torch.where(draws.sometimes(0.16).flatten() > 0, chosen.roll(1), chosen)
+        joined = functional.interpolate(ragged[:, :1], scored.scan_side) > 0.3
+        spots = torch.where(joined, *(self._spots(one, draws, scored) for one in (other, chosen)))
+        pixels = self._pixels[spots[:, 0, ..., None]].view(torch.uint8).permute(0, 3, 1, 2)
+        light = scored.of_scan(pixels)[:, :3].contiguous() + 1
         density = ((self._glasses[chosen][..., None, None] + 1) / light).log().clamp_min(-0.02)
+        # Labs differ in how far nuclei stand out, as well as in their dyes.
+        density *= (2 * density.mean(1, keepdim=True).clamp_min(0.05)) ** draws.normal(0.1)
 
         shore = torch.where(draws.sometimes(0.4) > 0, draws.between(-0.8, 1.2), 9.0)
-        covered = ((shore - ragged[:, 1:2]) * side / 8).sigmoid() * draws.sometimes(0.96)
+        covered = ((shore - ragged[:, 1:2]) * side / 8).sigmoid()
         dense = ((ragged[:, 2:] - draws.between(0.8, 4)) * side / 16).sigmoid()
         patchy = draws.between(0, 0.25) * (broad[:, 3:] + 0.3 * fine[:, :1])
+        # Nests and stroma: regions with edges sharper than any ink's, each with dyes of its own.
+        regions = (4 * draws.bumps(side, 9) + fine[:, 1:2]).tanh()
+        patchy += regions * draws.sometimes(0.5) * (draws.normal(0.14, 3) + draws.normal(0.14))
         strength = (patchy + dense * (draws.normal(0.3, 3) + 0.3)).exp()
-        return mix_channels(self._to_dyes, density) * (covered * strength)
+        # Scanners differ in how far apart they show the two dyes.
+        parted = (
+            torch.eye(3, device=self.device) + draws.between(-0.1, 0.2)[:, 0] * self._parting
+        ) @ self._to_dyes
+        amounts = mix_channels(parted, density) * scored.of_smooth(covered * strength)
+        if view.whole_slide:
+            # Cells that the picture averages away: only a true inverse keeps their dyes apart.
+            spread = draws.between(0, 0.6, 2) * draws.sometimes(0.85)
+            cells = spread * draws.bumps(side, side // 5, 2) - 0.35 * spread**2
+            amounts[:, :2, :, side:] *= cells.exp()
+        return amounts
 
     def dyes(self, draws: Draws, unusual: Tensor) -> Tensor:
         """count × 3 × 3: a lab's H&E, or where `unusual` is 1, DAB or a special stain."""
         dyes = self._dyes.repeat(draws.count, 1, 1)
-        others = torch.nn.functional.normalize(torch.rand_like(dyes) + 0.1)
+        others = functional.normalize(torch.rand_like(dyes) + 0.1)
         others[..., 1] = torch.lerp(others[..., 1], self._dab, draws.sometimes(0.6)[:, 0, 0])
         others[..., 0] = torch.lerp(others[..., 0], dyes[..., 0], draws.sometimes(0.8)[:, 0, 0])
         others[..., 2] = 0.5 * dyes[..., 2]
         dyes = torch.lerp(dyes, others, unusual[:, 0]) * (1 + 0.07 * torch.randn_like(dyes))
         return dyes * (draws.normal(0.2, 3) + draws.between(-0.5, 0.25)).exp()[..., 0].mT
 
-    def _spots(self, chosen: Tensor, draws: Draws, side: int) -> Tensor:
+    def _chosen(self, draws: Draws, view: View) -> Tensor:
+        """A picture for each example. One that must be mirrored many times is seldom taken."""
+        weights = self._weights * (self._sides / (view.shrink * _FEW_MIRRORS)).clamp_max(1) ** 3
+        if view.close:
+            weights = weights * (self._shows_cells + 0.01)
+        shares = (weights / weights.sum()).cumsum(0)[:-1]
+        return torch.searchsorted(shares, torch.rand(draws.count, device=draws.device))
+
+    def _spots(self, chosen: Tensor, draws: Draws, scored: Scored) -> Tensor:
         """Indices of a square cut from each chosen picture, which is mirrored at its edges."""
         start, height, width = self._places[chosen].T[..., None, None, None]
-        steps = torch.arange(side, device=draws.device)
+        steps = torch.arange(scored.scan_side, device=draws.device)
 
         def mirrored(length: Tensor) -> Tensor:
             along = ((draws.between(0, 2) * length).long() + steps) % (2 * length)
