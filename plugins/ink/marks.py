@@ -20,6 +20,8 @@ _DUST_MM = 0.22
 _RAGGED, _VERY_RAGGED = 0.3, 0.45
 _GRAINY, _VERY_GRAINY = 0.1, 0.2
 _CRUMB_SHARE = 0.05
+# Even the broadest dye has more than this share of its pixels beside glass.
+_COASTAL_SHARE = 0.01
 # A pool of blood is less elongated than this.
 _STROKE_ELONGATION = 3.5
 # A lesser mark this many pixels from a stroke is a dry or faint part of it.
@@ -52,7 +54,9 @@ def sort_marks(
 
     blood = in_tissue & compact & ~marks.reaches_the_frame & reddish
     fold = in_tissue & stain_coloured & (score < _CERTAIN) & ~marks.half_hidden
-    dye = _like_dye(marks, width_mm)
+    # Dye marks a margin, so a clear stroke that keeps away from the glass is not dye.
+    inland = marks.mean(dilated(~tissue, _BESIDE)) < _COASTAL_SHARE
+    dye = _like_dye(marks, width_mm) & ~(inland & (score >= _CERTAIN) & (width_mm >= _HAIRLINE_MM))
 
     sure = (score >= _SURE) & ~(coverslip | harmless | blood | fold | dye)
     beside = marks.mean(dilated(marks.pixels_of(sure), _BESIDE)) > 0

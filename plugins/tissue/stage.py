@@ -26,6 +26,8 @@ SHIPPED_MODEL = Path(__file__).with_name("tissue.onnx")
 _USUAL_MPP = 16.0
 # In a field a fraction of a millimetre wide, a piece this large is the subject, not debris.
 _SUBJECT_SHARE = 0.01
+# Such a field may hold less than `min_area_mm2` if it is this full. Debris on glass fills less.
+_FILLED_SHARE = 0.05
 # Without a scale, less than this share of the scan is no tissue.
 _LEAST_SHARE = 0.0002
 
@@ -85,7 +87,7 @@ class Tissue(Stage):
                 "area covers it, then rescan."
             )
         elif found.get("area_mm2", np.inf) < limits.min_area_mm2 and not (
-            is_field and found["share"] >= _SUBJECT_SHARE
+            is_field and found["share"] >= _FILLED_SHARE
         ):
             yield rescan(
                 f"Almost no tissue was found: {found['area_mm2']:.3f} mm². Check that the scanned "

@@ -83,7 +83,7 @@ def _levels(model: Model, picture: Pixels) -> dict[str, NDArray[np.uint8]]:
 
 
 def _carry_across_wide_ink(picture: Pixels, levels: Mapping[str, NDArray[np.uint8]]) -> None:
-    """Opaque ink goes on as far as it stays dark, and hides tissue if tissue runs into it."""
+    """Opaque ink goes on as far as it stays dark, and hides tissue unless glass lies around it."""
     dim = cv2.inRange(picture, (0, 0, 0), (_DIM,) * 3)
     wide = cv2.morphologyEx(dim, cv2.MORPH_OPEN, np.ones((_WIDE, _WIDE), np.uint8)) > 0
     if not wide.any():
@@ -98,5 +98,5 @@ def _carry_across_wide_ink(picture: Pixels, levels: Mapping[str, NDArray[np.uint
             continue
         ink[piece] = opaque[piece] = 255
         rim = dilated(piece, 2 * _RIM) & ~dilated(piece, _RIM)
-        if 2 * np.count_nonzero(closed(tissue > 127, _RIM)[rim]) > np.count_nonzero(rim):
+        if 2 * np.count_nonzero(closed(tissue > 127, _RIM)[rim]) >= np.count_nonzero(rim):
             tissue[piece] = 255

@@ -58,10 +58,13 @@ def test_restorable_ink_is_found_named_and_passes_with_a_note(tmp_path, colour):
     [
         Stroke(colour="green", thickness=0.35),
         Stroke(colour=(0.5, 0.2, 0.65)),
+        Stroke(colour=(0.76, 0.58, 0.42)),
+        Stroke(colour=(0.96, 0.6, 0.2)),
+        Stroke(colour=(0.95, 0.88, 0.3)),
         Stroke([(0.5, 0.5)], "black", width_um=350),
         Stroke([(0.06, 0.08)], "red", width_um=350),
     ],
-    ids=["faint", "purple", "dot on tissue", "dot on glass"],
+    ids=["faint", "purple", "pale brown", "orange", "yellow", "dot on tissue", "dot on glass"],
 )
 def test_faint_ink_odd_colours_and_dots_are_found(tmp_path, stroke):
     slide = make_slide(tmp_path / "a.tiff", SMALL, ink=[stroke])
@@ -79,7 +82,7 @@ def test_ink_is_found_on_fields_and_thumbnails(tmp_path, mpp, width):
     slide = make_slide(tmp_path / "a.png", SMALL, width=width, mpp=mpp, tissue=filled, ink=[stroke])
     ink = found(slide, mpp)[0].masks["ink"]
     assert ink.share_of(slide.ink) > 0.98
-    assert dice(ink, slide.ink) > 0.82
+    assert dice(ink, slide.ink) > 0.85
 
 
 def test_two_pens_are_reported_by_their_shares(tmp_path):
@@ -146,8 +149,8 @@ def test_blood_that_a_red_stroke_crosses_is_left(tmp_path):
     stroke = Stroke([(0.05, 0.36), (0.95, 0.36)], "red")
     slide = make_slide(tmp_path / "a.tiff", SMALL, tissue=[Section(), blood], ink=[stroke])
     ink = found(slide)[0].masks["ink"]
-    assert ink.share_of(slide.ink) > 0.9
-    assert not ink - slide.ink.grown(12)
+    assert ink.share_of(slide.ink) > 0.97
+    assert not ink - slide.ink.grown(8)
 
 
 def test_the_rubbed_end_of_a_stroke_is_ink_too(tmp_path):
@@ -159,7 +162,7 @@ def test_the_rubbed_end_of_a_stroke_is_ink_too(tmp_path):
         picture[:100, 360:][worn] = SMALL.glass
 
     ink = found(redrawn(slide, rub), SMALL.mpp)[0].masks["ink"].resized((480, 640)).pixels
-    assert ink[35:60, 380:560].mean() > 0.9
+    assert ink[35:60, 380:560].mean() > 0.95
 
 
 def test_a_red_spot_inside_tissue_is_left_and_goes_to_review(tmp_path):
@@ -220,8 +223,7 @@ def test_real_margin_dye_coverslip_edges_and_dab_are_not_ink(real_data, name, mp
     assert not found(real_data / name, mpp)[0].masks["ink"]
 
 
-# The red pen is partly rubbed off.
-@pytest.mark.parametrize(("colour", "recall"), [("black", 0.99), ("green", 0.99), ("red", 0.8)])
+@pytest.mark.parametrize(("colour", "recall"), [("black", 0.99), ("green", 0.99), ("red", 0.94)])
 def test_real_pen_is_found_where_histoqc_marks_it(real_data, colour, recall):
     truth = Image.open(real_data / f"ink/histoqc/pen_{colour}_mask.png").convert("L")
     marked = np.array(truth) > 127
@@ -246,6 +248,48 @@ def test_black_that_flare_has_lifted_is_opaque_close_up(tmp_path):
     field = make_slide(tmp_path / "a.png", width=512, height=512, mpp=0.5, retouch=cover)
     with examine(field, mpp=0.5, stages=["ink"]) as scan:
         assert scan.masks["opaque"].resized((512, 512)).pixels[:, :300].mean() > 0.95
+
+
+def test_tissue_that_runs_under_wide_opaque_ink_is_hidden_not_absent(tmp_path):
+    slide = make_slide(tmp_path / "a.png", SMALL, mpp=0.5, tissue=[Section(width=2, height=2)])
+    path = redrawn(slide, lambda picture: cv2.circle(picture, (0, 0), 620, (22, 22, 25), -1))
+    findings, (_, flag) = found(path, 0.5)
+    hidden = (np.array(Image.open(path)).max(2) <= 25).mean()
+    assert findings.measurements["opaque_tissue_share"] == pytest.approx(hidden, abs=0.03)
+    assert flag.verdict == Verdict.REVIEW
+
+
+def test_grainy_pen_on_bare_glass_is_opaque_and_no_tissue(tmp_path):
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[:256, :256]
+    grain = cv2.GaussianBlur(rng.normal(size=(256, 256)), (0, 0), 2) * 2
+    inside = 130 + 15 * np.sin(x / 20) - y
+    thickness = (inside > 0) * (0.9 + inside.clip(0, 60) / 80) * np.exp(grain)
+    picture = 250 * np.array([0.38, 0.35, 0.28]) ** thickness[..., None]
+    Image.fromarray(cv2.blur(picture, (3, 3)).astype(np.uint8)).save(tmp_path / "a.png")
+    with examine(tmp_path / "a.png", stages=["ink"], mpp=1) as scan:
+        assert not scan.masks["tissue"]
+        assert scan.masks["opaque"].resized(inside.shape).pixels[inside > 3].mean() > 0.97
+
+
+def test_a_dark_mass_of_thick_tissue_and_blood_is_not_ink(tmp_path):
+    mass = Section(0.1, 0.5, 1.3, 2, 3, (0.9, 1.3, 0.8), (0.45, 1.1, 0.8))
+    slide = make_slide(tmp_path / "a.png", SMALL, mpp=1, tissue=[mass])
+    assert not found(slide, 1)[0].masks["ink"]
+
+
+def test_a_real_dark_red_mass_goes_to_review_unchanged(real_data):
+    findings, (flag,) = found(real_data / "ink/tile-cleanup/tiles/red_16.jpeg", 1)
+    assert (bool(findings.masks["ink"]), flag.verdict) == (False, Verdict.REVIEW)
+
+
+@pytest.mark.parametrize(
+    ("name", "mpp", "colour"),
+    [("thumb-blue-brown-green.png", 40, "brown"), ("biopsy-blue-spot.jpg", 2, "blue")],
+)
+def test_real_brown_pen_and_a_dot_are_ink(real_data, name, mpp, colour):
+    findings, _ = found(real_data / "ink/assorted" / name, mpp)
+    assert findings.parameters["colours"][colour] > 0.3
+    assert findings.measurements["suspect_tissue_share"] < 0.001
 
 
 def test_a_setting_selects_the_circled_model(tmp_path):

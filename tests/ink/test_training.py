@@ -32,6 +32,13 @@ def test_plain_labels_agree_with_the_truth_and_cover_most_of_it(inked):
         assert (labels[truth] == 255).mean() > 0.8
 
 
+def test_pale_brown_pen_on_glass_is_not_labelled_as_free_of_ink(tmp_path):
+    stroke = Stroke([(0.1, 0.1), (0.8, 0.15)], (0.76, 0.58, 0.42), 300)
+    slide = make_slide(tmp_path / "a.png", THUMBNAIL, ink=[stroke])
+    labels = plain_ink(np.array(Image.open(slide.path)))
+    assert (labels[slide.ink.resized(labels.shape).pixels] == 0).mean() < 0.1
+
+
 def test_only_strokes_on_bare_glass_are_lifted(inked):
     thickness = lift_strokes(np.array(Image.open(inked.path)))
     assert thickness[24, 96] == pytest.approx(1, abs=0.3)

@@ -48,7 +48,7 @@ def test_ink_on_glass_is_not_tissue_and_tissue_under_ink_is(tmp_path):
     strokes = [Stroke([(0.05, 0.06), (0.95, 0.06)], "red"), Stroke([(0, 0.5), (1, 0.5)], "green")]
     slide = make_slide(tmp_path / "a.tiff", SMALL, ink=strokes)
     tissue, _, _ = found(slide)
-    assert tissue.share_of(slide.ink - slide.tissue) < 0.06
+    assert tissue.share_of(slide.ink - slide.tissue) < 0.03
     assert tissue.share_of(slide.ink & slide.tissue) > 0.97
 
 
@@ -71,6 +71,27 @@ def test_an_empty_scan_needs_a_rescan(tmp_path, content, mpp):
     assert (flag.verdict, flag.reason[:19]) == (Verdict.RESCAN, "No tissue was found")
 
 
+@pytest.mark.parametrize(("size", "verdicts"), [(0.17, [Verdict.RESCAN]), (0.35, [])])
+def test_a_speck_in_a_close_field_is_not_enough_tissue(tmp_path, size, verdicts):
+    speck = Section(width=size, height=size)
+    tissue, _, flags = found(make_slide(tmp_path / "a.tiff", SMALL, mpp=0.5, tissue=[speck]))
+    assert tissue.share > 0.015
+    assert [flag.verdict for flag in flags] == verdicts
+
+
+@pytest.mark.parametrize(
+    ("name", "mpp"),
+    [
+        ("artefacts/glass/blank_glass_2.png", 1),
+        ("ink/rescans-mayo/p4_clean.png", 0.3),
+        ("ink/histoqc/pen_black.png", 25),
+        ("ink/tile-cleanup/tiles/black_7.jpeg", 1),
+    ],
+)
+def test_real_debris_and_pen_on_glass_need_a_rescan(real_data, name, mpp):
+    assert [flag.verdict for flag in found(real_data / name, mpp)[2]] == [Verdict.RESCAN]
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (2, 700), (50, 50)])
 def test_tiny_pictures_are_measured(tmp_path, shape):
     _, measured, _ = found(saved(np.full((*shape, 3), 245, np.uint8), tmp_path), 1)
@@ -88,7 +109,7 @@ def test_small_fragments_are_kept_at_any_scale(tmp_path, mpp):
     slide = make_slide(tmp_path / "a.tiff", scene)
     tissue, measured, flags = found(slide)
     assert len(tissue.regions()) == 4
-    assert dice(tissue, slide.tissue) > 0.97
+    assert dice(tissue, slide.tissue) > 0.975
     assert (measured["discarded_mm2"], flags) == (0, [])
 
     tissue, measured, _ = found(slide, debris_mm2=0.1)

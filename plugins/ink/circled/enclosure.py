@@ -18,7 +18,7 @@ _MOST_EDGE = 0.42
 _MOST_EDGE_WITH_GAPS = 0.25
 # A line that has closed may bridge gaps this many times wider, for its other lobes. Then it is
 # spent, so that it encloses nothing together with the next ring or the handwriting beside it.
-_SPENT_AFTER = 3
+_SPENT_AFTER = 5
 # Once a line has enclosed this share of the picture, which the loop of a letter never does, a space
 # counts only if ink is this share of its outline, or dots are all that mark it.
 _LEAST_RING, _LEAST_LINED = 0.01, 0.45
