@@ -67,9 +67,9 @@ def labelled(bitmap: Bitmap, connectivity: int = 8) -> tuple[np.ndarray, np.ndar
 
 def large_pieces(bitmap: Bitmap, least_area: float) -> Bitmap:
     labels, stats = labelled(bitmap)
-    return (stats[:, cv2.CC_STAT_AREA] >= least_area).take(labels) & bitmap
+    return (stats[:, cv2.CC_STAT_AREA] >= least_area)[labels] & bitmap
 
 
 def pieces_meeting(bitmap: Bitmap, seeds: Bitmap) -> Bitmap:
     count, labels = cv2.connectedComponents(bitmap.view(np.uint8))
-    return (np.bincount(labels[seeds], minlength=count) > 0).take(labels) & bitmap
+    return (np.bincount(labels[seeds], minlength=count) > 0)[labels] & bitmap

@@ -50,8 +50,9 @@ def pen_colours(picture: Pixels, ink: Bitmap, tissue: Bitmap) -> dict[str, float
 
 
 def _sampled(where: Bitmap) -> NDArray[np.intp]:
-    places = np.flatnonzero(where)
-    return places[:: len(places) // _SAMPLE + 1]
+    step = np.count_nonzero(where) // _SAMPLE + 1
+    places = np.flatnonzero(where.ravel()[::step]) * step
+    return places if len(places) else np.flatnonzero(where)
 
 
 def _typical(colours: np.ndarray, where: Bitmap, otherwise: tuple[int, ...]) -> np.ndarray:

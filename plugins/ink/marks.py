@@ -22,6 +22,8 @@ _GRAINY, _VERY_GRAINY = 0.1, 0.2
 _CRUMB_SHARE = 0.05
 # Even the broadest dye has more than this share of its pixels beside glass.
 _COASTAL_SHARE = 0.01
+# However faint or narrow, a mark that covers this share of the picture may be pen.
+_WIDESPREAD = 0.05
 # A pool of blood is less elongated than this.
 _STROKE_ELONGATION = 3.5
 # A lesser mark this many pixels from a stroke is a dry or faint part of it.
@@ -50,7 +52,8 @@ def sort_marks(
     dense_stain = stain_coloured & (score < _SURE)
     dust = compact & (width_mm < _DUST_MM) & (marks.density.min(0) > 0.55 * marks.density.max(0))
     dust &= ~marks.reaches_the_frame  # such a mark may be a short stretch of a long stroke
-    harmless = hairline | dense_stain | dust | (marks.area < _LEAST_PIXELS)
+    widespread = marks.area > _WIDESPREAD * marked.size
+    harmless = (hairline | dense_stain) & ~widespread | dust | (marks.area < _LEAST_PIXELS)
 
     blood = in_tissue & compact & ~marks.reaches_the_frame & reddish
     fold = in_tissue & stain_coloured & (score < _CERTAIN) & ~marks.half_hidden
@@ -58,10 +61,10 @@ def sort_marks(
     inland = marks.mean(dilated(~tissue, _BESIDE)) < _COASTAL_SHARE
     dye = _like_dye(marks, width_mm) & ~(inland & (score >= _CERTAIN) & (width_mm >= _HAIRLINE_MM))
 
-    sure = (score >= _SURE) & ~(coverslip | harmless | blood | fold | dye)
+    sure = (score >= _SURE) & ~(coverslip | harmless | hairline | blood | fold | dye)
     beside = marks.mean(dilated(marks.pixels_of(sure), _BESIDE)) > 0
     pen = sure | beside & ~(coverslip | dye)
-    large = marks.area * (pixel_mm or np.inf) ** 2 >= _LEAST_DOUBTFUL_MM2
+    large = widespread | (marks.area * (pixel_mm or np.inf) ** 2 >= _LEAST_DOUBTFUL_MM2)
     return marks.pixels_of(pen), marks.pixels_of(large & ~(pen | coverslip | harmless))
 
 

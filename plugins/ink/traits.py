@@ -17,20 +17,21 @@ class Traits:
 
     def __init__(self, picture: Pixels, marked: Bitmap) -> None:
         self._picture, self._marked = picture, marked
-        self._pieces, stats = labelled(marked)
-        self.count = len(stats)
-        self._places = np.nonzero(marked)
-        self._labels = self._pieces[self._places]
-        self.area = np.maximum(stats[:, cv2.CC_STAT_AREA], 1)
+        self._labels, stats = labelled(marked)
+        # Only the marked pixels' values are kept, since an overview may have tens of millions.
+        self._labels = self._labels[marked]
+        self.count, self.area = len(stats), np.maximum(stats[:, cv2.CC_STAT_AREA], 1)
         self._sides = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]]
         # A mark may go on beyond the frame, so the frame is not its edge.
-        self._depth = np.minimum(distance_to(~marked), max(marked.shape))
+        depth = distance_to(~marked)
+        self._depth = np.minimum(depth[marked], max(marked.shape))
+        highest = cv2.dilate(depth, np.ones((3, 3), np.uint8), depth)[marked]
+        self._on_ridge = self._depth >= np.minimum(highest, max(marked.shape)) - 0.3
+        (rows, columns), (height, width) = np.nonzero(marked), marked.shape
+        self._to_frame = np.minimum.reduce([rows + 1, height - rows, columns + 1, width - columns])
 
-    def mean(self, values: np.ndarray, where: Bitmap | None = None) -> np.ndarray:
-        where = self._marked if where is None else where
-        labels = self._pieces[where]
-        counts = np.maximum(np.bincount(labels, minlength=self.count), 1)
-        return np.bincount(labels, values[where], self.count) / counts
+    def mean(self, picture: np.ndarray) -> np.ndarray:
+        return self._mean(picture[self._marked])
 
     def pixels_of(self, chosen: Bitmap) -> Bitmap:
         pixels = np.zeros_like(self._marked)
@@ -40,12 +41,7 @@ class Traits:
     @cached_property
     def width(self) -> np.ndarray:
         """That of the widest disc inside it."""
-        rows, columns = self._places
-        height, width = self._marked.shape
-        to_frame = np.minimum(
-            np.minimum(rows + 1, height - rows), np.minimum(columns + 1, width - columns)
-        )
-        return 2 * self._greatest(np.minimum(self._depth[self._places], to_frame))
+        return 2 * self._greatest(np.minimum(self._depth, self._to_frame))
 
     @cached_property
     def elongation(self) -> np.ndarray:
@@ -54,14 +50,12 @@ class Traits:
 
     @cached_property
     def reaches_the_frame(self) -> Bitmap:
-        pieces = self._pieces
-        sides = np.concatenate([pieces[0], pieces[-1], pieces[:, 0], pieces[:, -1]])
-        return np.bincount(sides, minlength=self.count) > 0
+        return self._mean(self._to_frame == 1) > 0
 
     @cached_property
     def half_hidden(self) -> Bitmap:
         """Whether the frame cuts it lengthwise, and so hides how wide it is."""
-        return 2 * self._greatest(self._depth[self._places]) > 1.3 * self.width
+        return 2 * self._greatest(self._depth) > 1.3 * self.width
 
     @cached_property
     def lines_the_frame(self) -> Bitmap:
@@ -72,25 +66,26 @@ class Traits:
     @cached_property
     def raggedness(self) -> np.ndarray:
         """How much its width varies along its middle, against the mean. A stroke's is about 0.2."""
-        highest = cv2.dilate(self._depth, np.ones((3, 3), np.uint8))
-        middle = self._marked & (self._depth >= highest - 0.3)
-        mean, square = (self.mean(self._depth**power, middle) for power in (1, 2))
+        mean, square = (self._mean(self._depth**power, self._on_ridge) for power in (1, 2))
         return np.sqrt(np.maximum(square - mean**2, 0)) / np.maximum(mean, 1)
 
     @cached_property
     def grain(self) -> np.ndarray:
         """Fine contrast well inside it, as optical density in the red channel."""
-        density = cv2.GaussianBlur(cv2.log(self._picture[..., 0] + np.float32(8)), (0, 0), 0.7)
-        detail = cv2.absdiff(density, cv2.GaussianBlur(density, (0, 0), 2))
-        return self.mean(detail, self._depth > 2.5)
+        density = cv2.LUT(self._picture[..., 0], np.log(np.arange(256, dtype=np.float32) + 8))
+        fine = cv2.GaussianBlur(density, (0, 0), 0.7, density)[self._marked]
+        coarse = cv2.GaussianBlur(density, (0, 0), 2, density)[self._marked]
+        return self._mean(np.abs(fine - coarse), self._depth > 2.5)
 
     @cached_property
     def density(self) -> np.ndarray:
         """Red, green and blue optical density, as three rows."""
-        values = _DENSITY[self._picture[self._marked]]
-        return (
-            np.array([np.bincount(self._labels, row, self.count) for row in values.T]) / self.area
-        )
+        return np.array([self._mean(row) for row in _DENSITY[self._picture[self._marked]].T])
+
+    def _mean(self, values: np.ndarray, where: Bitmap | slice = slice(None)) -> np.ndarray:
+        labels = self._labels[where]
+        counts = np.maximum(np.bincount(labels, minlength=self.count), 1)
+        return np.bincount(labels, values[where], self.count) / counts
 
     def _greatest(self, values: np.ndarray) -> np.ndarray:
         greatest = np.zeros(self.count)

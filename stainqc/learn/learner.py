@@ -56,7 +56,7 @@ class Learner:
         def learn() -> None:
             self._network.zero_grad()
             value = loss()
-            value.backward()  # type: ignore[no-untyped-call]
+            value.backward()
             nn.utils.clip_grad_norm_(self._network.parameters(), 1.0)
             self._muon.step()
             shown.lerp_(value.detach(), 0.02)

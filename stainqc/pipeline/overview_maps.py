@@ -19,8 +19,8 @@ from .scan import Scan
 # Finer than this, one stroke is wider than all that the network sees.
 _FINEST_MPP = 2.0
 _SMALLEST_SIDE = 192
-# Blocks bound the memory. Both are multiples of the network's stride, so blocks join exactly.
-_BLOCK, _CONTEXT = 1344, 128
+# Blocks bound the memory. These are multiples of the network's stride, so blocks join exactly.
+_BLOCK, _CONTEXT = (1344, 1024), 128
 _STRIDE = 32
 # The network loses track of what lies under ink that is darker than this level over so wide a
 # square. Dense stain can be as dark, but then it calls less than the third share of it opaque.
@@ -70,7 +70,7 @@ def _working_picture(scan: Scan) -> tuple[Pixels, float]:
 def _levels(model: Model, picture: Pixels) -> dict[str, NDArray[np.uint8]]:
     whole = Box(0, 0, picture.shape[1], picture.shape[0])
     levels = {name: np.empty(whole.shape, np.uint8) for name in model.metadata["maps"].split(",")}
-    for tile in whole.tiles(_BLOCK):
+    for tile in whole.tiles(*_BLOCK):
         core, seen = tile & whole, tile.grown(_CONTEXT) & whole
         spare = (0, -seen.height % _STRIDE), (0, -seen.width % _STRIDE), (0, 0)
         block = np.pad(picture[seen.within(whole)], spare, "symmetric")

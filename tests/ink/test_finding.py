@@ -277,6 +277,16 @@ def test_a_dark_mass_of_thick_tissue_and_blood_is_not_ink(tmp_path):
     assert not found(slide, 1)[0].masks["ink"]
 
 
+def test_thin_blue_ink_over_much_of_a_field_is_never_passed_over(real_data, tmp_path):
+    field = Image.open(real_data / "clean/histolab/medium-nuclei-score-level1-2.png").convert("RGB")
+    y, x = np.mgrid[: field.height, : field.width] / field.height
+    thickness = 0.15 / (1 + np.exp(25 * (0.75 - y - 0.7 * x)))
+    inked = np.array(field) * np.array(PENS["blue"]) ** thickness[..., None]
+    Image.fromarray(inked.astype(np.uint8)).save(tmp_path / "a.png")
+    masks = found(tmp_path / "a.png", 0.25)[0].masks
+    assert (masks["ink"] | masks["suspect"]).share > 0.2
+
+
 def test_a_real_dark_red_mass_goes_to_review_unchanged(real_data):
     findings, (flag,) = found(real_data / "ink/tile-cleanup/tiles/red_16.jpeg", 1)
     assert (bool(findings.masks["ink"]), flag.verdict) == (False, Verdict.REVIEW)
