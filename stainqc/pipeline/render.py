@@ -78,7 +78,7 @@ def stored_scan(slide: Slide, judged: Path, settings: Settings) -> Scan:
             raise StaleFindings(f"The {name} stage is no longer installed.")
         stage = known[name](validated(known[name].Settings, record.settings, f"stage.{name}"))
         if stage.corrects() and (stage.version, models_of(stage)) != (record.version, record.model):
-            raise StaleFindings(f"The {name} stage has changed since the slide was judged.")
+            raise StaleFindings(f"The {name} stage has changed since. Run the slide again first.")
         try:
             scan.add(stage, load_findings(judged, report, stage))
         except FileNotFoundError:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from collections import ChainMap
 from pathlib import Path
 
@@ -34,6 +35,7 @@ class Scan:
         self._overviews: dict[float, Pixels] = {}
         self._unasked: list[Stage] = []
         """The stages whose corrections have not been made yet."""
+        self._asking = threading.RLock()
         self._corrections: list[Correction] = []
 
     @property
@@ -82,11 +84,12 @@ class Scan:
 
     @property
     def corrections(self) -> list[Correction]:
-        while self._unasked:
-            stage = self._unasked[0]
-            if correction := stage.correction(self, self.findings[stage.name]):
-                self._corrections.append(correction)
-            del self._unasked[0]
+        with self._asking:
+            while self._unasked:
+                stage = self._unasked[0]
+                if correction := stage.correction(self, self.findings[stage.name]):
+                    self._corrections.append(correction)
+                del self._unasked[0]
         return self._corrections
 
     def add(self, stage: Stage, findings: Findings) -> None:

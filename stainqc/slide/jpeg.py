@@ -1,7 +1,6 @@
 """Decoding and encoding of JPEG tiles."""
 
 import io
-import re
 from dataclasses import dataclass
 
 import imagecodecs
@@ -20,8 +19,6 @@ _SUBSAMPLINGS = {0: (1, 1), 1: (2, 1), 2: (2, 2)}
 _JFIF, _ADOBE = b"\xff\xe0\x00\x10JFIF", b"\xff\xee\x00\x0eAdobe"
 _ADOBE_FIELDS = b"\x00\x64\x00\x00\x00\x00"
 _HEADER_BYTES = 1024
-# Cameras leave a few stray bytes between segments, which is no harm. A spoilt picture leaves many.
-_CORRUPTION = re.compile(r"Corrupt JPEG data: (?!\d\d? extraneous).*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,15 +82,6 @@ def decode_tile(stream: bytes, width: int, height: int, *, rgb: bool) -> Pixels:
     # Given its buffer, a corrupt stream cannot ask for a larger one.
     pixels = simplejpeg.decode_jpeg(stream, buffer=np.empty(3 * width * height, np.uint8))
     return pixels.reshape(height, width, 3)
-
-
-def corruption(image: bytes) -> str | None:
-    """The flaw in a JPEG's pixel data, which Pillow would pass over."""
-    try:
-        simplejpeg.decode_jpeg(image, "gray", min_height=1, min_width=1)
-    except ValueError as error:
-        return found[0] if (found := _CORRUPTION.search(str(error))) else None
-    return None
 
 
 def _quality(percent: float) -> int:

@@ -8,7 +8,8 @@ from PIL import Image, UnidentifiedImageError
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.geometry import Box, Pixels
 
-from .jpeg import JpegStyle, corruption
+from .jpeg import JpegStyle
+from .jpeg_damage import corruption
 from .limits import MAX_PLAIN_PIXELS, check_size
 from .source import MICRONS_PER_INCH, WHITE, Facts, Level, is_printing_resolution
 
@@ -25,7 +26,8 @@ class PlainImage:
             # Given a path, Pillow would map the file, and crash if it were then cut short.
             with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
                 check_size(*image.size, MAX_PLAIN_PIXELS)
-                if image.format == "JPEG" and (flaw := corruption(path.read_bytes())):
+                is_jpeg = image.format in ("JPEG", "MPO")  # a camera may append a second picture
+                if is_jpeg and (flaw := corruption(path.read_bytes())):
                     raise DamagedSlide(f"The image is corrupt. The decoder says: {flaw}.")
                 _refuse_deep_grey(image)
                 image.load()
@@ -38,7 +40,7 @@ class PlainImage:
                     mpp_xy=_scale(image),
                     icc_profile=image.info.get("icc_profile") if "RGB" in image.mode else None,
                 )
-                self.jpeg_style = JpegStyle.of(image) if image.format == "JPEG" else None
+                self.jpeg_style = JpegStyle.of(image) if is_jpeg else None
         except UnidentifiedImageError:
             raise UnsupportedSlide(
                 "The file is neither a slide format that OpenSlide reads nor a PNG, JPEG or "
@@ -60,7 +62,7 @@ class PlainImage:
         return np.zeros((1, 1), np.uint8)
 
     def close(self) -> None:
-        self._image.close()
+        pass
 
 
 def _scale(image: Image.Image) -> tuple[float, float] | None:

@@ -94,13 +94,20 @@ def test_any_corruption_is_read_or_refused_by_name(samples, kind, data):
         assert opened.read(Box(0, 0, 64, 64)).shape == (64, 64, 3)
 
 
-@pytest.mark.parametrize("progressive", [False, True])
-def test_a_gap_inside_a_plain_jpeg_is_damage_and_a_stray_byte_is_not(tmp_path, progressive):
-    Image.fromarray(formats.picture()).save(path := tmp_path / "a.jpg", progressive=progressive)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"progressive": True}, {"restart_marker_rows": 1}, {"format": "MPO", "save_all": True}],
+)
+@pytest.mark.parametrize(
+    ("marker", "spare"), [(b"\xff\xda", 0), (b"\xff\xda", 2), (b"\xff\xd9", 128)]
+)
+def test_a_gap_in_a_plain_jpeg_is_damage_and_spare_bytes_are_not(tmp_path, options, marker, spare):
+    image, path = Image.fromarray(formats.picture()), tmp_path / "a.jpg"
+    image.save(path, append_images=[image.resize((8, 8))], **options)
+    path.write_bytes(path.read_bytes().replace(marker, bytes(spare) + marker, 1))
+    assert open_slide(path).box.shape == (500, 700)
     with spoiled(path, formats.blank_the_middle), pytest.raises(DamagedSlide, match="corrupt"):
         open_slide(path)
-    path.write_bytes(path.read_bytes().replace(b"\xff\xda", b"\0\0\xff\xda", 1))
-    assert open_slide(path).box.shape == (500, 700)
 
 
 def test_what_is_no_slide_is_unsupported(tmp_path):

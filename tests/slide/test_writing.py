@@ -1,4 +1,6 @@
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import openslide
@@ -200,6 +202,21 @@ def test_margins_add_up_across_corrections(tmp_path_factory, x, y):
     with open_slide(path) as slide:
         shifted = read_corrected(slide, [Shift(), Shift()], Box(x, y, 60, 60))
         assert np.array_equal(shifted, slide.read(Box(x - 10, y, 60, 60)))
+
+
+def test_threads_that_read_at_once_get_each_correction_once(tmp_path):
+    class Slow(stainqc.Stage):
+        name = "slow"
+
+        def correction(self, scan, findings):
+            time.sleep(0.05)
+            return Shift()
+
+    with open_slide(write_tiff(tmp_path / "a.tiff")) as slide, ThreadPoolExecutor(4) as threads:
+        scan, box = stainqc.Scan(slide), Box(100, 100, 60, 60)
+        scan.add(Slow(), stainqc.Findings())
+        for read in threads.map(lambda _: scan.read(box, corrected=True), range(4)):
+            assert np.array_equal(read, slide.read(Box(95, 100, 60, 60)))
 
 
 def test_a_sparse_tiff_is_cropped_to_its_tiles_and_keeps_its_holes_in_place(tmp_path, out):
