@@ -37,7 +37,7 @@ def apply_field(
             if row != held:
                 above, below = max(row, 0), min(row + 1, node_rows - 1)
                 held, carried = row, changes
-                changes = field[:, above : below + 1, nodes[0, 0] : nodes[1, -1] + 1].any()
+                changes = bool(field[:, above : below + 1, nodes[0, 0] : nodes[1, -1] + 1].any())
                 if changes:
                     upper, lower = lower, upper
                     if not carried:

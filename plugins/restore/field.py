@@ -14,15 +14,15 @@ from . import zones
 from .layout import PIXELS_A_NODE, SIDE_STEP
 from .limits import Limits
 from .prediction import Predictor
-from .tile_cache import TileCache
+from .tile_cache import NOTHING, Piece, TileCache
 
 # In nodes: the distance between tiles, and how far each reaches into its neighbours.
-_STRIDE, _OVERLAP = 144, 8
+_STRIDE, _OVERLAP = 176, 8
 _SIDE = _STRIDE + 2 * _OVERLAP
 # In nodes: the network sees this far around a tile's ink, and no less than it was trained on.
 _CONTEXT, _LEAST_SEEN = 12, 64
-# A render works along rows and needs three of them. Each tile takes 1.2 MB.
-_ROWS_KEPT, _MOST_TILES_KEPT = 3, 96
+# A render works along rows and needs two of them. Each tile takes up to 1.8 MB.
+_ROWS_KEPT, _MOST_TILES_KEPT = 2, 64
 
 
 class Field:
@@ -53,30 +53,23 @@ class Field:
     def over(self, nodes: Box) -> np.ndarray:
         """12 × height × width, for a box of nodes inside `self.nodes`."""
         cells = (nodes.grown(_OVERLAP) & self.nodes).tiles(_STRIDE)
-        wanted = [(tile, tile & nodes) for tile in (cell.grown(_OVERLAP) for cell in cells)]
-        wanted = [
-            pair for pair in wanted if pair[1] and self.touches(self._predictor.pixels(pair[1]))
-        ]
-        # A thread first works out the tiles that no other has begun, and waits only after that.
-        found = [self._tiles.part(tile, part, wait=False) for tile, part in wanted]
+        tiles = [cell.grown(_OVERLAP) for cell in cells]
+        tiles = [tile for tile in tiles if self.touches(self._predictor.pixels(tile & nodes))]
         field = np.zeros((12, *nodes.shape), np.float32)
-        for (tile, part), values in zip(wanted, found, strict=True):
-            field[:, *part.within(nodes)] += (
-                self._tiles.part(tile, part) if values is None else values
-            )
+        for part, values in self._tiles.pieces(tiles, nodes):
+            if part:
+                field[:, *part.within(nodes)] += values
         return field
 
-    def _worked_out(self, tile: Box) -> np.ndarray:
-        field = np.zeros((12, *tile.shape), np.float32)
+    def _worked_out(self, tile: Box) -> Piece:
         share = self._limits.shares(self._reach, tile) * self._fade(tile)
         x, y, width, height = cv2.boundingRect((share > 0).view(np.uint8))
         if not (inked := Box(tile.x + x, tile.y + y, width, height) & self.nodes):
-            return field
+            return NOTHING
         seen = self._view_of(inked)
         picture = self._predictor.picture(seen)
         change = self._limits.change(self._predictor.matrices(picture, seen), picture, seen)
-        field[:, *inked.within(tile)] = change[:, *inked.within(seen)] * share[inked.within(tile)]
-        return field
+        return Piece(inked, change[:, *inked.within(seen)] * share[inked.within(tile)])
 
     def _view_of(self, inked: Box) -> Box:
         """A box around the ink, of a size that the network takes, inside the slide."""

@@ -3,43 +3,63 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from stainqc import Box
 
 
+class Piece(NamedTuple):
+    """The field over a box of nodes."""
+
+    nodes: Box
+    values: np.ndarray
+
+    def cut(self, wanted: Box) -> "Piece":
+        if not (nodes := self.nodes & wanted):
+            return NOTHING
+        return Piece(nodes, self.values[:, *nodes.within(self.nodes)].copy())
+
+
+NOTHING = Piece(Box(0, 0, 0, 0), np.empty((12, 0, 0), np.float32))
+
+
 class TileCache:
     """One block of memory holds them all: kept one by one, they fragment the heap threefold."""
 
-    def __init__(self, work_out: Callable[[Box], np.ndarray], count: int, side: int) -> None:
+    def __init__(self, work_out: Callable[[Box], Piece], count: int, side: int) -> None:
         self._work_out = work_out
-        self._tiles = np.empty((count, 12, side, side), np.float32)
-        self._slots: OrderedDict[Box, int] = OrderedDict()
+        self._memory = np.empty((count, 12 * side**2), np.float32)
+        self._kept: OrderedDict[Box, tuple[int, Piece]] = OrderedDict()
         self._begun: set[Box] = set()
         self._changed = threading.Condition()
 
-    def part(self, tile: Box, part: Box, *, wait: bool = True) -> np.ndarray | None:
-        """Each tile is worked out once. None means that another thread is at it."""
-        with self._changed:
-            if not self._changed.wait_for(lambda: tile not in self._begun, None if wait else 0):
-                return None
-            if tile in self._slots:
-                self._slots.move_to_end(tile)
-                return self._tiles[self._slots[tile], :, *part.within(tile)].copy()
-            self._begun.add(tile)
-        field = None
+    def pieces(self, tiles: list[Box], wanted: Box) -> list[Piece]:
+        """Each tile is worked out once. A thread waits for another only when it has none left."""
+        found: dict[Box, Piece] = {}
+        while missing := [tile for tile in tiles if tile not in found]:
+            with self._changed:
+                free = self._changed.wait_for(lambda: set(missing) - self._begun)
+                if (tile := free.pop()) in self._kept:
+                    self._kept.move_to_end(tile)
+                    found[tile] = self._kept[tile][1].cut(wanted)
+                    continue
+                self._begun.add(tile)
+            found[tile] = self._worked_out(tile).cut(wanted)
+        return [found[tile] for tile in tiles]
+
+    def _worked_out(self, tile: Box) -> Piece:
         try:
-            field = self._work_out(tile)
+            piece = self._work_out(tile)
+            with self._changed:
+                full = len(self._kept) == len(self._memory)
+                slot = self._kept.popitem(last=False)[1][0] if full else len(self._kept)
+                values = self._memory[slot, : piece.values.size].reshape(piece.values.shape)
+                values[:] = piece.values
+                self._kept[tile] = slot, Piece(piece.nodes, values)
         finally:
             with self._changed:
-                if field is not None:
-                    self._keep(tile, field)
                 self._begun.remove(tile)
                 self._changed.notify_all()
-        return field[:, *part.within(tile)]
-
-    def _keep(self, tile: Box, field: np.ndarray) -> None:
-        full = len(self._slots) == len(self._tiles)
-        slot = self._slots.popitem(last=False)[1] if full else len(self._slots)
-        self._tiles[slot], self._slots[tile] = field, slot
+        return piece

@@ -14,7 +14,7 @@ from stainqc.testing import Scene, Section, Stroke, make_slide
 from stainqc_plugins.restore.evaluation.nuclei import Nuclei
 from stainqc_plugins.restore.stage import Restore
 
-# Three tiles of the field by two, with sides that no spacing divides.
+# Two tiles of the field by two, with sides that no spacing divides.
 SCENE = Scene(width=1301, height=803, mpp=2.0, ink=[Stroke(((0, 0.5), (1, 0.7)))])
 
 

@@ -77,7 +77,8 @@ class Tissue:
         chosen = self._chosen(draws, view)
         other = torch.where(draws.sometimes(0.16).flatten() > 0, chosen.roll(1), chosen)
         joined = functional.interpolate(ragged[:, :1], scored.scan_side) > 0.3
-        spots = torch.where(joined, *(self._spots(one, draws, scored) for one in (other, chosen)))
+        first, second = (self._spots(one, draws, scored) for one in (other, chosen))
+        spots = torch.where(joined, first, second)
         pixels = self._pixels[spots[:, 0, ..., None]].view(torch.uint8).permute(0, 3, 1, 2)
         light = scored.of_scan(pixels)[:, :3].contiguous() + 1
         density = ((self._glasses[chosen][..., None, None] + 1) / light).log().clamp_min(-0.02)
