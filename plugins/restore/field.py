@@ -52,14 +52,20 @@ class Field:
 
     def over(self, nodes: Box) -> np.ndarray:
         """12 × height × width, for a box of nodes inside `self.nodes`."""
-        cells = (nodes.grown(_OVERLAP) & self.nodes).tiles(_STRIDE)
-        tiles = [cell.grown(_OVERLAP) for cell in cells]
-        tiles = [tile for tile in tiles if self.touches(self._predictor.pixels(tile & nodes))]
+        # A render goes rightwards and down.
+        ahead = Box(nodes.x, nodes.y, nodes.width + 2 * _STRIDE, nodes.height + _STRIDE // 2)
+        pieces = self._tiles.pieces(self._inked(nodes), nodes, lambda: set(self._inked(ahead)))
         field = np.zeros((12, *nodes.shape), np.float32)
-        for part, values in self._tiles.pieces(tiles, nodes):
+        for part, values in pieces:
             if part:
                 field[:, *part.within(nodes)] += values
         return field
+
+    def _inked(self, nodes: Box) -> list[Box]:
+        """The tiles that may change any of these nodes."""
+        cells = (nodes.grown(_OVERLAP) & self.nodes).tiles(_STRIDE)
+        tiles = (cell.grown(_OVERLAP) for cell in cells)
+        return [tile for tile in tiles if self.touches(self._predictor.pixels(tile & nodes))]
 
     def _worked_out(self, tile: Box) -> Piece:
         share = self._limits.shares(self._reach, tile) * self._fade(tile)

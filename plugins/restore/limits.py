@@ -50,7 +50,8 @@ class Limits:
         """Whole up to the mask's own edge and a node beyond it, and fading out from there."""
         whole = np.minimum(2 * cv2.dilate(kept, _square(1)), 1)
         sigma = _EDGE_UM / self._node_um
-        if not (reach := round(2 * sigma)):
+        if (reach := int(2 * sigma)) == 0:
+            # From one such node to the next is soft enough.
             return whole
         return np.maximum(whole, cv2.GaussianBlur(cv2.dilate(whole, _square(reach)), (0, 0), sigma))
 

@@ -35,12 +35,15 @@ class TileCache:
         self._begun: set[Box] = set()
         self._changed = threading.Condition()
 
-    def pieces(self, tiles: list[Box], wanted: Box) -> list[Piece]:
-        """Each tile is worked out once. A thread waits for another only when it has none left."""
+    def pieces(self, tiles: list[Box], wanted: Box, ahead: Callable[[], set[Box]]) -> list[Piece]:
+        """Each tile is worked out once. A thread that would wait works on those `ahead` instead."""
         found: dict[Box, Piece] = {}
-        while missing := [tile for tile in tiles if tile not in found]:
+        while missing := set(tiles) - found.keys():
             with self._changed:
-                free = self._changed.wait_for(lambda: set(missing) - self._begun)
+                while not (
+                    free := missing - self._begun or ahead() - self._begun - set(self._kept)
+                ):
+                    self._changed.wait()
                 if (tile := free.pop()) in self._kept:
                     self._kept.move_to_end(tile)
                     found[tile] = self._kept[tile][1].cut(wanted)
