@@ -30,6 +30,11 @@ def own_reference(scan: Scan) -> dict[str, np.ndarray]:
         found = _reference(pixels, bare) | found
         if "stain" in found:
             break
+    if "glass" not in found:
+        # A small field may show glass only in the ink's fringe, which dims the nearer half of it.
+        marked = scan.masks["ink"] | scan.masks["suspect"] | tissue
+        bare = overview[(scanned - marked).resized(overview.shape).pixels]
+        found |= _reference(bare[:0], bare[bare.min(1).argsort()[len(bare) // 2 :]])
     return found
 
 

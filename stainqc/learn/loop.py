@@ -84,6 +84,20 @@ class Training:
         by_time = self.seconds / (60 * self.minutes) if self.minutes else 0.0
         return min(max(self.step / self.steps, by_time), 1.0)
 
+    def shared_rate(self, *optimizers: torch.optim.Optimizer) -> torch.Tensor:
+        """One learning rate, 0 at first, which a recorded step follows when it is changed in place.
+
+        It also suits the optimizers to their device, whichever wrote the checkpoint.
+        """
+        rate = torch.zeros((), device=optimizers[0].param_groups[0]["params"][0].device)
+        for optimizer in optimizers:
+            for group in optimizer.param_groups:
+                group.update(lr=rate, capturable=rate.is_cuda)
+            for state in optimizer.state.values():
+                if "step" in state:
+                    state["step"] = state["step"].to(rate.device)
+        return rate
+
     def show(self, **figures: torch.Tensor | float) -> None:
         """Figures for the progress line. Tensors are read only when shown, so a GPU never waits."""
         self._figures = figures

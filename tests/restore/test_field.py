@@ -109,6 +109,16 @@ def test_black_that_lets_no_light_through_gains_no_tissue_and_no_nuclei(tmp_path
     assert not found.absent_from(real).any()
 
 
+def test_wiped_ink_takes_the_colour_of_the_little_glass_that_a_field_shows(tmp_path):
+    field = np.full((256, 256, 3), 20, np.uint8)
+    field[:, :40] = glass = (254, 253, 240)
+    Image.fromarray(field).save(tmp_path / "black.png")
+    with open_slide(tmp_path / "black.png", 0.5) as black:
+        ink, nothing = black.mask(field[..., 0] < 100), black.mask(np.zeros((1, 1), bool))
+        scan = scan_with(black, ink=ink, opaque=ink, tissue=nothing)
+        assert np.abs(scan.read(black.box, corrected=True)[:, 60:] - np.array(glass)).max() <= 1
+
+
 def test_grainy_pen_on_glass_does_not_become_tissue(tmp_path):
     grain = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(256, 256)), (0, 0), 2)
     passed = 0.33 ** np.exp(0.25 * grain / grain.std())

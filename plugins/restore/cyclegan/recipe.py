@@ -49,7 +49,7 @@ class CycleGan:
         self.discriminators = nn.ModuleList([self.clean_critic, self.ink_critic]).to(device)
         self.device, on_gpu = device, device.type == "cuda"
         self.adam = torch.optim.Adam(
-            self.generators.parameters(), GENERATOR_RATE, _BETAS, fused=True, capturable=on_gpu
+            self.generators.parameters(), GENERATOR_RATE, _BETAS, fused=True
         )
         self.sgd = torch.optim.SGD(self.discriminators.parameters(), DISCRIMINATOR_RATE, _MOMENTUM)
         self._cleaned, self._marked = History(), History()
@@ -110,8 +110,7 @@ def train(
     names = "generators", "discriminators", "adam", "sgd"
     parts = {name: getattr(gan, name) for name in names}
     training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)
-    # A checkpoint brings this setting from the device that wrote it.
-    gan.adam.param_groups[0]["capturable"] = gan.device.type == "cuda"
+    training.shared_rate(gan.adam).fill_(GENERATOR_RATE)
 
     def drawn() -> Tensor:
         return 2 * torch.cat([batches.inked(batch), batches.clean(batch)]) - 1

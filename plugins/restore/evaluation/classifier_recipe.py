@@ -72,8 +72,7 @@ def train(
     labels = (torch.arange(2 * half, device=device) < half).float()
     parts = {"network": network, "optimizer": optimizer}
     training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)
-    rate, on_gpu = torch.zeros((), device=device), device.type == "cuda"
-    optimizer.param_groups[0].update(lr=rate, capturable=on_gpu)
+    rate, on_gpu = training.shared_rate(optimizer), device.type == "cuda"
 
     def drawn() -> Tensor:
         return torch.cat([batches.inked(half), batches.clean(half)])

@@ -51,9 +51,7 @@ def fit(
     adam = torch.optim.AdamW(others, betas=(0.9, 0.98), fused=True)
     parts = {"network": network, "muon": muon, "adam": adam}
     training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)  # type: ignore[arg-type]
-    rate, running = torch.zeros((), device=device), torch.zeros((), device=device)
-    for group in (*muon.param_groups, *adam.param_groups):
-        group.update(lr=rate, capturable=on_gpu)
+    rate, running = training.shared_rate(muon, adam), torch.zeros((), device=device)
 
     def learn(view: View) -> None:
         count = math.ceil((_GPU_PIXELS if on_gpu else _CPU_PIXELS) / view.side**2)
@@ -65,7 +63,7 @@ def fit(
         torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
         muon.step()
         adam.step()
-        running.lerp_(error.detach(), 0.01)
+        running.lerp_(error.detach(), torch.where(running > 0, 0.01, 1.0))
 
     views = VIEWS if on_gpu else [replace(view, side=_CPU_SIDE) for view in VIEWS]
     lessons = [recorded(functools.partial(learn, view), device, shared=True) for view in views]

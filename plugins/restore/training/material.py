@@ -20,7 +20,7 @@ _DOWNSAMPLES = (1, 4, 16)
 _LARGEST_SIDE, _SMALLEST_SIDE = 1280, 96
 _MOST_A_ZOOM = 6
 _STROKES_MPP = 25.0
-# With their zoomed copies these take about 1.5 GB.
+# With their zoomed copies these take about 2 GB.
 _MOST_PIXELS = 90_000_000
 
 
