@@ -22,6 +22,9 @@ _GRAINY, _VERY_GRAINY = 0.1, 0.2
 _CRUMB_SHARE = 0.05
 # Even the broadest dye has more than this share of its pixels beside glass.
 _COASTAL_SHARE = 0.01
+# With no scale, any mark may be as narrow as dye. One with the first share beside glass
+# must score the second to be spared that doubt.
+_LINING_SHARE, _BEYOND_DOUBT = 0.3, 0.97
 # However faint or narrow, a mark that covers this share of the picture may be pen.
 _WIDESPREAD = 0.05
 # A pool of blood is less elongated than this.
@@ -58,8 +61,12 @@ def sort_marks(
     blood = in_tissue & compact & ~marks.reaches_the_frame & reddish
     fold = in_tissue & stain_coloured & (score < _CERTAIN) & ~marks.half_hidden
     # Dye marks a margin, so a clear stroke that keeps away from the glass is not dye.
-    inland = marks.mean(dilated(~tissue, _BESIDE)) < _COASTAL_SHARE
-    dye = _like_dye(marks, width_mm) & ~(inland & (score >= _CERTAIN) & (width_mm >= _HAIRLINE_MM))
+    coastal = marks.mean(dilated(~tissue, _BESIDE))
+    narrow = width_mm < _FINEST_PEN_MM
+    if pixel_mm is None:
+        narrow = score < np.where(coastal > _LINING_SHARE, _BEYOND_DOUBT, _CERTAIN)
+    inland = (coastal < _COASTAL_SHARE) & (score >= _CERTAIN) & (width_mm >= _HAIRLINE_MM)
+    dye = _like_dye(marks, narrow) & ~inland
 
     sure = (score >= _SURE) & ~(coverslip | harmless | hairline | blood | fold | dye)
     beside = marks.mean(dilated(marks.pixels_of(sure), _BESIDE)) > 0
@@ -68,9 +75,8 @@ def sort_marks(
     return marks.pixels_of(pen), marks.pixels_of(large & ~(pen | coverslip | harmless))
 
 
-def _like_dye(marks: Traits, width_mm: np.ndarray) -> Bitmap:
+def _like_dye(marks: Traits, narrow: Bitmap) -> Bitmap:
     """Dye lies in the focal plane, so it is sharp. Pen lies above it, and keeps its width."""
-    narrow = width_mm < _FINEST_PEN_MM
     dye = narrow & (marks.raggedness > _RAGGED) & (marks.grain > _GRAINY)
     dye |= (marks.raggedness > _VERY_RAGGED) & (marks.grain > _VERY_GRAINY) & ~marks.half_hidden
     # It sheds crumbs, which are too small to have a shape.

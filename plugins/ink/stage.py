@@ -64,12 +64,13 @@ class Ink(Stage):
         given = edited or _found_masks(scan, maps, under)
         ink = given["ink"] | given.get("opaque", given["ink"])
         masks = {"ink": ink, "opaque": ink, "suspect": given.get("suspect", ink) - ink}
+        inked = ink.resized(under.shape).pixels
         if ink:
-            masks["opaque"] = given.get("opaque") or ink & scan.mask(opaque_places(maps))
+            masks["opaque"] = given.get("opaque") or ink & scan.mask(opaque_places(maps, inked))
         line = ink | masks["suspect"] if ink else ink
         masks["circled"] = given.get("circled") or circled_region(scan, line, tissue, circled_model)
         regions = {name: (masks[name] & tissue).regions() for name in ("opaque", "suspect")}
-        colours = pen_colours(maps.picture, ink.resized(under.shape).pixels, under)
+        colours = pen_colours(maps.picture, inked, under)
         return Findings(
             _measurements(masks, tissue),
             regions | {"ink": ink.regions()},

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stainqc.bitmaps import closed, dilated, labelled
 from stainqc.geometry import Box, Pixels
 from stainqc.inference.model import Model
 from stainqc.slide.resize import resize
 
+from .hidden_tissue import settle_hidden_tissue
 from .scan import Scan
 
 # Finer than this, one stroke is wider than all that the network sees.
@@ -22,10 +22,6 @@ _SMALLEST_SIDE = 192
 # Blocks bound the memory. These are multiples of the network's stride, so blocks join exactly.
 _BLOCK, _CONTEXT = (1344, 1024), 128
 _STRIDE = 32
-# The network loses track of what lies under ink that is darker than this level over so wide a
-# square. Dense stain can be as dark, but then it calls less than the third share of it opaque.
-_DIM, _WIDE, _SOME_OPAQUE = 64, 65, 0.2
-_RIM = 8
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,7 @@ def overview_maps(scan: Scan, path: Path) -> OverviewMaps:
         picture, mpp = _working_picture(scan)
         levels = _levels(model, picture)
         if {"tissue", "ink", "opaque"} <= levels.keys():
-            _carry_across_wide_ink(picture, levels)
+            settle_hidden_tissue(picture, levels)
         unscanned = scan.slide.unscanned()
         for plane in levels.values():
             if unscanned:
@@ -80,23 +76,3 @@ def _levels(model: Model, picture: Pixels) -> dict[str, NDArray[np.uint8]]:
                 likelihood[core.within(seen)], alpha=255
             )
     return levels
-
-
-def _carry_across_wide_ink(picture: Pixels, levels: Mapping[str, NDArray[np.uint8]]) -> None:
-    """Opaque ink goes on as far as it stays dark, and hides tissue unless glass lies around it."""
-    dim = cv2.inRange(picture, (0, 0, 0), (_DIM,) * 3)
-    wide = cv2.morphologyEx(dim, cv2.MORPH_OPEN, np.ones((_WIDE, _WIDE), np.uint8)) > 0
-    if not wide.any():
-        return
-    labels, stats = labelled(wide)
-    for label, place in enumerate(stats[1:, :4].tolist(), 1):
-        whole = Box(0, 0, picture.shape[1], picture.shape[0])
-        window = (Box(*place).grown(3 * _RIM) & whole).within(whole)
-        tissue, ink, opaque = (levels[name][window] for name in ("tissue", "ink", "opaque"))
-        piece = labels[window] == label
-        if (opaque[piece] > 127).mean() < _SOME_OPAQUE:
-            continue
-        ink[piece] = opaque[piece] = 255
-        rim = dilated(piece, 2 * _RIM) & ~dilated(piece, _RIM)
-        if 2 * np.count_nonzero(closed(tissue > 127, _RIM)[rim]) >= np.count_nonzero(rim):
-            tissue[piece] = 255

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from stainqc import Verdict, examine, run
+from stainqc import Verdict, examine, open_slide, run
 from stainqc.testing import PENS, Scene, Section, Stroke, dice, make_slide, ring
 from stainqc.testing.scene import DAB
 from stainqc_plugins.ink.circled import CIRCLED_MODEL
@@ -223,6 +223,24 @@ def test_real_margin_dye_coverslip_edges_and_dab_are_not_ink(real_data, name, mp
     assert not found(real_data / name, mpp)[0].masks["ink"]
 
 
+def test_real_margin_dye_is_not_ink_when_the_scale_is_unknown(real_data):
+    pictures = sorted((real_data / "artefacts").glob("margin-dye/*"))
+    pictures += sorted((real_data / "artefacts").glob("tile-cleanup/margin_dye*"))
+    assert [bool(found(path)[0].masks["ink"]) for path in pictures] == [False] * 7
+
+
+def test_glass_seen_through_a_stroke_is_not_opaque(real_data, tmp_path):
+    with open_slide(real_data / "slides/cmu-1-small-region.svs") as slide:
+        picture = np.tile(slide.read(slide.box, 18), (3, 4, 1))
+    line = np.array([[0, 170], [220, 225], [500, 210]])
+    stroke = cv2.polylines(np.zeros(picture.shape[:2]), [line], False, 1, 48)
+    inked = picture * np.array([0.24, 0.58, 0.43]) ** cv2.blur(stroke, (3, 3))[..., None]
+    Image.fromarray(inked.astype(np.uint8)).save(tmp_path / "a.png")
+    masks = found(tmp_path / "a.png", 7)[0].masks
+    assert masks["ink"].share == pytest.approx(stroke.mean(), rel=0.15)
+    assert masks["opaque"].share_of(masks["ink"]) < 0.01
+
+
 @pytest.mark.parametrize(("colour", "recall"), [("black", 0.99), ("green", 0.99), ("red", 0.94)])
 def test_real_pen_is_found_where_histoqc_marks_it(real_data, colour, recall):
     truth = Image.open(real_data / f"ink/histoqc/pen_{colour}_mask.png").convert("L")
@@ -250,12 +268,16 @@ def test_black_that_flare_has_lifted_is_opaque_close_up(tmp_path):
         assert scan.masks["opaque"].resized((512, 512)).pixels[:, :300].mean() > 0.95
 
 
-def test_tissue_that_runs_under_wide_opaque_ink_is_hidden_not_absent(tmp_path):
+@pytest.mark.parametrize("paint", [(22, 22, 25), (12, 92, 50)])
+def test_tissue_that_runs_under_wide_opaque_ink_is_hidden_not_absent(tmp_path, paint):
     slide = make_slide(tmp_path / "a.png", SMALL, mpp=0.5, tissue=[Section(width=2, height=2)])
-    path = redrawn(slide, lambda picture: cv2.circle(picture, (0, 0), 620, (22, 22, 25), -1))
+    path = redrawn(slide, lambda picture: cv2.circle(picture, (0, 0), 620, paint, -1))
     findings, (_, flag) = found(path, 0.5)
-    hidden = (np.array(Image.open(path)).max(2) <= 25).mean()
+    hidden = (np.array(Image.open(path)) == paint).all(2).mean()
     assert findings.measurements["opaque_tissue_share"] == pytest.approx(hidden, abs=0.03)
+    assert findings.measurements["tissue_share"] == pytest.approx(
+        findings.measurements["share"], abs=0.01
+    )
     assert flag.verdict == Verdict.REVIEW
 
 
