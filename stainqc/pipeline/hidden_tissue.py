@@ -30,7 +30,7 @@ def settle_hidden_tissue(picture: Pixels, levels: Levels) -> None:
         levels["tissue"][tissue & ~pieces_meeting(tissue, ~dilated(opaque, _RIM // 2))] = 0
     dim = cv2.inRange(picture, (0, 0, 0), (_DIM,) * 3) > 0
     if _wide(opaque | dim).any():
-        _carry_across(_wide(opaque | dim & _blank(picture)), levels)
+        _carry_across(_wide(opaque | dim & _blank(picture)), dim, levels)
 
 
 def _wide(covered: Bitmap) -> Bitmap:
@@ -44,7 +44,7 @@ def _blank(picture: Pixels) -> Bitmap:
     return cv2.medianBlur((detail <= _BLANK).view(np.uint8), 9) > 0
 
 
-def _carry_across(wide: Bitmap, levels: Levels) -> None:
+def _carry_across(wide: Bitmap, dim: Bitmap, levels: Levels) -> None:
     """Each wide piece is opaque throughout, and hides tissue unless glass lies around it."""
     labels, stats = labelled(wide)
     whole = Box(0, 0, wide.shape[1], wide.shape[0])
@@ -56,5 +56,7 @@ def _carry_across(wide: Bitmap, levels: Levels) -> None:
             continue
         ink[piece] = opaque[piece] = 255
         rim = dilated(piece, 2 * _RIM) & ~dilated(piece, _RIM)
-        if 2 * np.count_nonzero(closed(tissue > 127, _RIM)[rim]) >= np.count_nonzero(rim):
+        # With nothing around it, a bright field is glass seen through ink, and a dark one anything.
+        evidence = closed(tissue > 127, _RIM)[rim] if rim.any() else dim[window][piece]
+        if evidence.mean() >= 0.5:
             tissue[piece] = 255
