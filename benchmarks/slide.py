@@ -112,7 +112,7 @@ def rendered(
 
 def main(slide: SlideName = "standard") -> None:
     path = slide_named(slide)
-    codec = codec_pass(path)
+    codec = min(codec_pass(path) for _ in range(2))  # a slow one would flatter us
 
     def show(what: str, usage: Usage) -> None:
         wall = f"{usage.wall:6.1f} s" if usage.wall else ""

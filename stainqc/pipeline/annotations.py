@@ -29,12 +29,11 @@ def outline(mask: Mask) -> shapely.MultiPolygon:
 def _traced(mask: Mask) -> shapely.MultiPolygon:
     height, width = mask.shape
     # OpenCV traces pixel centres, which would collapse thin lines; doubling gives them width.
-    doubled = cv2.resize(
-        mask.pixels.view(np.uint8), (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST
-    )
     # One more pixel to the right and below puts those centres on the true edges.
-    padded = cv2.copyMakeBorder(doubled, 0, 1, 0, 1, cv2.BORDER_CONSTANT, value=0)
-    cornered = cv2.dilate(padded, np.ones((2, 2), np.uint8))
+    cornered = np.zeros((2 * height + 1, 2 * width + 1), np.uint8)
+    doubled = cornered[:-1, :-1]
+    cv2.resize(mask.pixels.view(np.uint8), doubled.shape[::-1], doubled, 0, 0, cv2.INTER_NEAREST)
+    cv2.dilate(cornered, np.ones((2, 2), np.uint8), cornered)
     contours, links = cv2.findContours(cornered, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     scale = np.array([mask.slide.width / width, mask.slide.height / height]) / 2
     rings = [np.round(cv2.approxPolyDP(each, _SLACK, True)[:, 0] * scale, 1) for each in contours]
