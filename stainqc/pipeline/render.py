@@ -116,7 +116,8 @@ def _pyramid(slide: Slide, corrections: Sequence[Correction]) -> Pyramid:
     # The source's own grid and quantization lose least, and keep the file near its size.
     pyramid = replace(pyramid, style=style, tile_size=source.facts.tile_size)
     copyable = not slide.to_srgb and source.facts.bounds == source.facts.levels[0].box
-    if copyable and not all(map(touched, slide.box.tiles(pyramid.tile_size))):
+    # RGB is slow to encode, so it is kept only for the sake of tiles that can be copied.
+    if copyable and not (style.rgb and all(map(touched, slide.box.tiles(pyramid.tile_size)))):
         return replace(pyramid, original=Original(source, touched))
     return replace(pyramid, style=style.as_ycbcr())
 
