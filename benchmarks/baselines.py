@@ -1,6 +1,7 @@
 """stainqc beside what a lab would otherwise run: HistoQC, a plain script, and the CycleGAN."""
 
 import json
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -88,6 +89,8 @@ def main(
     def show(work: str, ours: float, peer: str, theirs: float) -> None:
         print(f"{work} {ours:.1f} CPU s; {peer} {theirs:.0f}: {theirs / ours:.1f}×", flush=True)
 
+    # Idle threads spin, which would count against the peers.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     path = slide_named(slide)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
