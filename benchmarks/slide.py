@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -110,7 +111,21 @@ def rendered(
     return Usage(cpu, time.perf_counter() - started), (made / "corrected.tiff").stat().st_size
 
 
-def main(slide: SlideName = "standard") -> None:
+def renders(slide: Path, folder: Path) -> dict[str, float]:
+    """One round. A machine's speed drifts, so each figure is a ratio to its neighbours in time."""
+    before = codec_pass(slide)
+    (one, size), (two, _) = (rendered(slide, folder, None, threads) for threads in (1, 2))
+    between = codec_pass(slide)
+    ink, _ = rendered(slide, folder, ["restore"], 1)
+    return {
+        "render: ink and stain, in passes": 2 * one.cpu / (before + between),
+        "render: ink alone, in passes": ink.cpu / between,
+        "two threads against one": one.wall / two.wall,
+        "size against the source": size / slide.stat().st_size,
+    }
+
+
+def main(slide: SlideName = "standard", rounds: int = 3) -> None:
     path = slide_named(slide)
     codec = min(codec_pass(path) for _ in range(2))  # a slow one would flatter us
 
@@ -132,11 +147,10 @@ def main(slide: SlideName = "standard") -> None:
         print(f"peak memory: {worker / 1e9:.2f} GB a worker, {together / 1e9:.2f} GB in all")
         show("command: run --no-render", judged_by_the_command(path, folder))
         rendered(small_slide(), folder, None, 1)  # a running daemon has its libraries loaded
-        show("render: ink alone", rendered(path, folder, ["restore"], 1)[0])
-        (one, size), (two, _) = (rendered(path, folder, None, threads) for threads in (1, 2))
-        show("render: ink and stain", one)
-        print(f"two threads are {one.wall / two.wall:.2f}× as fast as one")
-        print(f"the corrected slide is {size / path.stat().st_size:.2f}× the size of the source")
+        results = [renders(path, folder) for _ in range(rounds)]
+    for what in results[0]:
+        values = sorted(result[what] for result in results)
+        print(f"{what:44}{statistics.median(values):6.2f}  ({values[0]:.2f} to {values[-1]:.2f})")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,10 @@
 """The compiled loops behind ColourTable. Importing this imports numba."""
 
+from typing import Any
+
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
 # The three channels sit side by side in one 64-bit word, so one product weighs them all.
 LANE_BITS = 21
@@ -37,25 +40,46 @@ def recall(
 ) -> None:
     """The same, interpolating each of the 256³ colours once. Racing threads write equal values.
 
-    Each step has its own loop without a branch, so that the compiler can vectorize it.
+    The two loops that every pixel goes through have no branch, which halves their time.
     """
-    entries, colours = np.empty(_RUN, np.uint32), np.empty(_RUN, np.uint32)
+    run = np.empty(_RUN, np.uint32)
     for start in range(0, source.size, 3 * _RUN):
         old, new = source[start : start + 3 * _RUN], target[start : start + 3 * _RUN]
-        count = old.size // 3
-        for i in range(count):
+        entries = run[: old.size // 3]
+        for i in range(len(entries)):
             entries[i] = _entry(old[3 * i], old[3 * i + 1], old[3 * i + 2])
-        all_known = np.uint32(_KNOWN)
-        for i in range(count):
-            colours[i] = memory[entries[i]]
-            all_known &= colours[i]
-        for i in range(0 if all_known else count):
-            if not colours[i]:
-                red, green, blue = cells[old[3 * i]], cells[old[3 * i + 1]], cells[old[3 * i + 2]]
-                colour = _trilinear(words, side, red, green, blue) | u(_KNOWN)
-                colours[i] = memory[entries[i]] = colour
-        for i in range(count):
-            _store(new, i, colours[i])
+        while not _copy_out(memory, entries, new):
+            for entry in entries:
+                if not memory[entry]:
+                    red = entry & 0xFF
+                    green, blue = (entry >> 8) + red & 0xFF, (entry >> 16) + red & 0xFF
+                    colour = _trilinear(words, side, cells[red], cells[green], cells[blue])
+                    memory[entry] = colour | u(_KNOWN)
+
+
+@numba.njit(cache=True, nogil=True)
+def _copy_out(memory: np.ndarray, entries: np.ndarray, target: np.ndarray) -> bool:
+    """Whether all were known. Each pixel's fourth byte is overwritten by the next pixel."""
+    last = len(entries) - 1
+    all_known = final = memory[entries[last]]
+    for i in range(last):
+        colour = memory[entries[i]]
+        all_known &= colour
+        _store_word(target, 3 * i, colour)  # type: ignore[call-arg]
+    _store(target, last, final)
+    return bool(all_known & _KNOWN)
+
+
+@intrinsic
+def _store_word(_: Any, target: Any, at: Any, word: Any) -> Any:
+    """Four bytes at any offset of a byte array, which numba cannot otherwise write at once."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = context.make_array(signature.args[0])(context, builder, values[0]).data
+        place = builder.bitcast(builder.gep(start, [values[1]]), values[2].type.as_pointer())
+        builder.store(values[2], place, align=1)
+
+    return numba.void(target, at, word), emit
 
 
 @numba.njit(inline="always")
