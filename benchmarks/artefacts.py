@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from stainqc import Findings, Mask, Pixels, Verdict, examine
-from stainqc_plugins.artefacts.stage import Artefacts
+from stainqc_plugins.inspection.artefacts.stage import Artefacts
 
 from . import artefacts_faults as faults
 

@@ -13,10 +13,10 @@ import numpy as np
 from benchmarks.ink_masks_data import THUMBNAIL_MPP, thumbnails
 from stainqc import examine
 from stainqc.testing import dice
-from stainqc_plugins.ink.circled import circled_region
-from stainqc_plugins.ink.circled.examples import drawn_region
-from stainqc_plugins.ink.circled.framing import Frame
-from stainqc_plugins.ink.circled.region import outline_depth
+from stainqc_plugins.inspection.ink.circled import circled_region
+from stainqc_plugins.inspection.ink.circled.examples import drawn_region
+from stainqc_plugins.inspection.ink.circled.framing import Frame
+from stainqc_plugins.inspection.ink.circled.region import outline_depth
 
 
 def main(data: Path, split: str = "test") -> None:

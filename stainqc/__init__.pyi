@@ -26,8 +26,6 @@ from .pipeline.annotations import geojson as geojson
 from .pipeline.annotations import outline as outline
 from .pipeline.correction import Correction as Correction
 from .pipeline.examine import examine as examine
-from .pipeline.overview_maps import OverviewMaps as OverviewMaps
-from .pipeline.overview_maps import overview_maps as overview_maps
 from .pipeline.plugins import normalizers as normalizers
 from .pipeline.report import Report as Report
 from .pipeline.report import State as State

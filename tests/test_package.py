@@ -64,7 +64,7 @@ def test_the_installed_wheel_does_the_main_job_without_the_extras(wheel, tmp_pat
     make_slide(tmp_path / "a.tiff", width=2048, height=1536, ink=[Stroke(width_um=200)])
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     where = (
-        "import stainqc_plugins.ink as a, stainqc.migrations as b; print(a.__file__, b.__file__)"
+        "import stainqc_plugins.focus as a, stainqc.migrations as b; print(a.__file__, b.__file__)"
     )
     assert call(sys.executable, "-c", where, **outside).count(str(site)) == 2
     call(site / "bin/stainqc", "run", "a.tiff", "--out", "out", **outside)

@@ -4,6 +4,7 @@ from .augmentation.ranges import augmentation_name as augmentation_name
 from .augmentation.transform import Augmentation as Augmentation
 from .augmentation.transform import augment as augment
 from .chance import Chance as Chance
+from .chance import blurred as blurred
 from .export import export_onnx as export_onnx
 from .jpeg import jpeg_compressed as jpeg_compressed
 from .learner import Learner as Learner
@@ -14,9 +15,13 @@ from .muon import Muon as Muon
 from .pen_optics import lay_ink as lay_ink
 from .pen_optics import mix_channels as mix_channels
 from .pen_optics import random_pens as random_pens
+from .plain_labels import NO as NO
+from .plain_labels import UNSURE as UNSURE
+from .plain_labels import YES as YES
+from .plain_labels import Labels as Labels
+from .plain_labels import glass_colour as glass_colour
 from .plain_labels import plain_ink as plain_ink
 from .plain_labels import plain_tissue as plain_tissue
-from .segmenter.command import training_command as training_command
 from .strokes import lift_strokes as lift_strokes
 from .strokes import random_strokes as random_strokes
 from .unet import UNet as UNet

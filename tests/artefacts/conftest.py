@@ -4,7 +4,7 @@ from PIL import Image
 
 from stainqc import examine
 from stainqc.testing import make_slide
-from stainqc_plugins.artefacts.stage import Artefacts
+from stainqc_plugins.inspection.artefacts.stage import Artefacts
 
 
 @pytest.fixture(scope="package")

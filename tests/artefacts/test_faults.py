@@ -6,7 +6,7 @@ from benchmarks import artefacts_faults as faults
 from stainqc import Mask, Verdict, examine
 from stainqc.testing import Blur, Section, Stroke, dice, make_slide, ring
 from stainqc.testing.scene import DAB
-from stainqc_plugins.artefacts.stage import Artefacts
+from stainqc_plugins.inspection.artefacts.stage import Artefacts
 
 FAULTS = ("fold", "bubble", "edge", "dust", "stripe", "missing")
 LATTICE = [Section(x / 9, y / 7, 0.085, 0.11) for x in range(1, 9) for y in range(1, 7)]

@@ -5,7 +5,7 @@ from skimage.color import rgb2gray, rgb2hed, rgb2yuv
 from skimage.feature import graycomatrix, graycoprops
 from skimage.filters import sobel
 
-from stainqc_plugins.artefacts.appearance import template_histograms
+from stainqc_plugins.inspection.artefacts.appearance import template_histograms
 
 
 def test_statistics_agree_with_scikit_image(section, check):

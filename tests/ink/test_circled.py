@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 
 from stainqc import Scan, UsageError, examine, open_model, open_slide
 from stainqc.testing import Section, Stroke, dice, make_slide, ring
-from stainqc_plugins.ink.circled import circled_region, commands
-from stainqc_plugins.ink.circled.enclosure import enclosure
-from stainqc_plugins.ink.circled.examples import drawn_region
+from stainqc_plugins.inspection.ink.circled import circled_region, commands
+from stainqc_plugins.inspection.ink.circled.enclosure import enclosure
+from stainqc_plugins.inspection.ink.circled.examples import drawn_region
 
 SHAPE = (288, 384)
 SLIDE = {"width": 1024, "height": 768, "mpp": 16}

@@ -9,8 +9,8 @@ from PIL import Image
 from stainqc import Verdict, examine, open_slide, run
 from stainqc.testing import PENS, Scene, Section, Stroke, dice, make_slide, ring
 from stainqc.testing.scene import DAB
-from stainqc_plugins.ink.circled import CIRCLED_MODEL
-from stainqc_plugins.ink.stage import Ink
+from stainqc_plugins.inspection.ink.circled import CIRCLED_MODEL
+from stainqc_plugins.inspection.ink.stage import Ink
 
 SMALL = Scene(width=640, height=480, mpp=12)
 

@@ -14,7 +14,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from stainqc import Box, Scan, Slide, StainQCError, geojson, open_slide
-from stainqc_plugins.ink.mask_files import SIDECARS, editable_files, edited_masks
+from stainqc_plugins.inspection.ink.mask_files import SIDECARS, editable_files, edited_masks
 
 WIDTH, HEIGHT = 200, 120
 

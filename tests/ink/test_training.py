@@ -3,14 +3,13 @@ import pytest
 import torch
 from PIL import Image
 
-from stainqc import Scan, UsageError, examine, open_slide, overview_maps
+from stainqc import Scan, UsageError, examine, open_slide
 from stainqc.learn import Chance, UNet, lift_strokes, plain_ink, plain_tissue
-from stainqc.learn.segmenter.corpus import Corpus
-from stainqc.learn.segmenter.examples import read_examples
 from stainqc.testing import Scene, Section, Stroke, make_slide
-from stainqc_plugins.ink.commands import train
-from stainqc_plugins.ink.stage import SHIPPED_MODEL
-from stainqc_plugins.tissue.stage import SHIPPED_MODEL as TISSUE_MODEL
+from stainqc_plugins.inspection.commands import train_ink as train
+from stainqc_plugins.inspection.overview import SHIPPED_MODEL, overview_maps
+from stainqc_plugins.inspection.training.corpus import Corpus
+from stainqc_plugins.inspection.training.examples import read_examples
 
 THUMBNAIL = Scene(width=320, height=240, mpp=25, tissue=[Section(y=0.6, height=0.6)])
 ON_GLASS = Stroke([(0.1, 0.15), (0.3, 0.1), (0.5, 0.18)], "blue", 300)
@@ -91,10 +90,10 @@ def test_training_resumes_and_one_setting_selects_its_model(inked, tmp_path):
         assert scan.opened_models[0].metadata == {"maps": "tissue,ink,opaque", "steps": "2"}
 
 
-def test_the_tissue_and_ink_stages_share_one_run_of_their_network(inked):
+def test_stages_share_one_run_of_a_network(inked):
     with open_slide(inked, mpp=25) as slide:
         scan = Scan(slide)
-        assert overview_maps(scan, TISSUE_MODEL) is overview_maps(scan, SHIPPED_MODEL)
+        assert overview_maps(scan, SHIPPED_MODEL) is overview_maps(scan, SHIPPED_MODEL)
 
 
 def test_blocks_of_a_large_overview_join_without_a_seam(inked, tmp_path):

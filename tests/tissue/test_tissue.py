@@ -7,7 +7,7 @@ from PIL import Image
 from stainqc import Verdict, examine
 from stainqc.testing import Scene, Section, Stroke, dice, make_slide, ring
 from stainqc.testing.scene import DAB
-from stainqc_plugins.tissue.stage import Tissue
+from stainqc_plugins.inspection.tissue.stage import Tissue
 
 SMALL = Scene(width=640, height=480, mpp=12)
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..chance import Chance
-from ..pen_optics import lay_ink
+from stainqc.learn import Chance, lay_ink
+
 from . import camera, lookalikes, sections
 from .corpus import Corpus
 from .pens import Pens, draw_pens

@@ -9,12 +9,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stainqc.geometry import Box, Pixels
-from stainqc.inference.model import Model
-from stainqc.slide.resize import resize
+from stainqc import Box, Model, Pixels, Scan, resize
 
 from .hidden_tissue import settle_hidden_tissue
-from .scan import Scan
+
+SHIPPED_MODEL = Path(__file__).with_name("overview.onnx")
 
 # Finer than this, one stroke is wider than all that the network sees.
 _FINEST_MPP = 2.0

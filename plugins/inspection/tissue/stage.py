@@ -14,13 +14,12 @@ from stainqc import (
     StageSettings,
     check_model,
     note,
-    overview_maps,
     rescan,
     review,
 )
 from stainqc.bitmaps import Bitmap, closed, large_pieces
 
-SHIPPED_MODEL = Path(__file__).with_name("tissue.onnx")
+from ..overview import SHIPPED_MODEL, overview_maps
 
 # Without a scale, sizes are those of an overview at this one.
 _USUAL_MPP = 16.0

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..chance import Chance, blurred
-from ..pen_optics import random_pens
-from ..strokes import random_strokes
+from stainqc.learn import Chance, blurred, random_pens, random_strokes
+
 from .corpus import Corpus
 from .warps import displaced, drawn_out
 

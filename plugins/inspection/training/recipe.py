@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from stainqc.errors import UsageError
+from stainqc import UsageError
+from stainqc.learn import Learner, export_onnx
 
-from ..export import export_onnx
-from ..learner import Learner
 from .batches import MAPS, Batch
 from .corpus import Corpus
 from .examples import read_examples

@@ -9,14 +9,17 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
-from stainqc.errors import StainQCError, UsageError
-from stainqc.geometry import Pixels
-from stainqc.ingest.given import slide_files
-from stainqc.slide.resize import resize
-from stainqc.slide.slide import open_slide
-
-from ..plain_labels import NO, UNSURE, YES, Labels, glass_colour, plain_ink, plain_tissue
-from ..strokes import lift_strokes
+from stainqc import Pixels, StainQCError, UsageError, open_slide, resize, slide_files
+from stainqc.learn import (
+    NO,
+    UNSURE,
+    YES,
+    Labels,
+    glass_colour,
+    lift_strokes,
+    plain_ink,
+    plain_tissue,
+)
 
 log = structlog.get_logger()
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from ..chance import Chance
-from ..loop import recorded
+from stainqc.learn import Chance, recorded
+
 from .batches import MAPS, Batch, compose
 from .corpus import Corpus
 

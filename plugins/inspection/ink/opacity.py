@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from stainqc import OverviewMaps
 from stainqc.bitmaps import Bitmap, labelled, opened
+
+from ..overview import OverviewMaps
 
 # With its brightest channel below this level, the tissue's detail is lost in noise and JPEG.
 _DARKEST_RESTORABLE = 26

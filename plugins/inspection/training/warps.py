@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..chance import Chance
+from stainqc.learn import Chance
 
 
 def drawn_out(chance: Chance, noise: Tensor, angle: Tensor, stretch: Tensor) -> Tensor:

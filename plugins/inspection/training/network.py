@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from ..unet import UNet
+from stainqc.learn import UNet
+
 from .batches import MAPS
 
 

@@ -9,24 +9,21 @@ from stainqc import (
     Findings,
     Flag,
     Mask,
-    OverviewMaps,
     Scan,
     Stage,
     StageSettings,
     check_model,
     note,
-    overview_maps,
     review,
 )
 from stainqc.bitmaps import Bitmap
 
+from ..overview import SHIPPED_MODEL, OverviewMaps, overview_maps
 from .circled import CIRCLED_MODEL, circled_region
 from .colours import pen_colours
 from .marks import sort_marks
 from .mask_files import SIDECARS, editable_files, edited_masks
 from .opacity import opaque_places
-
-SHIPPED_MODEL = Path(__file__).with_name("ink.onnx")
 
 
 class Ink(Stage):

@@ -5,8 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from ..chance import Chance, blurred
-from ..jpeg import jpeg_compressed
+from stainqc.learn import Chance, blurred, jpeg_compressed
 
 
 def illumination(chance: Chance) -> Tensor:

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from stainqc import Box, Pixels
 from stainqc.bitmaps import Bitmap, closed, dilated, labelled, pieces_meeting
-from stainqc.geometry import Box, Pixels
 
 Levels = Mapping[str, NDArray[np.uint8]]
 

@@ -32,7 +32,7 @@ def training_command(stage: str) -> Callable[..., None]:
         ] = None,
         seed: Annotated[int, Option(help="Seeds the weights and the crops.")] = 0,
     ) -> None:
-        from .recipe import train_segmenter
+        from .training.recipe import train_segmenter
 
         train_segmenter(
             inked or (),
@@ -54,3 +54,6 @@ def training_command(stage: str) -> Callable[..., None]:
         "Run it again to resume."
     )
     return train
+
+
+train_tissue, train_ink = training_command("tissue"), training_command("ink")

@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from ..chance import Chance, blurred
+from stainqc.learn import Chance, blurred
+
 from .warps import drawn_out
 
 _BLOOD = ((0.2, 1.5, 1.2), (0.3, 1.6, 1.4), (0.12, 1.1, 0.8), (0.45, 1.8, 1.5))

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from ..chance import Chance, blurred
+from stainqc.learn import Chance, blurred
 
 _HAEMATOXYLINS = ((0.65, 0.73, 0.27), (0.72, 0.66, 0.3), (0.6, 0.55, 0.22), (0.55, 0.8, 0.35))
 # What stands in for eosin: nothing but haematoxylin (thrice), DAB, PAS, orange, blue and green.

@@ -8,10 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stainqc.slide.resize import resize
+from stainqc import resize
+from stainqc.learn import UNSURE, YES, Chance
 
-from ..chance import Chance
-from ..plain_labels import UNSURE, YES
 from .examples import Example
 
 _SMALLEST_SIDE = 24

@@ -1,0 +1,1 @@
+"""Finds tissue, pen and faults: three stages that share their networks."""
