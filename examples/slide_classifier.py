@@ -8,7 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from stainqc import Findings, Flag, Scan, Stage, StageSettings, check_model, resize, review
+from stainqc import (
+    Findings,
+    Flag,
+    JudgeOnly,
+    Scan,
+    Stage,
+    StageSettings,
+    check_model,
+    resize,
+    review,
+)
 
 SIDE = 224
 
@@ -23,7 +33,7 @@ class SlideClassifier(Stage):
         """Without one the stage is off."""
         classes: tuple[str, ...] = ("biopsy", "resection")
         """The model's outputs, in order."""
-        expected: str = "biopsy"
+        expected: JudgeOnly[str] = "biopsy"
 
         def model_post_init(self, _: object) -> None:
             # A wrong file is then refused at the start, and not on each slide.

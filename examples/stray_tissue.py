@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from stainqc import Findings, Flag, Scan, Stage, StageSettings, review
+from stainqc import Findings, Flag, JudgeOnly, Scan, Stage, StageSettings, review
 
 
 class StrayTissue(Stage):
@@ -18,7 +18,7 @@ class StrayTissue(Stage):
     class Settings(StageSettings):
         distance_mm: float = 1.0
         """Tissue beyond this distance from the largest piece is stray."""
-        max_area_mm2: float = 0.02
+        max_area_mm2: JudgeOnly[float] = 0.02
         """More stray tissue than this sends the slide to review."""
 
     def measure(self, scan: Scan) -> Findings:

@@ -32,6 +32,7 @@ from .pipeline.report import State as State
 from .pipeline.scan import Scan as Scan
 from .pipeline.stage import Findings as Findings
 from .pipeline.stage import Flag as Flag
+from .pipeline.stage import JudgeOnly as JudgeOnly
 from .pipeline.stage import Stage as Stage
 from .pipeline.stage import StageSettings as StageSettings
 from .pipeline.stage import Verdict as Verdict

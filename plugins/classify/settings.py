@@ -1,7 +1,7 @@
 """The `[stage.classify]` table."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat
 
@@ -41,6 +41,11 @@ class ClassifySettings(StageSettings):
     """By class: the share of patches above which the slide goes to review."""
     rescan_above: dict[str, Share] = Field(default={})
     """By class: the share of patches above which a rescan is asked for."""
+
+    def for_measuring(self) -> dict[str, Any]:
+        """The flagged classes choose the heat map, but only `judge` reads their limits."""
+        flagged = {"review_above": [*self.review_above], "rescan_above": [*self.rescan_above]}
+        return super().for_measuring() | flagged
 
     def model_post_init(self, _: object) -> None:
         if self.model:

@@ -8,6 +8,7 @@ from pydantic import Field, FilePath
 from stainqc import (
     Findings,
     Flag,
+    JudgeOnly,
     Mask,
     NotApplicable,
     Scan,
@@ -48,9 +49,9 @@ class Focus(Stage):
         """A model made by `stainqc train focus`, in place of the one that ships."""
         blur_um: float = Field(0.9, gt=0.4, le=3)
         """Tissue is blurred past this width, as a Gaussian's sigma. Sharp tissue has about 0.4."""
-        review_share: float = Field(0.05, ge=0, le=1)
+        review_share: JudgeOnly[float] = Field(0.05, ge=0, le=1)
         """More of the tissue than this out of focus sends the slide to review."""
-        rescan_share: float = Field(0.1, ge=0, le=1)
+        rescan_share: JudgeOnly[float] = Field(0.1, ge=0, le=1)
         """More of the tissue than this out of focus asks for a rescan."""
         probes: int = Field(400, ge=1)
         """About how many tiles are read at first, spread over the tissue."""

@@ -4,7 +4,18 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from stainqc import Findings, Flag, Region, Scan, Stage, StageSettings, note, review, sample_tissue
+from stainqc import (
+    Findings,
+    Flag,
+    JudgeOnly,
+    Region,
+    Scan,
+    Stage,
+    StageSettings,
+    note,
+    review,
+    sample_tissue,
+)
 
 from .evenness import palest_side
 from .hue import hue_and_saturation
@@ -23,17 +34,17 @@ class Stain(Stage):
     needs = ("tissue", "ink")
 
     class Settings(StageSettings):
-        expect_he: bool = False
+        expect_he: JudgeOnly[bool] = False
         """Sends any other stain to review. By default it passes with a note."""
-        weak_haematoxylin: float = Field(0.25, ge=0)
+        weak_haematoxylin: JudgeOnly[float] = Field(0.25, ge=0)
         """The optical density under which haematoxylin is weak."""
-        weak_eosin: float = Field(0.04, ge=0)
+        weak_eosin: JudgeOnly[float] = Field(0.04, ge=0)
         """The optical density under which eosin is weak."""
-        heavy_haematoxylin: float = Field(1.9, gt=0)
+        heavy_haematoxylin: JudgeOnly[float] = Field(1.9, gt=0)
         """The optical density over which haematoxylin is heavy."""
-        heavy_eosin: float = Field(1.1, gt=0)
+        heavy_eosin: JudgeOnly[float] = Field(1.1, gt=0)
         """The optical density over which eosin is heavy."""
-        max_unevenness: float = Field(0.45, ge=0, le=1)
+        max_unevenness: JudgeOnly[float] = Field(0.45, ge=0, le=1)
         """The share of the stain's strength that one side of the tissue may lack."""
 
     def measure(self, scan: Scan) -> Findings:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 from stainqc.geometry import Region
 from stainqc.settings import Table
@@ -70,8 +70,20 @@ class Findings:
         return next(iter(self.regions.get(name, ())), None)
 
 
+_JUDGE_ONLY = "judge only"
+_Value = TypeVar("_Value")
+JudgeOnly = Annotated[_Value, _JUDGE_ONLY]
+"""Marks a setting that only `judge` reads, so that changing it has no slide read again."""
+
+
 class StageSettings(Table):
     """The `[stage.NAME]` table of the settings file."""
+
+    def for_measuring(self) -> dict[str, Any]:
+        """The values that findings and corrections depend on: all but the `JudgeOnly` ones."""
+        fields = type(self).model_fields
+        judged = {name for name, field in fields.items() if _JUDGE_ONLY in field.metadata}
+        return self.model_dump(mode="json", exclude=judged)
 
 
 class Stage:

@@ -1,6 +1,7 @@
 import pytest
+from pydantic import Field
 
-from stainqc import UsageError, load_settings
+from stainqc import JudgeOnly, StageSettings, UsageError, load_settings
 from stainqc.pipeline.plan import Plan
 from support import PLUGINS
 
@@ -70,3 +71,14 @@ def test_an_inbox_overrides_only_what_it_sets_and_jobs_get_no_secret(tmp_path):
 
 def test_a_flag_beats_an_inbox_table_too(tmp_path):
     assert load(tmp_path, "inbox.a = {path = 'in', mpp = 2}", mpp=3).for_source("a").mpp == 3
+
+
+def test_a_setting_affects_measuring_unless_it_is_declared_judge_only():
+    class Limits(StageSettings):
+        probes: int = 400
+        share: JudgeOnly[float] = Field(0.1, le=1)
+        expected: JudgeOnly[str | None] = None
+
+    assert Limits(share=0.2, expected="biopsy").for_measuring() == {"probes": 400}
+    with pytest.raises(ValueError, match="less than or equal to 1"):
+        Limits(share=2)

@@ -7,7 +7,18 @@ from pathlib import Path
 
 from pydantic import Field, FilePath
 
-from stainqc import Findings, Flag, Mask, Scan, Stage, StageSettings, note, rescan, review
+from stainqc import (
+    Findings,
+    Flag,
+    JudgeOnly,
+    Mask,
+    Scan,
+    Stage,
+    StageSettings,
+    note,
+    rescan,
+    review,
+)
 
 from . import appearance, makeup
 from .faults import find_faults
@@ -32,17 +43,17 @@ class Artefacts(Stage):
     gives = (*_FAULTS, "stripe", "missing", "usable")
 
     class Settings(StageSettings):
-        max_fold_share: float = Field(0.02, ge=0, le=1)
+        max_fold_share: JudgeOnly[float] = Field(0.02, ge=0, le=1)
         """A slide goes to review if folds cover more than this share of its tissue."""
-        max_bubble_share: float = Field(0.01, ge=0, le=1)
+        max_bubble_share: JudgeOnly[float] = Field(0.01, ge=0, le=1)
         """The same for air bubbles."""
-        max_edge_share: float = Field(0.005, ge=0, le=1)
+        max_edge_share: JudgeOnly[float] = Field(0.005, ge=0, le=1)
         """The same for the edge of the coverslip."""
-        max_dust_share: float = Field(0.01, ge=0, le=1)
+        max_dust_share: JudgeOnly[float] = Field(0.01, ge=0, le=1)
         """The same for dust and dark spots."""
-        max_stripe_contrast: float = Field(0.05, ge=0, le=1)
+        max_stripe_contrast: JudgeOnly[float] = Field(0.05, ge=0, le=1)
         """A slide goes to review if stripes change its brightness by more than this share."""
-        max_missing_share: float = Field(0.001, ge=0, le=1)
+        max_missing_share: JudgeOnly[float] = Field(0.001, ge=0, le=1)
         """More of the tissue than this in missing tiles needs a rescan. Less goes to review."""
         templates: tuple[FilePath, ...] = ()
         """Images to compare colour histograms with, in place of HistoQC's four."""

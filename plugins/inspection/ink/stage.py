@@ -8,6 +8,7 @@ from pydantic import Field, FilePath
 from stainqc import (
     Findings,
     Flag,
+    JudgeOnly,
     Mask,
     Scan,
     Stage,
@@ -40,9 +41,9 @@ class Ink(Stage):
         """A model made by `stainqc train ink`, in place of the one that ships."""
         circled_model: FilePath | None = None
         """The same for `stainqc train circled`."""
-        max_opaque_share: float = Field(0.002, ge=0, le=1)
+        max_opaque_share: JudgeOnly[float] = Field(0.002, ge=0, le=1)
         """A slide goes to review if opaque ink hides more than this share of its tissue."""
-        max_suspect_share: float = Field(0.001, ge=0, le=1)
+        max_suspect_share: JudgeOnly[float] = Field(0.001, ge=0, le=1)
         """A slide goes to review if doubtful marks lie on more than this share of its tissue."""
 
         def model_post_init(self, _: object) -> None:

@@ -9,6 +9,7 @@ from pydantic import Field, FilePath
 from stainqc import (
     Findings,
     Flag,
+    JudgeOnly,
     Scan,
     Stage,
     StageSettings,
@@ -45,11 +46,11 @@ class Tissue(Stage):
         """Lumens and gaps narrower than this count as tissue."""
         debris_mm2: float = Field(0.004, ge=0)
         """Smaller pieces are left out, and their area is reported."""
-        min_area_mm2: float = Field(0.02, ge=0)
+        min_area_mm2: JudgeOnly[float] = Field(0.02, ge=0)
         """A scan with less tissue than this needs a rescan."""
-        max_cut_off_mm: float = Field(0.75, ge=0)
+        max_cut_off_mm: JudgeOnly[float] = Field(0.75, ge=0)
         """More tissue than this along the edge of the scanned area goes to review."""
-        field_mm: float = Field(2.0, ge=0)
+        field_mm: JudgeOnly[float] = Field(2.0, ge=0)
         """A scan no longer than this is a field of view, whose tissue may run off the edge."""
 
         def model_post_init(self, _: object) -> None:

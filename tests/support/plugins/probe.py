@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stainqc import Box, Correction, Findings, Stage, StageSettings, rescan
+from stainqc import Box, Correction, Findings, JudgeOnly, Stage, StageSettings, rescan
 
 
 def misbehave(path, step):
@@ -40,7 +40,7 @@ class Probe(Stage):
     sidecars = (".probe.txt",)
 
     class Settings(StageSettings):
-        darkest: float = 100
+        darkest: JudgeOnly[float] = 100
 
     def measure(self, scan):
         misbehave(scan.slide.path, "judge")
