@@ -26,6 +26,7 @@ from .pipeline.annotations import geojson as geojson
 from .pipeline.annotations import outline as outline
 from .pipeline.correction import Correction as Correction
 from .pipeline.examine import examine as examine
+from .pipeline.opening import open_slide as open_slide
 from .pipeline.plugins import normalizers as normalizers
 from .pipeline.report import Report as Report
 from .pipeline.report import State as State
@@ -45,6 +46,10 @@ from .sampling import scans_among as scans_among
 from .settings import Settings as Settings
 from .settings import load_settings as load_settings
 from .slide.mask import Mask as Mask
+from .slide.reader import Reader as Reader
 from .slide.resize import resize as resize
 from .slide.slide import Slide as Slide
-from .slide.slide import open_slide as open_slide
+from .slide.source import Facts as Facts
+from .slide.source import Level as Level
+from .slide.source import Source as Source
+from .slide.tiled import TiledSource as TiledSource

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from stainqc.colour import Normalizer
     from stainqc.pipeline.report import Report
     from stainqc.pipeline.stage import Stage
+    from stainqc.slide.reader import Reader
 
 hookspec = pluggy.HookspecMarker("stainqc")
 hookimpl = pluggy.HookimplMarker("stainqc")
@@ -23,6 +24,11 @@ def stainqc_stages() -> "Iterable[type[Stage]]":  # type: ignore[empty-body]
 @hookspec
 def stainqc_normalizers() -> "Iterable[type[Normalizer]]":  # type: ignore[empty-body]
     """Normalization methods that the `method` setting can then select by name."""
+
+
+@hookspec
+def stainqc_readers() -> "Iterable[type[Reader]]":  # type: ignore[empty-body]
+    """Readers of further file formats. They are asked before the built-in ones."""
 
 
 @hookspec

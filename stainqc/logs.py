@@ -20,6 +20,6 @@ def configure_logs(level: int = logging.INFO) -> None:
         logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
     )
     # These quote from the files that they read, and a slide's tags can name a patient.
-    for name in ("tifffile", "pydicom", "PIL", "py.warnings"):
+    for name in ("tifffile", "pydicom", "wsidicom", "PIL", "py.warnings"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     logging.captureWarnings(True)

@@ -19,6 +19,7 @@ def plugins(context: typer.Context, config: Config = None) -> None:
     from stainqc.pipeline.plan import Plan
     from stainqc.pipeline.plugins import load_plugins, normalizers
     from stainqc.settings import load_settings
+    from stainqc.slide.readers import all_readers
 
     from .terminal import say
 
@@ -38,6 +39,7 @@ def plugins(context: typer.Context, config: Config = None) -> None:
             value = json.dumps(chosen.get(key, field.default), default=str)
             say(f"   {key} = {value}  ", (" ".join((field.description or "").split()), "dim"))
     say(("Normalizers: ", "bold"), ", ".join(normalizers()))
+    say(("Readers: ", "bold"), ", ".join(reader.name for reader in all_readers()))
     raise typer.Exit(int(bool(loaded.errors)))
 
 

@@ -155,6 +155,7 @@ def tiles(
     """Write the coordinates of a slide's usable tiles to standard output, as CSV."""
     from stainqc.errors import UsageError
     from stainqc.export.tiles import Tiling, export_tiles
+    from stainqc.pipeline.opening import load_readers
     from stainqc.store.arrivals import is_as_judged
     from stainqc.store.folder import ResultsFolder
     from stainqc.store.queries import find_slide
@@ -164,6 +165,7 @@ def tiles(
         found = find_slide(session, slide, out)
     if found.verdict is None:
         raise UsageError(f"{found.name} has no verdict: it is {found.state}.")
+    load_readers(settings.plugins)
     if images and path_of(found).exists() and not is_as_judged(found):
         raise UsageError(f"{path_of(found)} is not the file that was judged. Run it again first.")
     tiling = Tiling(size, mpp, mask, min_share, corrected, image_format)

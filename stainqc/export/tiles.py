@@ -11,6 +11,7 @@ import numpy as np
 
 from stainqc.errors import DamagedSlide, UsageError
 from stainqc.geometry import Box
+from stainqc.pipeline.opening import open_slide
 from stainqc.pipeline.render import stored_scan
 from stainqc.pipeline.report import Report
 from stainqc.pipeline.scan import Scan
@@ -18,7 +19,6 @@ from stainqc.pipeline.stored import load_mask, mask_path
 from stainqc.settings import Settings
 from stainqc.slide.jpeg import JpegStyle
 from stainqc.slide.mask import Mask
-from stainqc.slide.slide import open_slide
 
 from .png import quick_png
 
@@ -79,7 +79,7 @@ def export_tiles(
     path = slide or Path(report.slide.path)
     if not path.exists():
         raise UsageError(f"The slide is no longer at {path}.")
-    with open_slide(path, report.slide.mpp) as opened:
+    with open_slide(path, report.slide.mpp, settings.plugins if settings else None) as opened:
         judged = (report.slide.width, report.slide.height, report.slide.size_bytes)
         if (opened.width, opened.height, path.stat().st_size) != judged:
             raise UsageError(f"{path} is not the file that was judged. Run it again first.")

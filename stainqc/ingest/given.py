@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stainqc.errors import UsageError
+from stainqc.pipeline.opening import load_readers
 from stainqc.slide.parts import MIRAX
+from stainqc.slide.readers import slide_extensions
 
+from .companions import is_companion
 from .listing import Listing, join, list_folder, walk
-from .names import NOT_PICTURES, SLIDE_EXTENSIONS, is_companion, is_hidden, split_extension
+from .names import NOT_PICTURES, is_hidden, split_extension
 from .sighting import Sighting
 from .signature import signature_of, stamp_of
 
@@ -35,7 +38,7 @@ class Given:
         with self._noting_errors(self.root / folder):
             listing = list_folder(self.root / folder, endings)
             self._series |= {join(folder, name): files for name, files in listing.series.items()}
-            for name in _meant(names, listing) if names else sorted(listing.slides):
+            for name in _meant(self.root, names, listing) if names else sorted(listing.slides):
                 with self._noting_errors(self.root / folder / name):
                     stamp = stamp_of(str(self.root / folder), name, listing)
                     signature = signature_of(self.root / folder / name)
@@ -75,6 +78,7 @@ def find_given(paths: Iterable[Path], endings: Sequence[str]) -> list[Given]:
 
 def slide_files(paths: Iterable[str | Path]) -> list[Path]:
     """The slides and images among these files and under these folders, as `run` finds them."""
+    load_readers()
     found = find_given(map(Path, paths), ())
     for cause in (cause for given in found for cause in given.unreadable):
         raise UsageError(cause)
@@ -88,7 +92,7 @@ def _searched(root: Path, endings: Sequence[str]) -> Given:
     return given
 
 
-def _meant(names: Iterable[str], listing: Listing) -> Iterable[str]:
+def _meant(folder: Path, names: Iterable[str], listing: Listing) -> Iterable[str]:
     """A named file counts even if a search would pass over it, unless it belongs to a slide."""
     series = {part: name for name, parts in listing.series.items() for part in parts}
     stems = {split_extension(name)[0].lower() for name in listing.slides}
@@ -96,9 +100,9 @@ def _meant(names: Iterable[str], listing: Listing) -> Iterable[str]:
         stem, extension = split_extension(name)
         if name in listing.slides:
             yield name
-        elif is_companion(name, stems):
+        elif name in listing.no_slides or is_companion(folder, name, stems):
             continue
-        elif extension in SLIDE_EXTENSIONS:
+        elif extension in slide_extensions():
             if is_hidden(name) or listing.is_result:
                 yield name
         elif extension not in NOT_PICTURES and stem.lower().partition(".")[0] not in stems:

@@ -13,17 +13,12 @@ from stainqc.pipeline.report import (
     OVERVIEW_FILE,
     REPORT_FILE,
 )
-from stainqc.slide.dicom import group_series, may_be_dicom
-from stainqc.slide.parts import HAMAMATSU_INDEXES, MIRAX_INDEX, parts_of
+from stainqc.slide.dicom.series import group_series, may_be_dicom
+from stainqc.slide.parts import MIRAX, MIRAX_INDEX, may_have_parts, parts_of
+from stainqc.slide.readers import slide_extensions
 
-from .names import (
-    MAX_COMPANION_BYTES,
-    PLAIN,
-    SLIDE_EXTENSIONS,
-    is_companion,
-    is_hidden,
-    split_extension,
-)
+from .companions import is_companion
+from .names import PLAIN, is_hidden, split_extension
 
 _RESULT_FOLDER = {REPORT_FILE, OVERVIEW_FILE, ANNOTATIONS_FILE}
 
@@ -35,6 +30,8 @@ class Listing:
     slides: set[str] = field(default_factory=set)
     series: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The files of each DICOM slide."""
+    no_slides: set[str] = field(default_factory=set)
+    """DICOM files that belong to no slide: a lone label, an annotation or a report."""
     sidecars: dict[str, tuple[str, ...]] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     linked_folders: list[str] = field(default_factory=list)
@@ -71,6 +68,8 @@ def list_folder(
             name = next((name for name in series.levels if name in (known or ())), series.levels[0])
             listing.slides.add(name)
             listing.series[name] = series.files
+        else:
+            listing.no_slides.update(series.files)
     if sidecars := {name for name in files if name.endswith(tuple(endings))}:
         for name in listing.slides:
             stems = (name, split_extension(name)[0])
@@ -105,23 +104,16 @@ def join(folder: str, name: str) -> str:
 
 def _single_files(folder: Path, files: set[str], *, in_inbox: bool) -> set[str]:
     slides, scans, parts = set[str](), set[str](), set[str]()
+    extensions = slide_extensions()
     for name in files:
         stem, extension = split_extension(name)
-        if extension in SLIDE_EXTENSIONS:
+        if extension in extensions:
             slides.add(name)
             if extension not in PLAIN:
                 scans.update((name.lower(), stem.lower()))
-            if extension in HAMAMATSU_INDEXES:
-                parts.update(part.name for part in parts_of(folder / name)[1:])
+            if extension != MIRAX and may_have_parts(name):
+                own = parts_of(folder / name)[1:]
+                parts.update(part.name for part in own if part.parent == folder)
     return {
-        name
-        for name in slides - parts
-        if not (is_companion(name, scans, in_inbox=in_inbox) and _is_small(folder / name))
+        name for name in slides - parts if not is_companion(folder, name, scans, in_inbox=in_inbox)
     }
-
-
-def _is_small(path: Path) -> bool:
-    try:
-        return path.stat().st_size <= MAX_COMPANION_BYTES
-    except OSError:
-        return True

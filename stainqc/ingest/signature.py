@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from stainqc.slide.parts import HAMAMATSU_INDEXES, MIRAX, parts_of
+from stainqc.slide.parts import may_have_parts, parts_of
 
 from .listing import Listing
 
@@ -30,7 +30,7 @@ class Stamp:
 def stamp_of(folder: str, name: str, listing: Listing) -> Stamp:
     # Strings rather than Paths: this runs for every slide of every search.
     paths: Iterable[str | Path]
-    if name.lower().endswith((MIRAX, *HAMAMATSU_INDEXES)):
+    if may_have_parts(name):
         paths = parts_of(Path(folder, name))
     else:
         paths = [f"{folder}/{part}" for part in listing.series.get(name, (name,))]

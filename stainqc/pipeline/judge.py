@@ -8,6 +8,7 @@ from pathlib import Path
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.geometry import Region
 from stainqc.settings import Settings
+from stainqc.slide.labels import refuse_label
 from stainqc.slide.slide import Slide, open_slide
 
 from .annotations import geojson
@@ -24,7 +25,7 @@ from .report import (
     State,
 )
 from .scan import Scan
-from .stage import Flag, rescan, review
+from .stage import Flag, note, rescan, review
 from .stored import save_findings
 from .verdict import HOST, judged
 
@@ -37,7 +38,7 @@ def judge_slide(path: Path, folder: Path, settings: Settings) -> Report:
     started = time.perf_counter()
     plan = Plan.of(settings)
     try:
-        slide = open_slide(path, settings.mpp)
+        slide = _open_scan(path, settings.mpp)
     except DamagedSlide as error:
         report = Report.unjudged(path, State.DAMAGED, f"{error} Copy or scan the slide again.")
     except UnsupportedSlide as error:
@@ -68,6 +69,25 @@ def file_flags(slide: Slide) -> Iterator[Flag]:
         cause = f"claims {stated[0]:,.4g} µm a pixel" if stated else "does not state it"
         reason = f"The scale is unknown: the file {cause}. Give it with --mpp or the mpp setting."
         yield replace(review(reason), stage=HOST)
+    if (scans := slide.source.facts.scans) > 1:
+        reason = (
+            f"The file holds {scans} scans, and only one was checked: the largest, or the first "
+            "of equals. Save each scan as a file of its own."
+        )
+        yield replace(review(reason), stage=HOST)
+    if (planes := slide.source.facts.planes) > 1:
+        reason = f"Focal plane {slide.plane + 1} of {planes} is the sharpest, and was checked."
+        yield replace(note(reason), stage=HOST)
+
+
+def _open_scan(path: Path, mpp: float | None) -> Slide:
+    slide = open_slide(path, mpp)
+    try:
+        refuse_label(slide.source)
+    except BaseException:
+        slide.close()
+        raise
+    return slide
 
 
 def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:

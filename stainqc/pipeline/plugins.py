@@ -17,6 +17,7 @@ import pluggy
 
 from stainqc import hookspecs
 from stainqc.errors import PluginError, UsageError
+from stainqc.slide.reader import Reader, use_readers
 
 from .stage import Stage
 
@@ -25,12 +26,14 @@ if TYPE_CHECKING:
 
 # Names become file names, column names and metric labels.
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
+_EXTENSION = re.compile(r"\.[a-z0-9_-]+")
 
 
 @dataclass
 class Plugins:
     manager: pluggy.PluginManager = field(default_factory=lambda: pluggy.PluginManager("stainqc"))
     stages: dict[str, type[Stage]] = field(default_factory=dict)
+    readers: list[Reader] = field(default_factory=list)
     errors: dict[str, str] = field(default_factory=dict)
     """Why a plugin did not load, by its name. While there is one, no slide passes."""
     files: list[Path] = field(default_factory=list)
@@ -43,11 +46,13 @@ class Plugins:
             stages = _stages_of(plugin)
             for stage in stages:
                 _check_stage(stage, self.stages)
+            readers = _readers_of(plugin)
             self.manager.register(plugin, name)
         except (Exception, SystemExit) as error:
             self.errors[name] = f"{type(error).__name__}: {error}"
         else:
             self.stages.update({stage.name: stage for stage in stages})
+            self.readers += readers
 
 
 _in_use: ContextVar[Plugins | None] = ContextVar("plugins", default=None)
@@ -57,6 +62,7 @@ def load_plugins(folder: Path | None = None) -> Plugins:
     """Installed plugins, then each `.py` file in `folder`."""
     plugins = _load(folder)
     _in_use.set(plugins)
+    use_readers(plugins.readers)
     return plugins
 
 
@@ -101,6 +107,20 @@ def _stages_of(plugin: object) -> list[type[Stage]]:
         and member.__module__ == getattr(plugin, "__name__", None)
         and not member.__name__.startswith("_")
     ]
+
+
+def _readers_of(plugin: object) -> list[Reader]:
+    readers = []
+    for kind in getattr(plugin, "stainqc_readers", tuple)():
+        if not (inspect.isclass(kind) and issubclass(kind, Reader)):
+            raise PluginError("stainqc_readers must return subclasses of Reader")
+        if not _NAME.fullmatch(getattr(kind, "name", "")):
+            raise PluginError(f"{kind.__name__} needs a name of lower-case letters, digits and _")
+        listed = kind.extensions
+        if not isinstance(listed, tuple) or not all(map(_EXTENSION.fullmatch, listed)):
+            raise PluginError(f'{kind.__name__}.extensions must be a tuple such as (".kfb",)')
+        readers.append(kind())
+    return readers
 
 
 def _check_hooks(manager: pluggy.PluginManager, plugin: object) -> None:

@@ -42,6 +42,7 @@ def render_slide(
     started = time.perf_counter()
     report = _stored_report(judged)
     target = folder / CORRECTED_FILE
+    load_plugins(settings.plugins)  # one of them may be the slide's reader
     with reopen_slide(path, report.slide.mpp) as slide:
         corrections = stored_scan(slide, judged, settings).corrections
         if corrections:

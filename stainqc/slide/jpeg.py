@@ -84,6 +84,14 @@ def decode_tile(stream: bytes, width: int, height: int, *, rgb: bool) -> Pixels:
     return pixels.reshape(height, width, 3)
 
 
+def says_rgb(stream: bytes) -> bool:
+    """Whether the stream itself claims to hold RGB, rather than YCbCr."""
+    try:
+        return bool(simplejpeg.decode_jpeg_header(stream)[2] == "RGB")
+    except ValueError:  # decoding it will tell
+        return False
+
+
 def _quality(percent: float) -> int:
     """The quality at which libjpeg scales its tables by this much."""
     quality = (200 - percent) / 2 if percent <= 100 else 5000 / percent

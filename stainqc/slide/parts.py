@@ -6,7 +6,8 @@ from pathlib import Path
 
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 
-from .dicom import group_series, may_be_dicom
+from .dicom.series import group_series, may_be_dicom
+from .reader import Reader, added_readers
 
 MIRAX, MIRAX_INDEX = ".mrxs", "Slidedat.ini"
 HAMAMATSU_INDEXES = (".vms", ".vmu")
@@ -15,8 +16,27 @@ MAX_FILES = 10_000
 _MAX_INDEX_BYTES = 16 * 2**20
 
 
+def may_have_parts(name: str) -> bool:
+    """By its name alone, which cannot tell of a DICOM series."""
+    return name.lower().endswith((MIRAX, *HAMAMATSU_INDEXES)) or bool(_readers_with_parts(name))
+
+
+def _readers_with_parts(name: str) -> list[Reader]:
+    return [
+        reader
+        for reader in added_readers()
+        if type(reader).parts is not Reader.parts and name.lower().endswith(reader.extensions)
+    ]
+
+
 def parts_of(path: Path) -> list[Path]:
     """The slide's own file and whichever of its other files are there."""
+    for reader in _readers_with_parts(path.name):
+        try:
+            if reader.recognises(path):
+                return [path, *(part for part in reader.parts(path) if os.path.isfile(part))]
+        except Exception:  # one half-copied file must not end a search, and its job will report it
+            return [path]
     if path.suffix.lower() == MIRAX:
         folder = path.with_suffix("")
         return [path, *(sorted(folder.glob("[!.]*")) if folder.is_dir() else ())]

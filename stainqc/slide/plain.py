@@ -1,9 +1,10 @@
 """Plain PNG, JPEG and untiled TIFF images."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.geometry import Box, Pixels
@@ -11,43 +12,68 @@ from stainqc.geometry import Box, Pixels
 from .jpeg import JpegStyle
 from .jpeg_damage import corruption
 from .limits import MAX_PLAIN_PIXELS, check_size
-from .source import MICRONS_PER_INCH, WHITE, Facts, Level, is_printing_resolution
+from .reader import Reader
+from .source import WHITE, Facts, Level, Source
+from .unsupported import is_machine_fault, unknown_format
 
 # Pillow's own guard is replaced by check_size, whose message names the limit.
 Image.MAX_IMAGE_PIXELS = None
 _FORMATS = ("PNG", "JPEG", "TIFF")
+_JPEG_FORMATS = ("JPEG", "MPO")  # a camera may append a second picture
+_DEEP_GREY = (
+    "The image has one channel of more than 8 bits, as fluorescence has. "
+    "Only brightfield colour scans can be checked."
+)
+
+
+class PlainReader(Reader):
+    name = "image"
+    extensions = (".png", ".jpg", ".jpeg")
+
+    def recognises(self, path: Path) -> bool:
+        return True
+
+    def open(self, path: Path, plane: int) -> Source:
+        image = load_image(path)
+        # PNG and JPEG files state a printing size, never a microscope's scale.
+        facts = Facts.of(
+            str(image.format).lower(),
+            [image.size],
+            icc_profile=image.info.get("icc_profile") if "RGB" in image.mode else None,
+        )
+        return PlainImage(image, facts)
+
+
+def load_image(path: Path, page: int = 0) -> Image.Image:
+    """The whole picture, turned as a viewer shows it."""
+    try:
+        # Given a path, Pillow would map the file, and crash if it were then cut short.
+        with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
+            image.seek(page)
+            check_size(*image.size, MAX_PLAIN_PIXELS)
+            if image.format in _JPEG_FORMATS and (flaw := corruption(path.read_bytes())):
+                raise DamagedSlide(f"The image is corrupt. The decoder says: {flaw}.")
+            if image.mode[0] in "IF":
+                raise UnsupportedSlide(_DEEP_GREY)
+            image.load()
+            # Broken EXIF data raises nearly anything, and viewers pass over it.
+            with suppress(Exception):
+                ImageOps.exif_transpose(image, in_place=True)
+            return image
+    except UnidentifiedImageError:
+        raise unknown_format(path) from None
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        if is_machine_fault(error):
+            raise
+        raise DamagedSlide(f"The image is truncated or corrupt: {error}.") from error
 
 
 class PlainImage:
     """It is converted a part at a time: a whole copy would more than double the memory."""
 
-    def __init__(self, path: Path) -> None:
-        try:
-            # Given a path, Pillow would map the file, and crash if it were then cut short.
-            with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
-                check_size(*image.size, MAX_PLAIN_PIXELS)
-                is_jpeg = image.format in ("JPEG", "MPO")  # a camera may append a second picture
-                if is_jpeg and (flaw := corruption(path.read_bytes())):
-                    raise DamagedSlide(f"The image is corrupt. The decoder says: {flaw}.")
-                _refuse_deep_grey(image)
-                image.load()
-                self._image = image
-                level = Level(0, *image.size)
-                self.facts = Facts(
-                    format=str(image.format).lower(),
-                    levels=(level,),
-                    bounds=level.box,
-                    mpp_xy=_scale(image),
-                    icc_profile=image.info.get("icc_profile") if "RGB" in image.mode else None,
-                )
-                self.jpeg_style = JpegStyle.of(image) if is_jpeg else None
-        except UnidentifiedImageError:
-            raise UnsupportedSlide(
-                "The file is neither a slide format that OpenSlide reads nor a PNG, JPEG or "
-                "TIFF image."
-            ) from None
-        except (OSError, SyntaxError, ValueError) as error:
-            raise DamagedSlide(f"The image is truncated or corrupt: {error}.") from error
+    def __init__(self, image: Image.Image, facts: Facts) -> None:
+        self._image, self.facts = image, facts
+        self.jpeg_style = JpegStyle.of(image) if image.format in _JPEG_FORMATS else None
         self.unreadable: set[Box] = set()
 
     def read(self, level: Level, box: Box) -> Pixels:
@@ -63,22 +89,6 @@ class PlainImage:
 
     def close(self) -> None:
         pass
-
-
-def _scale(image: Image.Image) -> tuple[float, float] | None:
-    # PNG and JPEG files state a printing size, never a microscope's scale.
-    across, down = image.info.get("dpi", (0, 0)) if image.format == "TIFF" else (0, 0)
-    if across > 0 and down > 0 and not is_printing_resolution(MICRONS_PER_INCH / across):
-        return MICRONS_PER_INCH / float(across), MICRONS_PER_INCH / float(down)
-    return None
-
-
-def _refuse_deep_grey(image: Image.Image) -> None:
-    if image.mode[0] in "IF":
-        raise UnsupportedSlide(
-            "The image has one channel of more than 8 bits, as fluorescence has. "
-            "Only brightfield colour scans can be checked."
-        )
 
 
 def _flattened(image: Image.Image) -> Pixels:

@@ -12,16 +12,16 @@ import numpy as np
 from stainqc.errors import UnknownScale
 from stainqc.geometry import Box, Pixels
 
-from .direct import DirectTiles
-from .grid import grids_of
 from .icc import conversion_to_srgb
-from .limits import MAX_MPP, MIN_MPP
+from .limits import MAX_MPP, MIN_MPP, check_size
 from .mask import Mask
 from .plain import PlainImage
+from .planes import sharpest_plane
+from .reader import Reader
+from .readers import reader_of
 from .resize import resize
 from .source import Level, Source
-from .structure import check_structure
-from .vendor import VendorSlide
+from .structure import check_file
 
 # A large region is shrunk in blocks of this many stored pixels a side, to bound memory.
 _BLOCK = 2048
@@ -32,9 +32,13 @@ _LEVEL_SLACK = 1.03
 class Slide:
     """The scanned bounds of one slide. Threads may share it."""
 
-    def __init__(self, path: Path, source: Source, mpp: float | None = None) -> None:
+    def __init__(
+        self, path: Path, source: Source, mpp: float | None = None, plane: int = 0
+    ) -> None:
         self.path = path
         self.source = source
+        self.plane = plane
+        """The focal plane that is read, counted from 0: the sharpest, if there are several."""
         facts = source.facts
         self.box = Box(0, 0, facts.bounds.width, facts.bounds.height)
         self.width, self.height = self.box.width, self.box.height
@@ -137,19 +141,22 @@ class Slide:
 
 def open_slide(path: str | PathLike[str], mpp: float | None = None) -> Slide:
     """Opens a slide or plain image. `mpp` is used if the file states no plausible scale."""
-    check_structure(Path(path))
-    return reopen_slide(Path(path), mpp)
+    check_file(file := Path(path))
+    reader = reader_of(file)
+    reader.check(file)
+    return _opened(reader, file, mpp)
 
 
 def reopen_slide(path: Path, mpp: float | None = None) -> Slide:
     """For a file that is known to be whole: checking it again would cost two reads a tile."""
-    if not VendorSlide.recognises(path):
-        return Slide(path, PlainImage(path), mpp)
-    vendor = VendorSlide(path)
-    if grids := grids_of(path, vendor.facts):
-        direct = DirectTiles(vendor.facts, grids)
-        if direct.is_decodable():
-            vendor.close()
-            return Slide(path, direct, mpp)
-        direct.close()
-    return Slide(path, vendor, mpp)
+    return _opened(reader_of(path), path, mpp)
+
+
+def _opened(reader: Reader, path: Path, mpp: float | None) -> Slide:
+    plane, source = sharpest_plane(lambda plane: reader.open(path, plane))
+    try:
+        check_size(source.facts.bounds.width, source.facts.bounds.height)
+        return Slide(path, source, mpp, plane)
+    except BaseException:
+        source.close()
+        raise

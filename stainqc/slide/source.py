@@ -1,8 +1,9 @@
 """What the readers of all formats have in common."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol, Self
 
 from stainqc.geometry import Box, Pixels
 
@@ -35,6 +36,16 @@ class Facts:
     icc_profile: bytes | None = None
     background: tuple[int, int, int] = WHITE
     tile_size: int = 256
+    planes: int = 1
+    """The focal planes of this scan."""
+    scans: int = 1
+    """All the scans in the file. While there is another, which goes unchecked, it cannot pass."""
+
+    @classmethod
+    def of(cls, format: str, sizes: Iterable[tuple[int, int]], **others: Any) -> Self:
+        """For a scan that fills its canvas, from each level's width and height, finest first."""
+        levels = tuple(Level(index, *size) for index, size in enumerate(sizes))
+        return cls(format, levels, levels[0].box, **others)
 
 
 class Source(Protocol):
@@ -58,6 +69,12 @@ def rescaled(box: Box, given_in: Level, wanted_in: Level) -> Box:
     across, down = wanted_in.width / given_in.width, wanted_in.height / given_in.height
     scaled = (box.x * across, box.y * down, box.right * across, box.bottom * down)
     return Box.between(*map(round, scaled)) & wanted_in.box
+
+
+def is_reduction(small: tuple[int, int], large: tuple[int, int]) -> bool:
+    """Whether two sizes have one shape, give or take the rounding of the smaller one's sides."""
+    skew = abs(small[0] * large[1] - small[1] * large[0])
+    return small[0] < large[0] and skew <= 1.5 * sum(large)
 
 
 def is_printing_resolution(mpp: float) -> bool:

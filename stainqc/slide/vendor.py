@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -15,26 +15,60 @@ from PIL import ImageColor
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.geometry import Box, Pixels
 
+from .czi import CZI_START, check_czi
 from .limits import check_size, check_tiles
-from .parts import named_parts
-from .source import WHITE, Facts, Level, is_printing_resolution, rescaled
+from .mirax import check_mirax
+from .parts import HAMAMATSU_INDEXES, MIRAX, named_parts
+from .reader import Reader
+from .source import WHITE, Facts, Level, Source, is_printing_resolution, rescaled
+from .structure import check_file
+from .tiff.structure import check_vendor_tiff, is_tiff
+from .unsupported import FLUORESCENCE, refused_by_openslide
 
 _UNSCANNED_MIN_SIDE, _UNSCANNED_MAX_PIXELS = 512, 32_000_000
 # Alpha is the top byte of OpenSlide's 32-bit pixels.
 _OPAQUE = 0xFF000000
 
 
+def vendor_of(path: Path) -> str | None:
+    """OpenSlide's name for the file's format."""
+    return openslide.OpenSlide.detect_format(os.fsencode(path))
+
+
+class VendorReader(Reader):
+    name = "openslide"
+    extensions = (".ndpi", ".scn", ".svslide", ".bif", ".czi", ".avs", MIRAX, *HAMAMATSU_INDEXES)
+
+    def recognises(self, path: Path) -> bool:
+        """Also files that are not yet whole enough for OpenSlide to know them."""
+        return bool(vendor_of(path) or named_parts(path) or _is_czi(path))
+
+    def check(self, path: Path) -> None:
+        for part in named_parts(path):
+            if not part.is_file():
+                raise DamagedSlide(f"The slide is incomplete: {part.name} is missing.")
+            if part.suffix.lower() == ".jpg":
+                check_file(part)
+        if path.suffix.lower() == MIRAX:
+            check_mirax(path)
+        elif _is_czi(path):
+            check_czi(path)
+        elif is_tiff(path):
+            check_vendor_tiff(path)
+
+    def open(self, path: Path, plane: int) -> Source:
+        return VendorSlide(path)
+
+
 class VendorSlide:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, facts: Facts | None = None) -> None:
+        """Given `facts`, it shows only their levels: OpenSlide can take a label for one."""
         self._path = path
         self._handle = self._open()
         self._reopening = threading.Lock()
         self.unreadable: set[Box] = set()
-        self.facts = _facts(self._handle)
-
-    @staticmethod
-    def recognises(path: Path) -> bool:
-        return openslide.OpenSlide.detect_format(os.fsencode(path)) is not None
+        self.facts = facts or _facts(self._handle)
+        self._indexes = self._indexes_of(facts.levels) if facts else range(len(self.facts.levels))
 
     def read(self, level: Level, box: Box) -> Pixels:
         premultiplied = self._read_argb(level, box)
@@ -63,22 +97,29 @@ class VendorSlide:
             return openslide.OpenSlide(os.fsencode(self._path))
         except openslide.OpenSlideError as error:
             cause = str(error).replace(f"{self._path.parent}{os.sep}", "")
+            if named_parts(self._path):
+                raise DamagedSlide(f"The slide is unreadable. OpenSlide says: {cause}.") from error
             # Other formats were found whole before this, so it is their content that is refused.
-            kind = DamagedSlide if named_parts(self._path) else UnsupportedSlide
-            raise kind(f"The slide is unreadable. OpenSlide says: {cause}.") from error
+            raise refused_by_openslide(vendor_of(self._path) or "slide", cause) from error
+
+    def _indexes_of(self, levels: Sequence[Level]) -> Sequence[int]:
+        found, wanted = self._handle.level_dimensions, [(one.width, one.height) for one in levels]
+        if not set(wanted) <= set(found):
+            raise UnsupportedSlide("OpenSlide does not find the scan's levels.")
+        return [found.index(size) for size in wanted]
 
     def _read_argb(self, level: Level, box: Box) -> Pixels:
         """OpenSlide's own buffer, which spares the round trip through Pillow."""
         buffer = np.zeros((*box.shape, 4), np.uint8)
-        handle = self._handle
-        downsample = handle.level_downsamples[level.index]
+        handle, index = self._handle, self._indexes[level.index]
+        downsample = handle.level_downsamples[index]
         try:
             lowlevel._read_region(
                 handle._osr,
                 buffer.ctypes.data_as(lowlevel._read_region.argtypes[1]),  # type: ignore[attr-defined]
                 round(box.x * downsample),
                 round(box.y * downsample),
-                level.index,
+                index,
                 box.width,
                 box.height,
             )
@@ -96,6 +137,11 @@ class VendorSlide:
             for tile in tiles:
                 buffer[(tile & box).within(box)] = self._read_argb(level, tile & box)
         return buffer
+
+
+def _is_czi(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(CZI_START)) == CZI_START
 
 
 def _facts(handle: openslide.OpenSlide) -> Facts:
@@ -152,6 +198,3 @@ def _refuse_fluorescence(properties: Mapping[str, str]) -> None:
     )
     if "fluorescence" in illumination.lower():
         raise UnsupportedSlide(FLUORESCENCE)
-
-
-FLUORESCENCE = "This is a fluorescence scan. Only brightfield slides can be checked."

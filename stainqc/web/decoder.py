@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from stainqc.geometry import Box
+from stainqc.pipeline.opening import load_readers
 from stainqc.slide.jpeg import JpegStyle
 from stainqc.slide.slide import Slide, reopen_slide
 
@@ -15,9 +16,10 @@ _OPEN_SLIDES = 4
 _open: dict[tuple[Path, int], Slide] = {}
 
 
-def decode(wanted: tuple[Path, Box, int]) -> bytes:
-    """A JPEG of a slide's box at a downsample."""
-    path, box, downsample = wanted
+def decode(wanted: tuple[Path, Box, int, Path | None]) -> bytes:
+    """A JPEG of a slide's box at a downsample, with the readers of a plugins folder."""
+    path, box, downsample, plugins = wanted
+    load_readers(plugins)
     slide, shape = _opened(path), (box.height // downsample, box.width // downsample, 3)
     pixels = np.full(shape, _OUTSIDE_GREY, np.uint8)
     if inside := box & slide.box:

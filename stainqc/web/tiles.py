@@ -6,6 +6,7 @@ from pathlib import Path
 from stainqc.daemon.workers.pool import Pool, WorkerLost
 from stainqc.errors import DamagedSlide
 from stainqc.geometry import Box
+from stainqc.pipeline.opening import load_readers
 from stainqc.settings import Settings
 
 TILE_SIDE = 512
@@ -18,6 +19,8 @@ class TileReader:
     def __init__(self, settings: Settings) -> None:
         self._pool = Pool(f"{__package__}.decoder:decode")
         self._turns = threading.Semaphore(_READERS)
+        self._plugins = settings.plugins
+        load_readers(self._plugins)  # they say which files a slide has, and so whether it changed
         self._seconds = min(settings.deadline_seconds, _PATIENCE_SECONDS)
         self._memory_bytes = round(settings.memory_gb * 1e9)
 
@@ -28,7 +31,7 @@ class TileReader:
     def read(self, path: Path, level: int, column: int, row: int) -> bytes:
         """Level 0 is full resolution, and each further one is half as fine."""
         span = TILE_SIDE << level
-        wanted = (path, Box(column * span, row * span, span, span), 1 << level)
+        wanted = (path, Box(column * span, row * span, span, span), 1 << level, self._plugins)
         with self._turns:
             try:
                 return self._pool.take().call(wanted, self._seconds, self._memory_bytes)

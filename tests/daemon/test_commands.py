@@ -215,7 +215,7 @@ def test_every_real_slide_ends_in_the_right_state(real_data, inbox, out):
         "cytology-misnamed.ndpi": ("done", "claims 1,000"),
         "camelyon-overview.dcm": ("done", "focus"),
         "sm_image.dcm": ("done", ""),
-        "small_dicom.dcm": ("unsupported", "OpenSlide says"),
+        "small_dicom.dcm": ("unsupported", "has no ImageType"),
         "test3-TRITC.ndpi": ("unsupported", "fluorescence"),
     }
     with Daemon(out, inbox, env={"STAINQC_PLUGINS": "", "STAINQC_STAGES": ""}) as daemon:

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import sqlite3
 import struct
 import zlib
 
@@ -32,7 +33,10 @@ def samples(tmp_path_factory):
     formats.write_dicom(folder / "a.dcm", picture(256, 256), "1.2.3")
     formats.write_files(folder, formats.mirax_files("m", picture(512, 512)))
     names = ["a.png", "a.jpg", "last.tiff", "first.tiff", "a.svs", "own.tiff", "a.dcm"]
-    names += ["raw.tiff", "strip.tiff"]
+    formats.write_ome(folder / "a.ome.tif", (picture(), {"PhysicalSizeX": 0.5}))
+    (folder / "a.czi").write_bytes(formats.czi_bytes(picture(128, 128)))
+    formats.write_dicom(folder / "stack.dcm", [picture(128, 128)] * 2, "1.2.4")
+    names += ["raw.tiff", "strip.tiff", "a.ome.tif", "a.czi", "stack.dcm"]
     parts = ["m/Index.dat", "m/Data0001.dat", "m/Slidedat.ini"]
     return {name: (folder / name, folder / name) for name in names} | {
         part: (folder / "m.mrxs", folder / part) for part in parts
@@ -41,6 +45,7 @@ def samples(tmp_path_factory):
 
 KINDS = ["a.png", "a.jpg", "last.tiff", "first.tiff", "a.svs", "own.tiff", "a.dcm"]
 KINDS += ["raw.tiff", "strip.tiff", "m/Index.dat", "m/Data0001.dat"]
+KINDS += ["a.ome.tif", "a.czi", "stack.dcm"]
 
 
 @contextlib.contextmanager
@@ -176,3 +181,64 @@ def test_input_past_a_limit_is_refused_within_tight_caps(inbox, out, probe):
     printed = stainqc("run", inbox, "--out", out, "--workers", 1, env=caps, status=1).stdout
     assert "5 unsupported" in printed
     assert printed.count("the limit") == 5
+
+
+def test_a_blanked_label_is_no_damage(tmp_path):
+    path = formats.write_svs(tmp_path / "a.svs")
+    with tifffile.TiffWriter(path, append=True) as tiff:
+        tiff.write(formats.label(), compression="lzw", subfiletype=1, metadata=None)
+    formats.overwrite_tile(path, 0, lambda strip: bytes(len(strip)), page=4)
+    formats.write_dicom(tmp_path / "b.dcm", picture(256, 256), "1.2.3")
+    label = formats.write_dicom(tmp_path / "c.dcm", picture(128, 128), "1.2.3", flavour="LABEL")
+    os.truncate(label, label.stat().st_size - 500)
+    assert open_slide(path).box.shape == (500, 700)
+    assert open_slide(tmp_path / "b.dcm").box.shape == (256, 256)
+
+
+def test_a_cut_sakura_database_is_truncated(tmp_path):
+    with contextlib.closing(sqlite3.connect(path := tmp_path / "a.svslide")) as database:
+        database.executescript("create table tiles as select randomblob(50000)")
+    os.truncate(path, 20_000)
+    with pytest.raises(DamagedSlide, match="truncated"):
+        open_slide(path)
+
+
+def write_bif_joined_left(path):
+    joints = '<TileJointInfo Tile1="1" Tile2="2" Direction="LEFT"/>'
+    area = 'AOIScanned="1" Width="256" Height="256" NumRows="1" NumCols="2" Pos-X="0" Pos-Y="0"'
+    stitching = (
+        f"<EncodeInfo><SlideStitchInfo><ImageInfo {area}>{joints}</ImageInfo></SlideStitchInfo>"
+        '<AoiOrigin><AOI0 OriginX="0" OriginY="0"/></AoiOrigin></EncodeInfo>'
+    )
+    with tifffile.TiffWriter(path) as tiff:
+        for text, xml in (("Label Image", "<iScan/>"), ("level=0 mag=20 quality=90", stitching)):
+            tags = [(700, "B", len(xml) + 1, xml.encode() + b"\0", True)]
+            tiff.write(
+                picture(512, 256), tile=(256, 256), description=text, extratags=tags, metadata=None
+            )
+
+
+def write_unknown_codec(path):
+    with tifffile.TiffFile(write_tiff(path), mode="r+b") as tiff:
+        tiff.pages[0].tags["Compression"].overwrite(tifffile.COMPRESSION.JBIG)
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "words"),
+    [
+        ("a.czi", lambda path: path.write_bytes(formats.czi_bytes(picture(), 4)), "JPEG XR.*ZEN"),
+        ("a.bif", write_bif_joined_left, "BIF.*LEFT.*Export"),
+        ("a.isyntax", lambda path: path.write_text("<DataObject/>" * 9), "iSyntax.*Export"),
+        ("a.vsi", write_tiff, "Olympus VSI.*OME-TIFF"),
+        ("a.tif", write_unknown_codec, "JBIG.*Export"),
+        (
+            "a.tif",
+            lambda path: write_tiff(path, picture() / 255, compression=None, photometric="rgb"),
+            "float64",
+        ),
+    ],
+)
+def test_a_sound_file_that_cannot_be_read_is_named_with_a_way_round(tmp_path, name, write, words):
+    write(tmp_path / name)
+    with pytest.raises(UnsupportedSlide, match=words):
+        open_slide(tmp_path / name)

@@ -178,8 +178,9 @@ def test_one_bad_tile_spoils_no_other(tmp_path, monkeypatch, direct, spoil):
     formats.overwrite_tile(path, 5, spoil)
     expected[256:, 512:] = 255
     if not direct:
-        monkeypatch.setattr("stainqc.slide.grid.READERS", {})
+        monkeypatch.setattr("stainqc.slide.direct.DirectTiles.is_decodable", lambda _: False)
     with open_slide(path) as slide:
+        assert type(slide.source).__name__ == ("DirectTiles" if direct else "VendorSlide")
         assert np.array_equal(slide.read(slide.box), expected)
         assert np.array_equal(slide.read(Box(0, 0, 200, 200)), expected[:200, :200])
         assert slide.unreadable == [Box(512, 256, 188, 244)]

@@ -2,6 +2,7 @@
 
 import struct
 
+import cv2
 import imagecodecs
 import numpy as np
 import pydicom
@@ -19,6 +20,62 @@ def picture(width=700, height=500, seed=0, brightness=190):
     """Smooth blotches, which JPEG keeps well."""
     coarse = np.random.default_rng(seed).integers(-50, 50, (height // 40 + 2, width // 40 + 2, 3))
     return resize((brightness + coarse).clip(0, 255).astype(np.uint8), (height, width))
+
+
+def section(width=768, height=512, seed=0):
+    """Pink and purple with fine detail, as stained tissue has."""
+    noise = np.random.default_rng(seed).random((height // 4, width // 4, 1))
+    colours = noise * (240, 200, 225) + (1 - noise) * (150, 80, 170)
+    return resize(colours.astype(np.uint8), (height, width))
+
+
+def blurred(pixels):
+    return cv2.GaussianBlur(pixels, (0, 0), 2)
+
+
+def label(width=400, height=400, paper=(240, 240, 240)):
+    pixels = np.full((height, width, 3), paper, np.uint8)
+    return cv2.putText(pixels, "QUUX 1962", (20, height // 2), 0, width / 220, (0, 0, 0), 4)
+
+
+def write_ome(path, *images, tile=(256, 256), **options):
+    """Each image is its pixels and its metadata, and gets one reduced level in a SubIFD."""
+    options = {"tile": tile, "compression": "jpeg", "photometric": "rgb"} | options
+    with tifffile.TiffWriter(path, ome=True) as tiff:
+        for pixels, metadata in images:
+            axes = metadata.get("axes", "YXS")
+            small = pixels[tuple(slice(None, None, 4 if axis in "YX" else 1) for axis in axes)]
+            tiff.write(pixels, subifds=1, metadata=metadata | {"axes": axes}, **options)
+            tiff.write(small, subfiletype=1, metadata=None, **options)
+    return path
+
+
+def czi_bytes(pixels, compression=0):
+    """A Zeiss CZI file of one tile. Compression 4 claims JPEG XR."""
+
+    def segment(kind, body):
+        padded = body + bytes(-len(body) % 32)
+        return struct.pack("<16sqq", kind, len(padded), len(body)) + padded
+
+    height, width, _ = pixels.shape
+    start = 32 + 512
+    entry = struct.pack("<2siqii6xi", b"DV", 3, start, 0, compression, 2) + b"".join(
+        struct.pack("<4siifi", axis, 0, side, 0, side)
+        for axis, side in ((b"X", width), (b"Y", height))
+    )
+    head = (struct.pack("<iiq", 0, 0, pixels.size) + entry).ljust(256, b"\0")
+    tile = segment(b"ZISRAWSUBBLOCK", head + pixels[..., ::-1].tobytes())
+    sizes = f"<Image><SizeX>{width}</SizeX><SizeY>{height}</SizeY></Image>"
+    xml = f"<ImageDocument><Metadata><Information>{sizes}</Information></Metadata></ImageDocument>"
+    metadata = segment(b"ZISRAWMETADATA", struct.pack("<i252x", len(xml)) + xml.encode())
+    listed = struct.pack("<i124x", 1) + entry
+    directory = segment(b"ZISRAWDIRECTORY", listed)
+    attachments = segment(b"ZISRAWATTDIR", bytes(256))
+    places = (start + len(tile) + len(metadata), start + len(tile))
+    header = struct.pack("<ii44xqqiq", 1, 0, *places, 0, places[0] + len(directory)).ljust(
+        512, b"\0"
+    )
+    return segment(b"ZISRAWFILE", header) + tile + metadata + directory + attachments
 
 
 def write_tiff(path, pixels=None, *, mpp=0.5, steps=(1,), flagged=True, **options):
@@ -52,10 +109,10 @@ def write_svs(path, pixels=None, description="AppMag = 20|MPP = 0.5", **options)
     return path
 
 
-def overwrite_tile(path, index, change):
+def overwrite_tile(path, index, change, page=0):
     """`change` takes the tile's bytes and gives as many again."""
     with tifffile.TiffFile(path) as tiff:
-        offset, size = tiff.pages[0].dataoffsets[index], tiff.pages[0].databytecounts[index]
+        offset, size = tiff.pages[page].dataoffsets[index], tiff.pages[page].databytecounts[index]
     with path.open("r+b") as file:
         file.seek(offset)
         changed = change(file.read(size))
@@ -74,10 +131,10 @@ def blank_the_middle(data):
     return data[:start] + bytes(end - start) + data[end:]
 
 
-def drop_tiles(path, indexes):
+def drop_tiles(path, indexes, page=0):
     with tifffile.TiffFile(path, mode="r+b") as tiff:
         for name in ("TileOffsets", "TileByteCounts"):
-            tag = tiff.pages[0].tags[name]
+            tag = tiff.pages[page].tags[name]
             tag.overwrite([0 if at in indexes else value for at, value in enumerate(tag.value)])
 
 
@@ -139,28 +196,43 @@ def write_files(folder, files):
     return folder / next(iter(files))
 
 
-def write_dicom(path, pixels, series, mpp=0.5, flavour="VOLUME", tile=128, quality=95):
-    """One level of a series. Its sides are multiples of the tile."""
-    whole = Box(0, 0, pixels.shape[1], pixels.shape[0])
-    frames = [
-        imagecodecs.jpeg8_encode(pixels[box.within(whole)].copy(), quality)
-        for box in whole.tiles(tile)
-    ]
+def write_dicom(
+    path,
+    pixels,
+    series,
+    mpp=0.5,
+    flavour="VOLUME",
+    tile=128,
+    quality=95,
+    *,
+    encode=None,
+    syntax=JPEGBaseline8Bit,
+    kept=slice(None),
+    **attributes,
+):
+    """One level of a series. Its sides are multiples of the tile. A list is of focal planes."""
+    planes = pixels if isinstance(pixels, list) else [pixels]
+    whole = Box(0, 0, planes[0].shape[1], planes[0].shape[0])
+    encode = encode or (lambda frame: imagecodecs.jpeg8_encode(frame, quality))
+    tiles = [plane[box.within(whole)].copy() for plane in planes for box in whole.tiles(tile)]
+    frames = list(map(encode, tiles[kept]))
     measures, shared, level = pydicom.Dataset(), pydicom.Dataset(), pydicom.Dataset()
     measures.PixelSpacing = [mpp / 1000] * 2
+    measures.SpacingBetweenSlices = 0.001
     shared.PixelMeasuresSequence = [measures]
     level.update(
         {
             "SOPClassUID": VLWholeSlideMicroscopyImageStorage,
             "SOPInstanceUID": generate_uid(),
             "SeriesInstanceUID": series,
+            "StudyInstanceUID": "1.2",
             "PatientName": PATIENT,
             "ImageType": ["ORIGINAL", "PRIMARY", flavour, "NONE"],
             "DimensionOrganizationType": "TILED_FULL",
             "SharedFunctionalGroupsSequence": [shared],
             "TotalPixelMatrixColumns": whole.width,
             "TotalPixelMatrixRows": whole.height,
-            "TotalPixelMatrixFocalPlanes": 1,
+            "TotalPixelMatrixFocalPlanes": len(planes),
             "NumberOfFrames": len(frames),
             "Rows": tile,
             "Columns": tile,
@@ -173,10 +245,11 @@ def write_dicom(path, pixels, series, mpp=0.5, flavour="VOLUME", tile=128, quali
             "PixelRepresentation": 0,
             "PixelData": encapsulate(frames),
         }
+        | attributes
     )
     level["PixelData"].VR, level["PixelData"].is_undefined_length = "OB", True
     level.file_meta = pydicom.FileMetaDataset()
-    level.file_meta.TransferSyntaxUID = JPEGBaseline8Bit
+    level.file_meta.TransferSyntaxUID = syntax
     path.parent.mkdir(parents=True, exist_ok=True)
     level.save_as(path, enforce_file_format=True)
     return path

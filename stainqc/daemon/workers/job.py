@@ -1,12 +1,14 @@
 """Carries out one order. It runs in a worker, and writes only into the order's private folder."""
 
 import uuid
+from contextlib import suppress
 
 import structlog
 
-from stainqc.errors import StainQCError
+from stainqc.errors import StainQCError, UsageError
 from stainqc.ingest.signature import signature_if_there
 from stainqc.pipeline.judge import judge_slide
+from stainqc.pipeline.plugins import load_plugins
 from stainqc.pipeline.render import render_slide
 from stainqc.pipeline.report import Job, SlideFacts
 from stainqc.store.folder import sync_tree
@@ -17,6 +19,9 @@ log = structlog.get_logger()
 
 
 def carry_out(order: Order) -> Outcome:
+    # First, because a plugin's reader says which files make up the slide and its signature.
+    with suppress(UsageError):  # the job meets it again, and reports it
+        load_plugins(order.settings.plugins)
     before = signature_if_there(order.path)
     if before and order.signature in (None, before):
         outcome = _attempt(order, before)

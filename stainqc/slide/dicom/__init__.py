@@ -1,0 +1,1 @@
+"""DICOM slides, which are a series of files in one folder."""

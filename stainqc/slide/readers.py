@@ -1,0 +1,32 @@
+"""Which reader takes a file."""
+
+from pathlib import Path
+
+from .dicom.reader import DicomReader
+from .plain import PlainReader
+from .reader import Reader, added_readers
+from .tiff.reader import TiffReader
+from .unsupported import FOREIGN_FORMATS, unknown_format
+from .vendor import VendorReader
+
+# The last takes whatever is left, and says so if it is no picture.
+BUILT_IN: tuple[Reader, ...] = (DicomReader(), TiffReader(), VendorReader(), PlainReader())
+
+
+def all_readers() -> tuple[Reader, ...]:
+    """A plugin's come first, so that it can take over the files that ours refuse."""
+    return (*added_readers(), *BUILT_IN)
+
+
+def reader_of(path: Path) -> Reader:
+    # A VSI file would pass for a TIFF, but holds only side pictures. Its scan lies beside it.
+    readers = added_readers() if path.suffix.lower() in FOREIGN_FORMATS else all_readers()
+    for reader in readers:
+        if reader.recognises(path):
+            return reader
+    raise unknown_format(path)
+
+
+def slide_extensions() -> frozenset[str]:
+    """With those that cannot be read: a lab that drops such a file in should be told so."""
+    return frozenset(FOREIGN_FORMATS).union(*(reader.extensions for reader in all_readers()))
