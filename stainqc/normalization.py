@@ -17,6 +17,7 @@ from stainqc.colour import (
     Normalizer,
     Sample,
     Template,
+    why_not_he,
 )
 from stainqc.colour.sample import Images, checked_images
 from stainqc.errors import NotApplicable, UsageError
@@ -58,8 +59,12 @@ def fit_normalization(
     max_gain: float = MAX_GAIN,
     model: str | PathLike[str] | None = None,
     full: bool = False,
+    is_he: bool = False,
 ) -> Normalization:
-    """Fits on images of one slide. `template` may also be an image, or a template's file."""
+    """Fits on images of one slide. `template` may also be an image, or a template's file.
+
+    `is_he` vouches for the stain. Otherwise images that look like another stain are declined.
+    """
     if mpp is not None and not 0 < mpp < np.inf:
         raise UsageError(f"mpp must be a positive number, not {mpp}.")
     if not max_gain >= 1:
@@ -70,6 +75,8 @@ def fit_normalization(
         normalizer_named(method), template, model, max_gain=max_gain, full=full
     )
     sample = Sample.of_images(pixels, mpp, mask)
+    if normalizer.needs_he and not is_he and (cause := why_not_he(sample)):
+        return Normalization(None, cause)
     try:
         table = normalizer.fit(sample)
     except NotApplicable as cause:

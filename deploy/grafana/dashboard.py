@@ -144,11 +144,11 @@ def quality() -> list[timeseries.Panel]:
         ),
         graph(
             "Stain drift",
-            "A source's recent H&E slides against its first ones, in standard deviations.",
+            "Recent slides of each stain against a source's first, in standard deviations.",
             "none",
-            {"{{source}}: {{quantity}}": f"stainqc_stain_drift{{{SOURCE}}}"},
+            {"{{source}}, {{stain}}: {{quantity}}": f"stainqc_stain_drift{{{SOURCE}}}"},
         )
-        .no_value("Too few H&E slides so far")
+        .no_value("Too few slides so far")
         .fill_opacity(0)
         .axis_soft_min(-DRIFT_LIMIT - 1)
         .axis_soft_max(DRIFT_LIMIT + 1)

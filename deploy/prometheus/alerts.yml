@@ -54,8 +54,9 @@ groups:
             {{ $value | humanizePercentage }} of the slides from {{ $labels.source }} need a rescan.
             Check the scanner.
 
+      # The other kinds pool many stains, so a change in the case mix would look like drift.
       - alert: StainQCStainDrift
-        expr: abs(stainqc_stain_drift) > 2
+        expr: abs(stainqc_stain_drift{stain="H&E"}) > 2
         for: 1h
         labels: { severity: warning }
         annotations:

@@ -77,14 +77,14 @@ tests:
   - name: drift fires in either direction, once it has lasted
     interval: 5m
     input_series:
-      - { series: 'stainqc_stain_drift{source="a", quantity="eosin"}', values: -2.6x14 }
-      - { series: 'stainqc_stain_drift{source="a", quantity="hue"}', values: 1.9x14 }
+      - { series: 'stainqc_stain_drift{source="a", stain="H&E", quantity="eosin"}', values: -2.6x14 }
+      - { series: 'stainqc_stain_drift{source="a", stain="H&E", quantity="hue"}', values: 1.9x14 }
     alert_rule_test:
       - { eval_time: 30m, alertname: StainQCStainDrift }
       - eval_time: 70m
         alertname: StainQCStainDrift
         exp_alerts:
-          - exp_labels: { severity: warning, source: a, quantity: eosin }
+          - exp_labels: { severity: warning, source: a, stain: H&E, quantity: eosin }
             exp_annotations:
               summary: >-
                 The eosin of slides from a is 2.6 standard deviations from its baseline.

@@ -23,16 +23,14 @@ def template(
     mpp: Mpp = None,
 ) -> None:
     """Make a template from slides whose stain the others should match."""
-    from stainqc import UsageError, sample_tissue, scans_among
+    from stainqc import UsageError
     from stainqc.colour import Template
+
+    from .template_samples import samples_of_he
 
     if out.suffix != ".npz":
         raise UsageError(f"The template's name must end in .npz, unlike {out}.")
-    made = Template.of_samples(
-        sample_tissue(scan, shrinkage)
-        for scan in scans_among(slides, mpp)
-        for shrinkage in (Template.SHRINKAGES if scan.slide.mpp else [1])
-    )
+    made = Template.of_samples(samples_of_he(slides, mpp))
     made.save(out)
     print(f"Wrote {out}. Select it with `template` under [stage.normalize] in the settings.")
 

@@ -9,6 +9,8 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class _Fixed(Normalizer):
+    needs_he = False
+
     def fit(self, sample: Sample) -> ColourTable:
         return ColourTable.of(self.mapping(sample, sample))
 

@@ -28,6 +28,7 @@ from stainqc.colour import (
     ContextNormalizer,
     Normalizer,
     Palette,
+    StainKind,
     Template,
 )
 
@@ -48,7 +49,7 @@ class Normalize(Stage):
     """Brings an H&E slide's colours to those of a template, with one fit for the whole slide."""
 
     name = "normalize"
-    version = "2"
+    version = "3"
     needs = ("stain", "tissue", "ink")
     after = ("restore",)
     required = False
@@ -87,8 +88,12 @@ class Normalize(Stage):
 
     def measure(self, scan: Scan) -> Findings:
         sample = sample_tissue(scan)
+        normalizer, stain = self.settings.normalizer(scan.model), scan.findings["stain"]
         try:
-            table = self.settings.normalizer(scan.model).fit(sample)
+            if normalizer.needs_he and not sample.is_empty and not stain.measurements.get("is_he"):
+                surely = " surely" if stain.parameters.get("kind") == StainKind.UNSURE else ""
+                raise NotApplicable(f"the stain is not{surely} H&E")
+            table = normalizer.fit(sample)
         except NotApplicable as cause:
             return Findings({"applied": 0}, parameters={"declined": str(cause)})
         if table.is_identity:

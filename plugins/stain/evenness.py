@@ -12,6 +12,8 @@ from stainqc.colour import Dyes, Field, Sample, optical_density
 _MIN_FIELDS = 32
 # Fat and loose stroma are pale on average, but their nuclei and membranes are not.
 _PERCENTILE = 98
+# In solid tissue the median pixel has this share of the density of those.
+_SOLID_SHARE = 0.15
 _DIRECTIONS = 12
 # A slide that stood partly out of a bath is pale beyond a straight line.
 _SIDE_SHARES = (0.25, 0.4)
@@ -24,7 +26,7 @@ def palest_side(sample: Sample) -> tuple[float, Box] | None:
 
     Other tissue on one side has less of one dye but seldom of both.
     """
-    fields = [field for field in sample.fields if field.usable.mean() > 0.5]
+    fields = [field for field in sample.fields if _is_solid(field, sample.glass)]
     if len(fields) < _MIN_FIELDS:
         return None
     dyes = Dyes.typical()
@@ -42,6 +44,15 @@ def palest_side(sample: Sample) -> tuple[float, Box] | None:
             sides.append((1 - float(left.max()), side))
     lack, side = max(sides, key=operator.itemgetter(0))
     return max(lack, 0), functools.reduce(operator.or_, (fields[index].box for index in side))
+
+
+def _is_solid(field: Field, glass: np.ndarray) -> bool:
+    """Fat is mostly as clear as glass, however well it is stained."""
+    if field.usable.mean() <= 0.5:
+        return False
+    green = optical_density(field.pixels[::3, ::3, 1][field.usable[::3, ::3]], glass[1])
+    middle, densest = np.percentile(green, (50, _PERCENTILE))
+    return bool(middle > _SOLID_SHARE * densest)
 
 
 def _strengths(field: Field, dyes: Dyes, glass: np.ndarray) -> np.ndarray:

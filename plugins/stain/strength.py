@@ -1,12 +1,18 @@
-"""How strong each dye is, and in what colour."""
+"""How strong the stain and each dye are, and in what colour."""
 
 import numpy as np
 
-from stainqc.colour import Dyes, Palette, transmitted
+from stainqc.colour import Dyes, Palette, Sample, optical_density, transmitted
 
 # Nuclei may be a few pixels in a hundred, while eosin is nearly everywhere.
 _HAEMATOXYLIN_PERCENTILE = 99
 _EOSIN_PERCENTILE = 90
+
+
+def stain_strength(sample: Sample) -> float:
+    """The mean optical density of the densest parts, whatever their colour."""
+    density = optical_density(sample.all_colours[sample.stained], sample.glass)
+    return float(np.percentile(density.mean(1), _HAEMATOXYLIN_PERCENTILE))
 
 
 def dye_strengths(palette: Palette) -> dict[str, float]:

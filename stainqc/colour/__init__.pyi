@@ -4,12 +4,17 @@ from .density import find_glass as find_glass
 from .density import optical_density as optical_density
 from .density import transmitted as transmitted
 from .dyes import Dyes as Dyes
+from .kinds import StainKind as StainKind
 from .normalizer import DEFAULT_METHOD as DEFAULT_METHOD
 from .normalizer import MAX_GAIN as MAX_GAIN
 from .normalizer import ColourMap as ColourMap
 from .normalizer import ContextNormalizer as ContextNormalizer
 from .normalizer import Normalizer as Normalizer
 from .palette import Palette as Palette
+from .recognition import STAIN_MODEL as STAIN_MODEL
+from .recognition import stain_probabilities as stain_probabilities
+from .recognition import stained_tiles as stained_tiles
+from .recognition import why_not_he as why_not_he
 from .sample import Field as Field
 from .sample import Sample as Sample
 from .table import ColourTable as ColourTable

@@ -39,6 +39,8 @@ class Normalizer(ABC):
     """A method. Give it a name and `mapping`, and return it from `stainqc_normalizers`."""
 
     name: ClassVar[str]
+    needs_he: ClassVar[bool] = True
+    """Whether other stains are kept from it."""
 
     def __init__(self, template: Template | None = None, max_gain: float = MAX_GAIN) -> None:
         self.template = template or Template.load()

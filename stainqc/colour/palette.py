@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .density import denser_half, grey, optical_density, rows_of
+from .density import grey, optical_density, rows_of
 from .dyes import Dyes
 
 # Fewer pixels than this give no stable percentile.
@@ -19,14 +19,6 @@ _BROWN_RATIO = 1.12
 _BLUE_RATIO = 1.25
 # DAB over a counterstain is only a little brown, but unlike blood it absorbs red.
 _TAN_RED_RATIO = 0.5
-# In H&E, pigment and bile are a smaller share of the dense pixels, and so is margin dye.
-_MAX_BROWN_SHARE = 0.1
-_MAX_BLUE_SHARE = 0.4
-# Eosin absorbs green this much more than red and blue; haematoxylin with or without DAB does not.
-_PINK_RATIO = 1.28
-# Some scanners show eosin as salmon, which passes little blue but far more red than DAB does.
-_SALMON_RATIO = 1.9
-_MIN_EOSIN_SHARE = 0.1
 
 
 class Palette:
@@ -41,7 +33,6 @@ class Palette:
         """The mean density over which a colour is stain."""
         self.stained = strength > self.faintest
         """Which of the given colours are not glass."""
-        self._all_density = density
         self.kept = np.flatnonzero(self.stained & ~_is_brown(density) & ~_is_blue(density))
         """Which of the given colours the arrays below hold."""
         self.colours: NDArray[np.uint8] = colours.take(self.kept, 0)
@@ -59,21 +50,6 @@ class Palette:
     @property
     def is_empty(self) -> bool:
         return int(np.count_nonzero(self.stained)) < MIN_PIXELS
-
-    def why_not_he(self) -> str | None:
-        """What shows that this is another stain, or None for H&E. It must not be empty."""
-        dense = denser_half(rows_of(self._all_density, np.flatnonzero(self.stained)))
-        if (brown := _is_brown(dense).mean()) > _MAX_BROWN_SHARE:
-            return f"{brown:.0%} of its strong colour is brown or yellow"
-        if (blue := _is_blue(dense).mean()) > _MAX_BLUE_SHARE:
-            return f"{blue:.0%} of its strong colour is blue or green"
-        return "it shows no eosin" if _is_eosin(dense).mean() < _MIN_EOSIN_SHARE else None
-
-
-def _is_eosin(density: np.ndarray) -> NDArray[np.bool_]:
-    red, green, blue = density.T
-    pink = green > _PINK_RATIO * np.maximum(red, blue)
-    return pink | ((green > _SALMON_RATIO * red) & ~_is_brown(density))
 
 
 def _is_brown(density: np.ndarray) -> NDArray[np.bool_]:

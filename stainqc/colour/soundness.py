@@ -24,9 +24,7 @@ _BLOCK_FIELDS = 32
 
 
 def why_unfit(sample: Sample) -> str | None:
-    """Why the sample should not be normalized, or None if it can be."""
-    if not sample.is_empty and (other := sample.why_not_he()):
-        return f"the stain is not H&E ({other})"
+    """Why a sample of H&E should not be normalized, or None if it can be."""
     if len(sample.colours) < MIN_PIXELS:
         return "there is too little stained tissue"
     if np.std(grey(sample.density)) < _FLAT_DENSITY:

@@ -15,6 +15,7 @@ from stainqc.errors import UsageError
 
 from .density import GLASS, transmitted
 from .palette import MIN_PIXELS, Palette
+from .recognition import why_not_he
 from .sample import Images, Sample, checked_images
 from .soundness import why_unfit
 from .table import to_pixels
@@ -40,7 +41,7 @@ class Template:
 
     @classmethod
     def of_samples(cls, samples: Iterable[Sample]) -> Self:
-        """Pools samples of one slide or many. Those of about one scale count equally in it."""
+        """Pools H&E samples of one slide or many. Those of about one scale count equally in it."""
         pools: dict[float | None, list[np.ndarray]] = {}
         rng, causes = np.random.default_rng(0), []
         for sample in samples:
@@ -59,6 +60,8 @@ class Template:
         """From images of one slide or lab. Without `mpp` it has one scale, which serves for all."""
         pictures: list[np.ndarray] = checked_images(images)
         finest = Sample.of_images(pictures, mpp)
+        if cause := why_not_he(finest):
+            raise UsageError(f"No template can be made: {cause}.")
         samples = [finest]
         for shrinkage in cls.SHRINKAGES[1:] if mpp else ():
             pictures = [

@@ -143,13 +143,14 @@ class Metrics:
         yield _gauge("backlog_age_seconds", "How long the oldest has waited", ages, "task")
         unsent = count_pending(session, self._loop.settings.notify)
         yield _gauge("notifications_pending", "Messages not delivered yet", {(): unsent})
-        drift: dict[tuple[str, str], float] = {}
+        drift: dict[tuple[str, str, str], float] = {}
         for source_id, inbox in self._loop.inboxes.items():
             own = self._loop.settings.inbox.get(inbox.source)
-            measured = cohort.stain_drift(session, source_id, own)
-            drift |= {(inbox.source, name.split(".")[1]): value for name, value in measured.items()}
-        meaning = "Recent H&E slides from the source's baseline, in its standard deviations"
-        yield _gauge("stain_drift", meaning, drift, "source", "quantity")
+            for kind in cohort.FOLLOWED:
+                for name, value in cohort.stain_drift(session, source_id, own, kind).items():
+                    drift[inbox.source, kind.value, name.split(".")[1]] = value
+        meaning = "Recent slides of a stain from the source's baseline, in its standard deviations"
+        yield _gauge("stain_drift", meaning, drift, "source", "stain", "quantity")
 
     def _label(self, source: str) -> str:
         # A folder that was given to `run` may be named after a patient.

@@ -6,6 +6,7 @@ from .augmentation.transform import augment as augment
 from .chance import Chance as Chance
 from .chance import blurred as blurred
 from .export import export_onnx as export_onnx
+from .extractor import Extractor as Extractor
 from .jpeg import jpeg_compressed as jpeg_compressed
 from .learner import Learner as Learner
 from .loop import Training as Training

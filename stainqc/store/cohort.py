@@ -8,14 +8,23 @@ from datetime import time
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
+from stainqc.colour.kinds import StainKind
 from stainqc.settings import InboxSettings
 
 from .models import Measurement, Result, Slide
 from .queries import Filter, moment_of
 
-STAIN = ("stain.hue", "stain.saturation", "stain.haematoxylin", "stain.eosin")
-IS_HE = "stain.is_he"
+_OF_ANY_STAIN = ("stain.hue", "stain.saturation", "stain.strength")
+FOLLOWED = {
+    StainKind.HE: ("stain.hue", "stain.saturation", "stain.haematoxylin", "stain.eosin"),
+    StainKind.IHC: _OF_ANY_STAIN,
+    StainKind.SPECIAL: _OF_ANY_STAIN,
+    StainKind.CYTOLOGY: _OF_ANY_STAIN,
+}
+"""The measurements whose drift is followed, for each kind of stain apart."""
 BASELINE_SLIDES, RECENT_SLIDES, FEWEST_SLIDES = 100, 20, 5
+# A kind is looked for among this many times the slides that are wanted, which bounds the query.
+_SEARCHED = 20
 # Identical slides have no spread, and then any change at all would be an endless drift.
 _LEAST_RELATIVE_SPREAD = 0.01
 _NORMAL_SPREADS_PER_MAD = 1.4826
@@ -35,8 +44,13 @@ def measurement_names(session: Session) -> list[str]:
     return sorted(session.scalars(names))
 
 
-def is_he(values: dict[str, float]) -> bool:
-    return bool(values.get(IS_HE)) and values.keys() >= set(STAIN)
+def marker_of(kind: StainKind) -> str:
+    """The measurement that is 1 on slides of this kind."""
+    return f"stain.is_{kind.name.lower()}"
+
+
+def is_of(kind: StainKind, values: dict[str, float]) -> bool:
+    return bool(values.get(marker_of(kind))) and values.keys() >= set(FOLLOWED[kind])
 
 
 def centre_and_spread(values: Sequence[float]) -> tuple[float, float]:
@@ -47,14 +61,17 @@ def centre_and_spread(values: Sequence[float]) -> tuple[float, float]:
 
 
 def stain_drift(
-    session: Session, source_id: int, inbox: InboxSettings | None = None
+    session: Session,
+    source_id: int,
+    inbox: InboxSettings | None = None,
+    kind: StainKind = StainKind.HE,
 ) -> dict[str, float]:
-    """How far a source's latest H&E slides lie from its first, in standard deviations."""
+    """How far a source's latest slides of a kind lie from its first, in standard deviations."""
     judged = select(Slide.id).where(Slide.source_id == source_id, Slide.finished_at.is_not(None))
     if inbox and inbox.baseline_from:
         judged = judged.where(Slide.finished_at >= moment_of(inbox.baseline_from, time.min))
-    first = _he(session, judged.order_by(Slide.finished_at), BASELINE_SLIDES)
-    recent = _he(session, judged.order_by(Slide.finished_at.desc()), RECENT_SLIDES)
+    first = _of_kind(session, kind, judged.order_by(Slide.finished_at), BASELINE_SLIDES)
+    recent = _of_kind(session, kind, judged.order_by(Slide.finished_at.desc()), RECENT_SLIDES)
     # A young source's slides are shared out, the older half to the baseline.
     young = len(first.keys() | recent.keys())
     recent = dict(list(recent.items())[: young // 2])
@@ -62,7 +79,7 @@ def stain_drift(
     if min(len(baseline), len(recent)) < FEWEST_SLIDES:
         return {}
     drift = {}
-    for name in STAIN:
+    for name in FOLLOWED[kind]:
         centre, spread = centre_and_spread([values[name] for values in baseline])
         drift[name] = (
             statistics.median(values[name] for values in recent.values()) - centre
@@ -70,9 +87,20 @@ def stain_drift(
     return drift
 
 
-def _he(session: Session, slides: Select[int], most: int) -> Measured:
-    measured = _measured(session, slides.limit(5 * most), (*STAIN, IS_HE))
-    return dict([(slide, values) for slide, values in measured.items() if is_he(values)][:most])
+def _of_kind(session: Session, kind: StainKind, slides: Select[int], most: int) -> Measured:
+    marked = (
+        select(Result.slide_id)
+        .join(Measurement, Measurement.result_id == Result.id)
+        .where(
+            Result.slide_id.in_(slides.limit(_SEARCHED * most).correlate(None)),
+            Result.is_current == True,  # noqa: E712
+            Measurement.name == marker_of(kind),
+            Measurement.value > 0,
+        )
+    )
+    names = (*FOLLOWED[kind], marker_of(kind))
+    measured = _measured(session, slides.where(Slide.id.in_(marked)).limit(most), names)
+    return {slide: values for slide, values in measured.items() if is_of(kind, values)}
 
 
 def _measured(session: Session, slides: Select[int], names: Collection[str]) -> Measured:

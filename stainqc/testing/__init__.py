@@ -1,9 +1,10 @@
 """Generated slides whose tissue, ink and blur are known, for tests of stainqc and of plugins."""
 
-from .scene import PENS, Blur, Scene, Section, Stroke, ring
+from .scene import DAB, PENS, Blur, Scene, Section, Stroke, ring
 from .slides import GeneratedSlide, dice, make_slide
 
 __all__ = [
+    "DAB",
     "PENS",
     "Blur",
     "GeneratedSlide",

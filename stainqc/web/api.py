@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
+from stainqc.colour.kinds import StainKind
 from stainqc.store.decisions import decide, link_rescan
 from stainqc.store.queries import find_slide
 from stainqc.store.status import Status, status_of
@@ -19,6 +20,7 @@ _NO_NUL = r"^[^\x00]*$"
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300, pattern=_NO_NUL)
 ]
+Stain = Literal["H&E", "IHC", "special", "cytology"]
 Measurement = Annotated[str | None, Query(max_length=200, pattern=_NO_NUL)]
 
 
@@ -75,10 +77,14 @@ def link_to_rescan(site: TheSite, slide_id: int, link: NewLink) -> Detail:
 
 @router.get("/cohort")
 def get_cohort(
-    site: TheSite, session: Reading, chosen: Chosen, measurement: Measurement = None
+    site: TheSite,
+    session: Reading,
+    chosen: Chosen,
+    measurement: Measurement = None,
+    stain: Stain = "H&E",
 ) -> Cohort:
     """A measurement's distribution and outliers, and each source's stain and its drift."""
-    return cohort_of(session, site.settings, chosen, measurement)
+    return cohort_of(session, site.settings, chosen, measurement, StainKind(stain))
 
 
 @router.get("/status")

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from stainqc.colour.kinds import StainKind
 from stainqc.settings import Settings
 from stainqc.store import cohort
 from stainqc.store.models import Slide
@@ -38,13 +39,14 @@ class StainPoint(BaseModel):
     at: datetime
     hue: float
     saturation: float
-    haematoxylin: float
-    eosin: float
+    haematoxylin: float | None = None
+    eosin: float | None = None
+    strength: float | None = None
 
 
 class SourceStain(BaseModel):
     source: str
-    slides: list[StainPoint] = Field(description="Its H&E slides, oldest first.")
+    slides: list[StainPoint] = Field(description="Its slides of the chosen stain, oldest first.")
     drift: dict[str, float] = Field(description="From its own baseline, in standard deviations.")
 
 
@@ -55,10 +57,15 @@ class Cohort(BaseModel):
     stain: list[SourceStain]
 
 
-def cohort_of(session: Session, settings: Settings, chosen: Filter, name: str | None) -> Cohort:
+def cohort_of(
+    session: Session, settings: Settings, chosen: Filter, name: str | None, kind: StainKind
+) -> Cohort:
     names = cohort.measurement_names(session)
     name = name or next((each for each in (*_USUAL_MEASUREMENTS, *names) if each in names), "")
-    measured = cohort.latest(session, chosen, {name, *cohort.STAIN, cohort.IS_HE}, MOST_SLIDES)
+    followed = cohort.FOLLOWED[kind]
+    measured = cohort.latest(
+        session, chosen, {name, *followed, cohort.marker_of(kind)}, MOST_SLIDES
+    )
     slides = session.scalars(
         select(Slide).where(Slide.id.in_(measured)).order_by(Slide.finished_at)
     ).all()
@@ -68,13 +75,13 @@ def cohort_of(session: Session, settings: Settings, chosen: Filter, name: str | 
             StainPoint(
                 id=slide.id,
                 at=slide.finished_at or slide.arrived_at,
-                **{key.removeprefix("stain."): measured[slide.id][key] for key in cohort.STAIN},
+                **{key.removeprefix("stain."): measured[slide.id][key] for key in followed},
             )
             for slide in slides
-            if slide.source_id == source_id and cohort.is_he(measured[slide.id])
+            if slide.source_id == source_id and cohort.is_of(kind, measured[slide.id])
         ]
         if points:
-            drift = cohort.stain_drift(session, source_id, settings.inbox.get(source))
+            drift = cohort.stain_drift(session, source_id, settings.inbox.get(source), kind)
             stain.append(SourceStain(source=source, slides=points, drift=drift))
     values = {slide: measured[slide.id][name] for slide in slides if name in measured[slide.id]}
     distribution = _distribution(name, values) if values else None

@@ -7,15 +7,16 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.templating import Jinja2Templates
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from stainqc.colour.kinds import StainKind
 from stainqc.pipeline.palette import colour_of
 from stainqc.pipeline.report import State, printable
 from stainqc.pipeline.stage import Verdict
 from stainqc.store.arrivals import is_as_judged
-from stainqc.store.cohort import RECENT_SLIDES
+from stainqc.store.cohort import FOLLOWED, RECENT_SLIDES
 from stainqc.store.queries import next_on_worklist, source_names
 
 from . import charts
-from .api import Measurement
+from .api import Measurement, Stain
 from .cohort import cohort_of
 from .site import Chosen, Reading, TheSite, TheSlide
 from .tiles import TILE_SIDE
@@ -89,13 +90,19 @@ def cohort_page(
     session: Reading,
     chosen: Chosen,
     measurement: Measurement = None,
-    drift: Literal["haematoxylin", "eosin", "hue", "saturation"] = "haematoxylin",
+    drift: Literal["haematoxylin", "eosin", "hue", "saturation", "strength"] = "haematoxylin",
+    stain: Stain = "H&E",
 ) -> Response:
+    kind = StainKind(stain)
+    quantities = [name.removeprefix("stain.") for name in FOLLOWED[kind]]
     context = {
-        "cohort": cohort_of(session, site.settings, chosen, measurement),
+        "cohort": cohort_of(session, site.settings, chosen, measurement, kind),
         "chosen": chosen,
         "sources": list(source_names(session).values()),
-        "quantity": drift,
+        "stains": list(FOLLOWED),
+        "stain": stain,
+        "quantities": quantities,
+        "quantity": drift if drift in quantities else quantities[-1],
         "window": RECENT_SLIDES,
     }
     return templates.TemplateResponse(request, "cohort.html", context)

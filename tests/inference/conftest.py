@@ -8,14 +8,14 @@ from torch import nn
 from stainqc.inference.requirements import GPU_BACKENDS, obstacles
 from stainqc.learn import export_onnx
 
-PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def pytest_generate_tests(metafunc):
     if "shipped" in metafunc.fixturenames:
-        models = sorted(PLUGINS.rglob("*.onnx"))
+        models = sorted([*ROOT.glob("plugins/**/*.onnx"), *ROOT.glob("stainqc/**/*.onnx")])
         assert models
-        metafunc.parametrize("shipped", models, ids=[str(m.relative_to(PLUGINS)) for m in models])
+        metafunc.parametrize("shipped", models, ids=[str(m.relative_to(ROOT)) for m in models])
 
 
 @pytest.fixture(scope="module", params=GPU_BACKENDS)

@@ -39,7 +39,7 @@ def test_a_nearly_empty_tile_takes_its_slides_fit_but_gives_none(method, count, 
     ("dyes", "saved", "cause"),
     [
         ((EOSIN, EOSIN), jpeg, "only one dye"),
-        ((HAEMATOXYLIN, HAEMATOXYLIN), jpeg, "no eosin"),
+        ((HAEMATOXYLIN, HAEMATOXYLIN), jpeg, "not H&E"),
         (CLOSE_DYES, np.asarray, "only one dye"),
     ],
     ids=["eosin", "haematoxylin", "five degrees apart"],
@@ -68,7 +68,7 @@ def test_three_dye_immunostain_is_left_alone(stained):
     scan = stained(second=0.1)
     scan[:90] = stained(dyes=(HAEMATOXYLIN, DAB))[:90]
     scan[90:170] = stained(dyes=(HAEMATOXYLIN, (0.21, 0.85, 0.48)))[90:170]
-    with pytest.warns(UserWarning, match="not H&E .*brown"):
+    with pytest.warns(UserWarning, match="not H&E"):
         assert np.array_equal(stainqc.normalize(scan), scan)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import stainqc
-from stainqc import Verdict
+from stainqc import Findings, Verdict
 from stainqc.testing import Section, Stroke, make_slide
 from stainqc.testing.scene import DAB, EOSIN, HAEMATOXYLIN
 from stainqc_plugins.stain.stage import Stain
@@ -57,7 +57,7 @@ def test_hue_does_not_wrap_where_eosin_is_redder_than_red(measure, usual):
 @pytest.mark.parametrize(
     ("section", "reason"),
     [
-        (Section(strength=0.22), "haematoxylin is weak"),
+        (Section(strength=0.14), "haematoxylin is weak"),
         (Section(nuclear_dye=scaled(HAEMATOXYLIN, 0.15)), "haematoxylin is weak"),
         (Section(strength=3), "haematoxylin is heavy"),
         (Section(counterstain=scaled(EOSIN, 5)), "eosin is heavy"),
@@ -116,6 +116,34 @@ def test_an_immunostain_passes_with_a_note(measure, section):
     assert "eosin" not in findings.measurements
     assert [flag.verdict for flag in judged(findings)] == [Verdict.PASS]
     assert [flag.verdict for flag in judged(findings, expect_he=True)] == [Verdict.REVIEW]
+
+
+def test_limits_of_strength_differ_by_kind(measure, usual):
+    immunostain = measure(Section(counterstain=DAB))
+    for limits, reason in (
+        ({"min_strength": {"ihc": 2}}, "weak"),
+        ({"max_strength": {"IHC": 0.1}}, "heavy"),
+    ):
+        assert f"The stain is {reason}" in judged(immunostain, **limits)[-1].reason
+        assert not judged(usual, **limits)
+
+
+@pytest.mark.parametrize(
+    ("findings", "verdicts"),
+    [
+        (Findings(parameters={"unstained": True}), [Verdict.REVIEW]),
+        (Findings(parameters={"unstained": False}), []),
+        (Findings({"is_he": 0}, parameters={"not_he": "it shows no eosin"}), [Verdict.PASS]),
+        (
+            Findings(
+                {"is_he": 1, "haematoxylin": 0.1, "eosin": 0.3}, {}, {"nuclei_resolved": True}
+            ),
+            [Verdict.REVIEW],
+        ),
+    ],
+)
+def test_findings_of_the_first_version_are_judged_again(findings, verdicts):
+    assert [flag.verdict for flag in judged(findings)] == verdicts
 
 
 @pytest.mark.parametrize("changes", [{"state_scale": False}, {"mpp": 20}])

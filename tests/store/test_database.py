@@ -11,6 +11,7 @@ from sqlalchemy import select, text
 
 import stainqc
 from stainqc import UsageError, load_settings
+from stainqc.colour import StainKind
 from stainqc.pipeline.stored import load_mask
 from stainqc.store import arrivals, cohort
 from stainqc.store.database import Database, DatabaseUnusable
@@ -98,6 +99,10 @@ def test_drift_is_measured_from_a_sources_own_baseline(out, each_database):
         drift = cohort.stain_drift(session, fading)
         assert drift["stain.eosin"] < -4 and abs(drift["stain.haematoxylin"]) < 1
         assert cohort.stain_drift(session, young) == {}
+        mixed = add_slides(session, "mixed", 120, ihc_every=10)
+        assert cohort.stain_drift(session, mixed, kind=StainKind.IHC)["stain.strength"] < -4
+        assert abs(cohort.stain_drift(session, mixed)["stain.eosin"]) < 1
+        assert cohort.stain_drift(session, mixed, kind=StainKind.CYTOLOGY) == {}
 
 
 def test_results_on_read_only_storage_can_be_read(tmp_path, monkeypatch, probe):

@@ -12,7 +12,7 @@ from stainqc.store.naming import source_for
 from stainqc.store.results import record_result
 
 
-def add_slides(session, source_name, count, fade_from=None):
+def add_slides(session, source_name, count, fade_from=None, ihc_every=None):
     """One an hour up to now. The first has ten times the usual tissue. Returns the source's ID."""
     source = source_for(session, Path("/scans", source_name), prefixed=True)
     rng = np.random.default_rng(source.id)
@@ -29,6 +29,9 @@ def add_slides(session, source_name, count, fade_from=None):
             "stain.haematoxylin": rng.normal(0.8, 0.04),
             "stain.eosin": rng.normal(0.35 if faded else 0.5, 0.02),
         }
+        if ihc_every and number % ihc_every == 0:
+            strength = rng.normal(0.3 if number > count / 2 else 0.6, 0.02)
+            measurements |= {"stain.is_he": 0, "stain.is_ihc": 1, "stain.strength": strength}
         facts = {"name": slide.name, "path": slide.name}
         report = Report(
             slide=facts,

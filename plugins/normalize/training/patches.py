@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stainqc import NotApplicable, Scan, UsageError, sample_tissue, scans_among
-from stainqc.colour import Sample, Template
+from stainqc.colour import Sample, Template, why_not_he
 
 from ..bejnordi import Bejnordi
 from ..networks import style_colours
@@ -50,10 +50,12 @@ def _thinned(patches: Patches, step: int) -> Patches:
 
 
 def _patches_of(scan: Scan, template: Template | None) -> Iterator[Patches]:
+    if why_not_he(sample_tissue(scan)):
+        return
     for shrinkage in _SHRINKAGES:
         sample = sample_tissue(scan, shrinkage)
         pixels = np.array(list(_clean_fields(scan, sample)))
-        if not len(pixels) or sample.is_empty or sample.why_not_he():
+        if not len(pixels) or sample.is_empty:
             continue
         colours = style_colours(sample)
         if template:

@@ -46,7 +46,7 @@ def train_normalizer(
     network: torch.nn.Module
     if method == Style.name:
         network, inputs = (style := StyleNetwork()), _style_inputs(colours)
-        style.extractor.load(extractor)
+        style.extractor.load(extractor, Style.shipped_model)
         examples["colours"] = torch.zeros(1, 3, STYLE_COLOURS)
     else:
         network, inputs = TellezUNet(), _unet_inputs()

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .extractor import CHANNELS, STRIDES, Extractor
+from stainqc.learn import Extractor
 
 _LATENT = 24
 # Standard deviations of each patch's shift and log stretch along its principal colour axes.
@@ -20,7 +20,9 @@ class StyleNetwork(nn.Module):
         self.encode = nn.Sequential(
             nn.Conv2d(3, _LATENT, 1), nn.Tanh(), nn.Conv2d(_LATENT, _LATENT, 1)
         )
-        self.gates = nn.ModuleList(nn.Conv2d(channels, 2 * _LATENT, 1) for channels in CHANNELS)
+        self.gates = nn.ModuleList(
+            nn.Conv2d(channels, 2 * _LATENT, 1) for channels in Extractor.CHANNELS
+        )
         self.decode = nn.Sequential(
             nn.Conv2d(_LATENT, _LATENT, 1), nn.ReLU(), nn.Conv2d(_LATENT, 3, 1)
         )
@@ -35,7 +37,7 @@ class StyleNetwork(nn.Module):
             mean = slide.mean(2, keepdim=True)
             spread = ((slide - mean).square().mean(2, keepdim=True) + 1e-5).sqrt()
             latent = (self.encode(2 * pictures - 1) - mean) / spread
-        scales = zip(self.extractor(pictures), self.gates, STRIDES, strict=True)
+        scales = zip(self.extractor(pictures), self.gates, Extractor.STRIDES, strict=True)
         for features, gate, stride in reversed(list(scales)):
             gates = functional.interpolate(gate(features), scale_factor=stride, mode="bilinear")
             latent = latent * 2 * gates[:, :_LATENT].sigmoid() + gates[:, _LATENT:].relu()

@@ -1,4 +1,4 @@
-"""The first layers of an ImageNet ResNet-18, frozen, which steer the style network."""
+"""The first layers of an ImageNet ResNet-18, frozen, for small networks to build on."""
 
 import pickle
 from pathlib import Path
@@ -8,12 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stainqc import UsageError
+from stainqc.errors import UsageError
 
-from ..networks import Style
-
-CHANNELS = (64, 64, 128)
-STRIDES = (2, 4, 8)
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # Each convolution under torchvision's name: inputs, outputs, size and stride.
 _CONVOLUTIONS = {
@@ -27,6 +23,9 @@ _CONVOLUTIONS = {
 
 class Extractor(nn.Module):
     """Batch norm is folded in, so that the weights keep their names in an exported model."""
+
+    CHANNELS = (64, 64, 128)
+    STRIDES = (2, 4, 8)
 
     def __init__(self) -> None:
         super().__init__()
@@ -46,10 +45,10 @@ class Extractor(nn.Module):
         )
         return [stem, first, self._block("layer2_1", self._block("layer2_0", first))]
 
-    def load(self, resnet: Path | None) -> None:
-        """From a ResNet-18 state dict of torchvision or timm, or else from the shipped model."""
+    def load(self, resnet: Path | None, shipped: Path) -> None:
+        """From a ResNet-18 state dict of torchvision or timm, or else from a model that has one."""
         try:
-            self.load_state_dict(_folded(resnet) if resnet else _shipped())
+            self.load_state_dict(_folded(resnet) if resnet else _stored_in(shipped))
         except (OSError, KeyError, TypeError, RuntimeError, EOFError, pickle.PickleError) as error:
             raise UsageError(f"{resnet} is not a readable ResNet-18 state dict.") from error
 
@@ -75,11 +74,11 @@ def _folded(resnet: Path) -> dict[str, Tensor]:
     return folded
 
 
-def _shipped() -> dict[str, Tensor]:
+def _stored_in(model: Path) -> dict[str, Tensor]:
     return {
         tensor.name.removeprefix("extractor.").removesuffix("_float16"): torch.tensor(
             onnx.numpy_helper.to_array(tensor)
         )
-        for tensor in onnx.load(Style.shipped_model).graph.initializer
+        for tensor in onnx.load(model).graph.initializer
         if tensor.name.startswith("extractor.")
     }
