@@ -5,6 +5,7 @@ command line starts quickly.
 """
 
 import os
+from importlib.util import find_spec
 
 import lazy_loader
 
@@ -12,3 +13,5 @@ import lazy_loader
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+if find_spec("torch") is None:
+    __all__.remove("augment")  # or `from stainqc import *` would need the `train` extra

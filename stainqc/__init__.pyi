@@ -27,6 +27,7 @@ from .pipeline.annotations import outline as outline
 from .pipeline.correction import Correction as Correction
 from .pipeline.examine import examine as examine
 from .pipeline.opening import open_slide as open_slide
+from .pipeline.plugins import mask_names as mask_names
 from .pipeline.plugins import normalizers as normalizers
 from .pipeline.report import Report as Report
 from .pipeline.report import State as State

@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 
 from stainqc.daemon.batch import batch_of
-from stainqc.errors import UsageError
+from stainqc.errors import StainQCError, UsageError
 from stainqc.logs import configure_logs
 from stainqc.pipeline.report import Report
 from stainqc.settings import load_settings
@@ -33,6 +33,8 @@ def run(
     with batch_of([Path(slide)], Path(out), chosen, inline=True) as batch:
         batch.finish()
         reports = list(batch.reports())
+        for cause in (*batch.unreadable, *batch.obstacles()):
+            raise StainQCError(cause)
     if not reports:
         raise UsageError(f"{slide} is a label, macro image or other companion file, not a slide.")
     return reports[0]

@@ -102,11 +102,11 @@ class Settings(Table):
     """How often inboxes are searched for slides that raised no event. Huge ones, less often."""
 
     workers: int | None = Field(default=None, ge=1)
-    """Slides judged at once; half as many are rendered beside them. Unset: one a core, up to 8."""
+    """Slides judged at once; half as many are verified or rendered. Unset: one a core, up to 8."""
     cluster: str | None = None
     """The address of a Dask scheduler whose workers run the jobs."""
     deadline_seconds: float = Field(default=600, gt=0)
-    """The time allowed for judging a slide, and for each gigapixel of rendering."""
+    """The time allowed for judging a slide, and for each gigapixel of verifying or rendering."""
     memory_gb: float = Field(default=4, gt=0)
     """A worker that holds more is stopped."""
     attempts: int = Field(default=3, ge=1)
@@ -148,8 +148,21 @@ class Settings(Table):
 
     @property
     def page_url(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
+        """Where someone at this machine finds the page."""
+        host = self.host
+        if self._serves_every_address:
+            host = "::1" if ":" in host else "127.0.0.1"
+        host = f"[{host}]" if ":" in host else host
         return (self.public_url or f"http://{host}:{self.port}").rstrip("/")
+
+    def link_url(self, *, serves_page: bool) -> str | None:
+        """The page's address for a message, if one is known to work."""
+        known = self.public_url or (serves_page and not self._serves_every_address)
+        return self.page_url if known else None
+
+    @property
+    def _serves_every_address(self) -> bool:
+        return not self.host.strip("0.:")
 
     def inbox_names(self) -> dict[Path, str]:
         """By real path."""

@@ -1,5 +1,6 @@
 """The `[stage.classify]` table."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -42,10 +43,11 @@ class ClassifySettings(StageSettings):
     rescan_above: dict[str, Share] = Field(default={})
     """By class: the share of patches above which a rescan is asked for."""
 
-    def for_measuring(self) -> dict[str, Any]:
+    @classmethod
+    def measuring_part(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         """The flagged classes choose the heat map, but only `judge` reads their limits."""
-        flagged = {"review_above": [*self.review_above], "rescan_above": [*self.rescan_above]}
-        return super().for_measuring() | flagged
+        flagged = {name: list(values[name]) for name in ("review_above", "rescan_above")}
+        return super().measuring_part(values) | flagged
 
     def model_post_init(self, _: object) -> None:
         if self.model:

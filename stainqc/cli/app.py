@@ -89,8 +89,9 @@ def _start(
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Scripts poll `status`, which logs nothing, and the logger is slow to import.
     if "--help" not in sys.argv and context.invoked_subcommand != "status":
-        from stainqc.logs import configure_logs
+        from stainqc.logs import configure_logs, survive_write_errors
 
+        survive_write_errors("stderr")
         configure_logs()
 
 

@@ -59,7 +59,7 @@ def rejudge(
     ] = False,
 ) -> None:
     """Judge stored findings again with today's thresholds, without reading a slide."""
-    from stainqc.daemon.rejudge import changes_under, count_unmade, request_changes
+    from stainqc.daemon.rejudge import count_unmade, rejudging, request_changes
     from stainqc.daemon.requests import see_served
     from stainqc.settings import load_settings
     from stainqc.store.database import Database
@@ -69,18 +69,23 @@ def rejudge(
     settings = load_settings(config)
     with Database(out, settings) as database:
         with database.reading() as session:
-            changes = list(changes_under(session, settings))
+            found = rejudging(session, settings)
+        changes = found.changes
         verdicts = [change for change in changes if change.after != change.before]
         for change in verdicts:
             say((f"{change.before} → {change.after}  ", "bold"), str(change.folder))
         if not preview:
             request_changes(database, changes)
-            see_served(out, database)
+            see_served(out, database, settings, "rejudge")
             with database.reading() as session:
                 if unmade := count_unmade(session, changes):
                     raise StainQCError(f"{unmade:,} of these could not be stored; see the log.")
     outcome = "would change" if preview else "changed"
     say(f"Verdicts that {outcome}: {len(verdicts)}. Reasons alone: {len(changes) - len(verdicts)}.")
+    if found.unapplied:
+        say(("These need the slides, so they are left out. `stainqc run` applies them:", "yellow"))
+    for what, count in found.unapplied.most_common():
+        say(f"  {what} ({count:,} {'slide' if count == 1 else 'slides'})")
 
 
 def link(
@@ -117,12 +122,13 @@ def forget(
 
     from .terminal import say
 
-    with Database(out, load_settings(config)) as database:
+    settings = load_settings(config)
+    with Database(out, settings) as database:
         with database.writing.begin() as session:
             found = [find_slide(session, name, out) for name in slides]
             for slide in found:
                 request(session, slide, "forget")
-        see_served(out, database)
+        see_served(out, database, settings, "forget")
         with database.reading() as session:
             kept = [slide for slide in found if slide_by_id(session, slide.id)]
     if kept:

@@ -109,11 +109,13 @@ def serve(out: Out, config: Config = None, host: Host = None, port: Port = None)
 
 def _watch(inboxes: Sequence[Path], out: Path, settings: "Settings") -> None:
     from stainqc.daemon.service import watching
+    from stainqc.logs import survive_write_errors
     from stainqc.web.app import create_app
     from stainqc.web.server import Listener
 
     from .terminal import say
 
+    survive_write_errors("stdout")  # a daemon's goes to its log
     on_signals(lambda: sys.exit(0))  # until there is a loop to stop
     with Listener(settings) as listener:
         settings = listener.settings

@@ -28,13 +28,15 @@ def finish(batch: "Batch") -> None:
     if batch.loop.stopping:
         say("Stopped. The same command carries on from here.")
         raise typer.Exit(_INTERRUPTED)
-    standings, troubled = Counter[str](), bool(batch.unreadable)
-    for cause in batch.unreadable:
+    causes = [*batch.unreadable, *batch.obstacles()]
+    standings, troubled = Counter[str](), bool(causes)
+    for cause in causes:
         say((cause, "red"))
     for report in batch.reports():
         say_report(report, reasons=report.verdict != "pass")
         standings[report.verdict or report.state] += 1
-        troubled |= not is_whole(report) or report.corrected.state == "failed"
+        troubled |= not is_whole(report)
+        troubled |= "failed" in (report.verification.state, report.corrected.state)
     if (gone := batch.size - standings.total()) > 0:
         standings["gone before it was read"], troubled = gone, True
     summary = ", ".join(f"{count} {standing}" for standing, count in standings.most_common())
@@ -43,6 +45,8 @@ def finish(batch: "Batch") -> None:
         if summary
         else "No slides were found."
     )
+    if unsent := batch.unsent_messages():
+        say((f"Messages that are not sent yet: {unsent:,}. The next run sends them.", "red"))
     raise typer.Exit(int(troubled))
 
 
@@ -53,7 +57,7 @@ def on_signals(act: Callable[[], None]) -> None:
 
 @contextmanager
 def _progress_bars(size: int, *, render: bool) -> Iterator[Callable[[int, int], None] | None]:
-    """Yields a function to call with the slides that are left to judge, and to render."""
+    """Yields a function to call with the slides that are left to judge, and to finish."""
     if not sys.stderr.isatty():
         yield None  # the log tells of each slide
         return
@@ -66,7 +70,7 @@ def _progress_bars(size: int, *, render: bool) -> Iterator[Callable[[int, int], 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
         judged = bars.add_task("Judging", total=size)
-        corrected = bars.add_task("Correcting", total=size, visible=render)
+        corrected = bars.add_task("Correcting" if render else "Verifying", total=size)
 
         def show(to_judge: int, to_render: int) -> None:
             total = max(size, to_judge + to_render)

@@ -1,5 +1,6 @@
 """The commands that read results."""
 
+import itertools
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
     from stainqc.settings import Settings
+
+_MOST_CAUSES = 10
 
 
 @contextmanager
@@ -50,6 +53,12 @@ def status(out: Out, config: Config = None, as_json: AsJson = False) -> None:
         say(f"Slides to {job}: {work.backlog:,}{oldest}. Done in the last hour: {done}.")
     if found.render_paused:
         say((f"Rendering is paused: only {found.free_gb:.1f} GB of disk is free.", "red"))
+    for cause, count in itertools.islice(found.held_up.items(), _MOST_CAUSES):
+        say((f"Slides held up: {count:,}, by {cause}.", "red"))
+    if len(found.held_up) > _MOST_CAUSES:
+        say((f"Further causes, which --json lists: {len(found.held_up) - _MOST_CAUSES:,}.", "red"))
+    if found.unsent_messages:
+        say((f"Messages that are not sent yet: {found.unsent_messages:,}.", "red"))
 
 
 def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = False) -> None:
@@ -72,6 +81,7 @@ def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = Fa
         say(f"Results: {ResultsFolder(out).of(found.folder)}")
     if found.finished_at and not ResultsFolder(out).of(found.folder).exists():
         say(("That folder has been deleted. `stainqc retry` makes it again.", "red"))
+    say(f"Verification: {report.verification.state}. {report.verification.cause or ''}")
     say(f"Corrected slide: {report.corrected.state}. {report.corrected.cause or ''}")
     stages = [
         (name, stage.outcome, f"{stage.seconds:.2f}", stage.backend, stage.cause)

@@ -1,5 +1,6 @@
 """Puts a loop together, and takes it apart in the right order."""
 
+import os
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -15,9 +16,8 @@ from stainqc.settings import Settings
 from stainqc.store.database import Database
 from stainqc.store.folder import ResultsFolder
 
-from .listeners import FinishedHooks, log_ended
 from .loop import Loop
-from .notifications import Courier
+from .publisher import publishing
 from .workers.executors import Executor, InlineExecutor, LocalExecutor
 
 log = structlog.get_logger()
@@ -30,7 +30,7 @@ def assembled(
     """Holds the lock on `out` meanwhile. `roots` are the folders that slides are read from."""
     variants = [settings.for_source(name) for name in (None, *settings.inbox)]
     for variant in variants:
-        Plan.of(variant)
+        Plan.of(variant).check_models()
     plugins = load_plugins(settings.plugins)
     for name, error in plugins.errors.items():
         log.error("a plugin did not load, so no slide will pass", plugin=name, cause=error)
@@ -40,32 +40,28 @@ def assembled(
         served = None if settings.cluster else stack.enter_context(serving(settings.backend))
         stack.enter_context(results.locked())
         database = stack.enter_context(Database(results.root, settings, create=True))
-        couriers = [
-            Courier(url, number, database, settings)
-            for number, url in enumerate(settings.notify.urls, 1)
-        ]
-        hooks = FinishedHooks(plugins)
-        threads: list[FinishedHooks | Courier] = [hooks, *couriers]
-        for thread in threads:
-            thread.start()
-            stack.callback(thread.stop)
+        publisher = stack.enter_context(
+            publishing(results, database, settings, serves_page=not batch)
+        )
         executor: Executor
         if served is None:
-            executor = _cluster(str(settings.cluster), variants, [results.root, *roots])
+            executor = _cluster(str(settings.cluster), variants, [results.root, *roots], batch)
         elif inline:
             executor = InlineExecutor(served.name)
         else:
             executor = LocalExecutor(settings.workers, served, batch=batch)
         token = uuid.uuid4().hex if batch else None
-        loop = Loop(results, database, settings, executor, token)
-        loop.listeners += [log_ended, hooks]
+        loop = Loop(publisher, database, settings, executor, token)
         stack.callback(loop.stop)
         yield loop
 
 
-def _cluster(address: str, variants: Sequence[Settings], folders: Sequence[Path]) -> Executor:
+def _cluster(
+    address: str, variants: Sequence[Settings], folders: Sequence[Path], batch: bool
+) -> Executor:
     try:
         from .workers.cluster import ClusterExecutor
     except ImportError:
         raise UsageError("--cluster needs the extra: pip install 'stainqc[cluster]'.") from None
-    return ClusterExecutor(address, variants, [folder for folder in folders if folder.is_dir()])
+    present = [folder for folder in folders if os.path.isdir(folder)]
+    return ClusterExecutor(address, variants, present, can_wait=not batch)

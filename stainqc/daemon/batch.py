@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -13,14 +14,17 @@ from sqlalchemy.orm import Session
 from stainqc.errors import StainQCError
 from stainqc.ingest.given import Given, find_given
 from stainqc.ingest.sighting import Sighting
+from stainqc.pipeline.fingerprints import judging_fingerprint, measuring_fingerprint
 from stainqc.pipeline.plan import Plan
-from stainqc.pipeline.report import CORRECTED_FILE, REPORT_FILE, Corrected, Job, Report, State
+from stainqc.pipeline.report import CORRECTED_FILE, REPORT_FILE, Job, Report, State
+from stainqc.pipeline.verdict import rejudged
 from stainqc.settings import Settings
 from stainqc.store import arrivals, queue
 from stainqc.store.models import Forgotten, Slide, Source, now
 from stainqc.store.naming import drop_unused_sources, inbox_of, source_for
+from stainqc.store.outbox import count_pending
 from stainqc.store.queries import report_for
-from stainqc.store.results import amend, current_result, report_of
+from stainqc.store.results import current_result, report_of
 
 from .assembly import assembled
 from .intake import take_in, tombstones_of
@@ -34,16 +38,22 @@ _COUNTING_DUTY = 1 / 100
 _KEPT_FOR_RETRY = {"mpp", "stages", "render"}
 
 
+class _Planned(NamedTuple):
+    plan: Plan
+    measuring: str
+    judging: str
+
+
 class Batch:
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
-        self._plans: dict[str | None, tuple[Settings, str]] = {}
+        self._plans: dict[str | None, tuple[Settings, _Planned]] = {}
         self.size = 0
         self.unreadable: list[str] = []
         """Why some of what was named could not be searched."""
 
     def finish(self, progress: Callable[[int, int], None] | None = None) -> None:
-        """`progress` is told how many slides are still to be judged, and to be rendered."""
+        """`progress` is told how many slides are still to be judged, and to be finished."""
         loop, moved_at, count_at = self.loop, time.monotonic(), 0.0
         requests = pending_requests(retries=loop.takes_retries).limit(1)
         while not loop.stopping:
@@ -58,10 +68,10 @@ class Batch:
             if is_idle or (progress and time.monotonic() > count_at):
                 started = time.thread_time()
                 with suppress(*DATABASE_AWAY), loop.database.reading() as session:
-                    judge, render = (queue.backlog(session, job, loop.batch)[0] for job in Job)
+                    judge, finish = queue.left_in_batch(session, loop.batch)
                     if progress:
-                        progress(judge, render)
-                    if not (judge or render or session.scalar(requests)):
+                        progress(judge, finish)
+                    if not (judge or finish or session.scalar(requests)):
                         return
                 count_at = time.monotonic() + (time.thread_time() - started) / _COUNTING_DUTY
             loop.rest()
@@ -71,6 +81,19 @@ class Batch:
             slides = select(Slide).filter_by(batch=self.loop.batch).order_by(Slide.id)
             for slide in session.scalars(slides.execution_options(yield_per=200)):
                 yield report_for(session, slide)
+
+    def obstacles(self) -> list[str]:
+        """The faults of the machine for which slides were left unfinished."""
+        with self.loop.database.reading() as session:
+            causes = queue.obstacles(session, self.loop.batch)
+        return [f"Left unfinished: {cause}. Mend that, and run this again." for cause in causes]
+
+    def unsent_messages(self) -> int:
+        """Ends the sending, and counts what is left."""
+        for courier in self.loop.publisher.couriers:
+            courier.stop(hurry=False)
+        with self.loop.database.reading() as session:
+            return count_pending(session, self.loop.settings.notify)
 
     def add(self, given: Given, *, prefixed: bool) -> None:
         loop = self.loop
@@ -100,33 +123,42 @@ class Batch:
         session.execute(forgotten.execution_options(synchronize_session=False))
         slide = take_in(session, results, source, sighting)
         assert slide
-        settings, fingerprint = self._plan_for(inbox_of(slide, self.loop.inbox_names))
+        settings, plan = self._plan_for(inbox_of(slide, self.loop.inbox_names))
         slide.batch = self.loop.batch
         slide.asked = settings.model_dump(
             mode="json", include=_KEPT_FOR_RETRY, exclude_defaults=True
         )
         result = current_result(session, slide)
-        if result is None or slide.finished_at is None:
-            return slide
-        report, folder = report_of(result), results.of(slide.folder)
-        if (
-            not is_whole(report)
-            or report.fingerprint != fingerprint
-            or not (folder / REPORT_FILE).exists()
-        ):
-            arrivals.enqueue(slide)
-        elif report.corrected.state != "unchanged" and not (folder / CORRECTED_FILE).exists():
-            if self.loop.settings.render:
-                report.corrected = Corrected(state="pending")
-            elif report.corrected.state != "pruned":
-                report.corrected = Corrected.switched_off()
-            amend(results, slide, result, report)
+        if result and slide.finished_at:
+            if report := self._without_measuring(report_of(result), results.of(slide.folder), plan):
+                self.loop.publisher.revise(session, slide, report, by="run")
+            else:
+                arrivals.enqueue(slide)
         return slide
 
-    def _plan_for(self, inbox: str | None) -> tuple[Settings, str]:
+    def _without_measuring(self, report: Report, folder: Path, plan: _Planned) -> Report | None:
+        """If its findings hold: the report under this run's settings, with work to do pending."""
+        if not is_whole(report) or not (folder / REPORT_FILE).exists():
+            return None
+        if report.fingerprint != plan.judging:
+            if report.measuring_fingerprint != plan.measuring:
+                return None
+            report = rejudged(report, plan.plan)
+        if not report.verification.is_done:
+            report.verification = report.verification.moved_to("pending")
+        if report.corrected.state != "unchanged" and not (folder / CORRECTED_FILE).exists():
+            if self.loop.settings.render:
+                report.corrected = report.corrected.moved_to("pending")
+            elif report.corrected.state != "pruned":
+                report.corrected = report.corrected.switched_off()
+        return report
+
+    def _plan_for(self, inbox: str | None) -> tuple[Settings, _Planned]:
         if inbox not in self._plans:
             settings = self.loop.settings.for_source(inbox)
-            self._plans[inbox] = settings, Plan.of(settings).fingerprint
+            plan = Plan.of(settings)
+            planned = _Planned(plan, measuring_fingerprint(plan), judging_fingerprint(plan))
+            self._plans[inbox] = settings, planned
         return self._plans[inbox]
 
 

@@ -8,13 +8,22 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from stainqc.ingest.sighting import Sighting
-from stainqc.pipeline.report import Corrected, SlideFacts, State
+from stainqc.pipeline.report import SlideFacts, State
 from stainqc.store import arrivals
 from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import IN_PROGRESS, Forgotten, Result, Slide, Source, now
-from stainqc.store.results import amend, current_result, path_of, report_of, stand_on
+from stainqc.store.results import (
+    amend,
+    current_result,
+    path_of,
+    recheck_if_touched,
+    report_of,
+    stand_on,
+)
 
-SOURCE_GONE = "The source is gone: it was moved or deleted before it could be corrected."
+# Earlier versions ended the sentence otherwise.
+_GONE = "The source is gone"
+SOURCE_GONE = f"{_GONE}: it was moved or deleted before it had been read whole."
 
 
 def take_in(
@@ -36,8 +45,11 @@ def take_in(
         # A new owner or a remount moves the stamp too, and must not unsettle a whole archive.
         if slide.size_bytes != stamp.size_bytes:
             arrivals.await_files(slide)
+        if sighting.obstacle:
+            arrivals.hold_up(slide, sighting.obstacle)
         return slide
     slide = _follow_rename(session, results, slide, sighting)
+    arrivals.release(slide)
     touched = slide.stamp not in (None, str(stamp))
     slide.stamp, slide.size_bytes = str(stamp), stamp.size_bytes
     files, result = (sighting.signature, stamp.edits), current_result(session, slide)
@@ -77,11 +89,16 @@ def _adopt_or_add(session: Session, source: Source, sighting: Sighting) -> Slide
 
 def _resume(results: ResultsFolder, slide: Slide, result: Result) -> None:
     report = report_of(result)
-    if report.corrected.cause == SOURCE_GONE:
-        report.corrected = Corrected(state="pending")
+    if (report.corrected.cause or "").startswith(_GONE):
+        report.corrected = report.corrected.moved_to("pending")
+    if (report.verification.cause or "").startswith(_GONE):
+        report.verification = report.verification.moved_to("pending")
+    if report != report_of(result):
         amend(results, slide, result, report)
     elif slide.finished_at is None:
         stand_on(slide, result)
+    else:
+        recheck_if_touched(slide)
 
 
 def _follow_rename(

@@ -3,23 +3,26 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
 from queue import Empty, SimpleQueue
 
 import structlog
 from sqlalchemy import exc
 
+from stainqc.errors import StainQCError
 from stainqc.ingest.inbox import Inbox
+from stainqc.ingest.place import Place
 from stainqc.ingest.sighting import Sighting
-from stainqc.pipeline.report import Job
 from stainqc.settings import Settings
 from stainqc.store import queue
 from stainqc.store.database import Database
-from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import Source
+from stainqc.store.results import REPORT_OUTDATED, catch_up_reports
 
 from .dispatcher import Dispatcher, Ended
 from .intake import take_in
 from .pruning import Pruner
+from .publisher import Publisher
 from .recorder import Recorder
 from .requests import pending_requests, serve_helping
 from .workers.executors import Executor
@@ -34,14 +37,15 @@ _SIGHTINGS_AT_ONCE = 100
 class Loop:
     def __init__(
         self,
-        results: ResultsFolder,
+        publisher: Publisher,
         database: Database,
         settings: Settings,
         executor: Executor,
         batch: str | None = None,
     ) -> None:
         """`batch` limits the loop to the slides of one `run`."""
-        self.results, self.database, self.settings = results, database, settings
+        self.publisher, self.results = publisher, publisher.results
+        self.database, self.settings = database, settings
         self.executor, self.batch = executor, batch
         self.inboxes: dict[int, Inbox] = {}
         # Once, because following a link on a hung share would stop the loop.
@@ -51,17 +55,22 @@ class Loop:
         self.stopping = False
         self.holding: str | None = None
         """Why results cannot be stored for now, so that finished work waits."""
+        self.held_up = 0
+        """How many slides wait for a fault of the machine to be mended."""
         self.beat_at = time.monotonic()
+        self._places: dict[int, Place] = {}
         self._sightings: dict[tuple[int, str], Sighting] = {}
         # Unlike an Event, it may be used in a signal handler.
         self._wakings = SimpleQueue[None]()
         days = None if batch else settings.keep_corrected_days
-        self._pruner = Pruner(database, results, days) if days else None
-        recorder = Recorder(results, settings, self.inboxes)
+        self._pruner = Pruner(database, self.results, days) if days else None
+        recorder = Recorder(publisher, settings, self.inboxes, can_wait=not batch)
         self.dispatcher = Dispatcher(
             database, executor, recorder, self.inbox_names, batch, self._wake
         )
-        self._requeue()
+        with database.writing.begin() as session:
+            queue.requeue_interrupted(session)
+            queue.requeue_held_up(session)
 
     def tell(self, source_id: int, sighting: Sighting) -> None:
         """From any thread. Only a slide's latest sighting matters."""
@@ -76,12 +85,15 @@ class Loop:
     def step(self) -> None:
         self.beat_at = time.monotonic()
         try:
+            self._refuse_deleted_results()
             self._collect()
             self._take_sightings()
+            self.results.check_writable()
             self._serve_requests()
-            absent = [source for source, inbox in self.inboxes.items() if not inbox.available]
-            for job in Job:
-                self.dispatcher.give_out(job, absent)
+            self._save_places()
+            self._count_held_up()
+            absent = [source for source, inbox in self.inboxes.items() if not inbox.answers]
+            self.dispatcher.give_out(absent)
             if self._pruner:
                 self._pruner.prune_if_due()
         except (*DATABASE_AWAY, OSError) as error:
@@ -89,6 +101,8 @@ class Loop:
             if not self.holding:
                 log.error("results cannot be stored for now, so work is held", cause=cause)
             self.holding = cause
+            if isinstance(error, DATABASE_AWAY):
+                self.database.reconnect()
             time.sleep(_IDLE_SECONDS)
         else:
             if self.holding:
@@ -106,17 +120,42 @@ class Loop:
         self.dispatcher.abandon()
         self.executor.close()
         try:
-            self._collect()
-            self._requeue()
+            if not self._results_were_deleted():
+                self._collect()
+                with self.database.writing.begin() as session:
+                    queue.requeue_interrupted(session)
         except (*DATABASE_AWAY, OSError):
             log.warning("the database is away, so unfinished slides are requeued at the next start")
 
     def _wake(self) -> None:
         self._wakings.put(None)
 
-    def _requeue(self) -> None:
-        with self.database.writing.begin() as session:
-            queue.requeue_interrupted(session)
+    def _results_were_deleted(self) -> bool:
+        return self.results.lock_is_lost or self.database.was_deleted
+
+    def _refuse_deleted_results(self) -> None:
+        if self._results_were_deleted():
+            cause = (
+                f"The results in {self.results.root}, or their database, were deleted, moved or "
+                "unmounted while stainqc was writing to them, so it has stopped."
+            )
+            log.error("the results are gone", cause=cause)
+            raise StainQCError(cause)
+
+    def _save_places(self) -> None:
+        for source_id, inbox in self.inboxes.items():
+            if (place := inbox.place) and place != self._places.get(source_id):
+                with self.database.writing.begin() as session:
+                    session.get_one(Source, source_id).place = asdict(place)
+                self._places[source_id] = place
+
+    def _count_held_up(self) -> None:
+        with self.database.reading() as session:
+            obstacles = queue.obstacles(session)
+        self.held_up = sum(obstacles.values())
+        if REPORT_OUTDATED in obstacles:
+            with self.database.writing.begin() as session:
+                catch_up_reports(session, self.results)
 
     def _collect(self) -> None:
         for ended in self.dispatcher.collect():
@@ -144,7 +183,7 @@ class Loop:
         with self.database.reading() as session:
             if session.scalar(pending.limit(1)) is None:
                 return
-        served = serve_helping(self.database, self.results, pending, self.batch, self.inboxes)
+        served = serve_helping(self.database, self.publisher, pending, self.batch, self.inboxes)
         for request in served:
             if request.kind == "forget":
                 self.dispatcher.abandon(request.slide_id)

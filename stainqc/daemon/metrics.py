@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter as Tally
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -10,21 +11,22 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from sqlalchemy.orm import Session
 
 from stainqc.pipeline.plan import Plan
-from stainqc.pipeline.report import Job, State
+from stainqc.pipeline.report import Job, Report, State
 from stainqc.pipeline.stage import Verdict
-from stainqc.pipeline.verdict import HOST, MISSING
+from stainqc.pipeline.verdict import HOST, MISSING, TILES
 from stainqc.store import cohort, queries, queue
 from stainqc.store.models import now
+from stainqc.store.outbox import count_pending
 
 from .dispatcher import Ended
+from .health import faults_of
 from .loop import Loop
-from .notifications import count_pending
-from .workers.order import FAULTS
+from .workers.order import FAULTS, MACHINE_FAULTS
 
 # A job's label is `task`, because Prometheus keeps `job` for the name of its target.
 _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 60, 120, 300, 600, 1800, 3600)
 _UNJUDGED = (State.DAMAGED, State.UNSUPPORTED, State.FAILED)
-_ERRORS = (*FAULTS, "disk_full", "stage", *_UNJUDGED)
+_ERRORS = (*FAULTS, *MACHINE_FAULTS, "stage", *_UNJUDGED)
 
 
 class Metrics:
@@ -41,7 +43,7 @@ class Metrics:
             "flags",
             "Slides held back by a stage",
             source=self._sources,
-            stage=[*stages, HOST, MISSING],
+            stage=[*stages, HOST, TILES, MISSING],
             verdict=held,
         )
         self._pixels = self._counter(
@@ -72,30 +74,37 @@ class Metrics:
         )
         self._pixels.labels(job).inc(attempt.pixels)
         self._bytes.labels("written").inc(attempt.bytes_written)
-        if job == Job.RENDER:
+        source = self._label(ended.order.source)
+        if earlier := ended.order.report:
+            self._count_flags(source, _causes(report) - _causes(earlier))
             return
         self._bytes.labels("read").inc(attempt.bytes_read)
         if report.verdict is None:
             self._errors.labels(report.state).inc()
             return
-        source = self._label(ended.order.source)
         self._verdicts.labels(source, report.verdict).inc()
-        self._to_verdict.observe((attempt.finished_at - ended.slide.arrived_at).total_seconds())
-        for stage, verdict in {(flag.stage, flag.verdict) for flag in report.flags}:
-            if verdict != Verdict.PASS:
-                self._flags.labels(source, stage, verdict).inc()
+        waited = (attempt.finished_at - ended.slide.arrived_at).total_seconds()
+        self._to_verdict.observe(max(waited, 0))
+        self._count_flags(source, _causes(report))
         for stage, record in report.stages.items():
             self._stage_seconds.labels(stage).observe(record.seconds)
             self._errors.labels("stage").inc(record.outcome == "failed")
+
+    def _count_flags(self, source: str, causes: Iterable[tuple[str, Verdict]]) -> None:
+        for stage, verdict in causes:
+            self._flags.labels(source, stage, verdict).inc()
 
     def collect(self) -> Iterator[Metric]:
         loop = self._loop
         fault = loop.database.fault()
         yield _gauge("database_up", "Whether the database answers", {(): not fault})
+        healthy = not fault and not any(faults_of(loop))
+        yield _gauge("healthy", "Whether /healthz finds no fault", {(): healthy})
+        yield _gauge("slides_held_up", "Slides that wait for the machine", {(): loop.held_up})
         yield _gauge(
             "inbox_available",
             "Whether the inbox can be read",
-            {(inbox.source,): inbox.available for inbox in loop.inboxes.values()},
+            {(inbox.source,): inbox.answers for inbox in loop.inboxes.values()},
             "source",
         )
         yield _gauge(
@@ -110,7 +119,8 @@ class Metrics:
         yield _gauge(
             "backend_info", "What runs the networks", {(loop.executor.backend,): 1}, "backend"
         )
-        yield _gauge("disk_free_bytes", "Free space for results", {(): loop.results.free_bytes})
+        with suppress(OSError):  # a lost disk must not hide the gauges that tell of it
+            yield _gauge("disk_free_bytes", "Free space for results", {(): loop.results.free_bytes})
         yield _gauge(
             "disk_floor_bytes", "Rendering needs this free", {(): loop.settings.min_free_gb * 1e9}
         )
@@ -167,6 +177,10 @@ class Metrics:
         return Histogram(
             f"stainqc_{name}_seconds", meaning, labels, buckets=_SECONDS, registry=self.registry
         )
+
+
+def _causes(report: Report) -> set[tuple[str, Verdict]]:
+    return {(flag.stage, flag.verdict) for flag in report.flags if flag.verdict != Verdict.PASS}
 
 
 def _gauge(name: str, meaning: str, values: Mapping[Any, float], *labels: str) -> Metric:

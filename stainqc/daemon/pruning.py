@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from stainqc.pipeline.report import CORRECTED_FILE, Corrected
+from stainqc.pipeline.report import CORRECTED_FILE
 from stainqc.store.database import Database
 from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import Slide, now
@@ -36,15 +36,16 @@ class Pruner:
                 result = current_result(session, slide)
                 assert result
                 report = report_of(result)
-                report.corrected = self._delete(slide)
+                report.corrected = report.corrected.moved_to("pruned", self._delete(slide))
                 amend(self.results, slide, result, report)
         if len(slides) == HELPING:
             self._due_at = 0
 
-    def _delete(self, slide: Slide) -> Corrected:
+    def _delete(self, slide: Slide) -> str:
+        """Returns the cause for the report."""
         cause = f"It was older than {self.days:g} days"
         try:
             (self.results.of(slide.folder) / CORRECTED_FILE).unlink(missing_ok=True)
         except OSError as error:  # or this one slide would end every round
             cause += f", but it could not be deleted: {error.strerror}"
-        return Corrected(state="pruned", cause=f"{cause}.")
+        return f"{cause}."

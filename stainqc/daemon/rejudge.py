@@ -1,13 +1,14 @@
 """New thresholds on stored findings: the command finds the changes, and the writer makes them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from stainqc.pipeline.overview import redraw_findings
+from stainqc.pipeline.fingerprints import unmeasured_changes
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.report import Report, State
 from stainqc.pipeline.stage import Verdict
@@ -15,11 +16,12 @@ from stainqc.pipeline.verdict import rejudged
 from stainqc.settings import Settings
 from stainqc.store.database import Database
 from stainqc.store.decisions import request
-from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import Request, Result, Slide
 from stainqc.store.naming import inbox_of
 from stainqc.store.queries import Filter, all_slides
-from stainqc.store.results import current_result, record_result, report_of
+from stainqc.store.results import current_result, report_of
+
+from .publisher import Publisher
 
 _CHANGING_KEYS = {"verdict", "reasons", "flags", "judged_with", "fingerprint"}
 # Few enough that a running daemon is not kept from the database.
@@ -36,19 +38,29 @@ class Change:
     new_values: dict[str, Any]
 
 
-def changes_under(session: Session, settings: Settings) -> Iterator[Change]:
-    """One for each result whose flags these settings change."""
+@dataclass
+class Rejudging:
+    changes: list[Change] = field(default_factory=list)
+    """One for each result whose flags change."""
+    unapplied: Counter[str] = field(default_factory=Counter)
+    """What differs in the settings but needs the slides, with how many it concerns."""
+
+
+def rejudging(session: Session, settings: Settings) -> Rejudging:
     plans = {name: Plan.of(settings.for_source(name)) for name in (None, *settings.inbox)}
-    names = settings.inbox_names()
+    names, found = settings.inbox_names(), Rejudging()
     for slide, result in all_slides(session, Filter(standing=State.DONE)):
         if result:
-            before = report_of(result)
-            after = rejudged(before, plans.get(inbox_of(slide, names), plans[None]))
+            before, plan = report_of(result), plans.get(inbox_of(slide, names), plans[None])
+            after = rejudged(before, plan)
+            if after.fingerprint is None:
+                found.unapplied.update(unmeasured_changes(before, plan))
             if set(after.flags) != set(before.flags):
                 values = after.model_dump(mode="json", include=_CHANGING_KEYS)
-                yield Change(
-                    slide.id, result.id, slide.folder, before.verdict, after.verdict, values
+                found.changes.append(
+                    Change(slide.id, result.id, slide.folder, before.verdict, after.verdict, values)
                 )
+    return found
 
 
 def request_changes(database: Database, changes: Sequence[Change]) -> None:
@@ -75,18 +87,9 @@ def count_unmade(session: Session, changes: Sequence[Change]) -> int:
     )
 
 
-def apply_rejudged(session: Session, results: ResultsFolder, slide: Slide, asked: Request) -> None:
+def apply_rejudged(session: Session, publisher: Publisher, slide: Slide, asked: Request) -> None:
     result = current_result(session, slide)
     if not result or result.id != asked.details["result"] or not slide.finished_at:
         return  # the slide has been judged afresh since
     report = Report.model_validate(result.report | asked.details["changes"])
-    try:
-        overview = redraw_findings(results.of(slide.folder), report)
-    except (
-        OSError,
-        RuntimeError,
-        ValueError,
-    ):  # a deleted or broken picture; the verdict needs none
-        overview = None
-    results.rewrite(slide.folder, report, overview)
-    record_result(session, slide, report)
+    publisher.revise(session, slide, report, by="rejudge")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import structlog
@@ -9,13 +10,17 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from stainqc.errors import StainQCError
+from stainqc.settings import Settings
 from stainqc.store import arrivals
 from stainqc.store.database import Database
+from stainqc.store.decisions import RequestKind
 from stainqc.store.folder import InUse, ResultsFolder
 from stainqc.store.models import Forgotten, Request, Slide, now
 from stainqc.store.naming import drop_unused_sources
+from stainqc.store.outbox import replace_messages, standing_of
 from stainqc.store.results import path_of
 
+from .publisher import Publisher, publishing
 from .rejudge import apply_rejudged
 
 log = structlog.get_logger()
@@ -34,7 +39,7 @@ def pending_requests(*, retries: bool) -> Select[Request]:
 
 def serve_helping(
     database: Database,
-    results: ResultsFolder,
+    publisher: Publisher,
     pending: Select[Request],
     batch: str | None = None,
     watched_sources: Collection[int] = (),
@@ -43,17 +48,17 @@ def serve_helping(
     with database.writing.begin() as session:
         requests = session.scalars(pending.limit(HELPING)).all()
         for request in requests:
-            _serve(session, results, request, batch)
+            _serve(session, publisher, request, batch)
         drop_unused_sources(session, watched_sources)
     if any(request.kind == "forget" for request in requests):
         database.erase_deleted()
     return requests
 
 
-def see_served(out: Path, database: Database) -> None:
-    """Returns once no request is left, serving them here if no daemon is running."""
+def see_served(out: Path, database: Database, settings: Settings, kind: RequestKind) -> None:
+    """Returns once no request of this kind is left, serving them here if no daemon is running."""
     results, first, deadline = ResultsFolder(out), None, 0.0
-    pending = pending_requests(retries=False)
+    pending = pending_requests(retries=False).filter_by(kind=kind)
     while True:
         with database.reading() as session:
             oldest = session.scalar(pending.with_only_columns(Request.id).limit(1))
@@ -64,13 +69,19 @@ def see_served(out: Path, database: Database) -> None:
         elif time.monotonic() > deadline:
             raise StainQCError("The daemon has not taken the request yet. It stays queued.")
         try:
-            with results.locked():
-                serve_helping(database, results, pending)
+            with results.locked(), ExitStack() as stack:
+                publisher = Publisher(results)
+                if kind != "forget":  # which has nothing to tell
+                    publisher = stack.enter_context(
+                        publishing(results, database, settings, serves_page=False)
+                    )
+                while serve_helping(database, publisher, pending):
+                    pass
         except InUse:
             time.sleep(_POLL_SECONDS)
 
 
-def _serve(session: Session, results: ResultsFolder, request: Request, batch: str | None) -> None:
+def _serve(session: Session, publisher: Publisher, request: Request, batch: str | None) -> None:
     slide = session.get(Slide, request.slide_id)
     if slide is None:
         return  # forgotten by an earlier request, and this one with it
@@ -81,9 +92,11 @@ def _serve(session: Session, results: ResultsFolder, request: Request, batch: st
             case "retry":
                 _retry(slide, request, batch)
             case "rejudge":
-                apply_rejudged(session, results, slide, request)
+                apply_rejudged(session, publisher, slide, request)
             case "forget":
-                _forget(session, results, slide)
+                _forget(session, publisher.results, slide)
+            case "announce" if slide.finished_at:
+                _announce_decision(session, publisher, slide)
     except OSError as error:
         log.error("a request failed", kind=request.kind, slide_id=slide.id, cause=str(error))
     session.flush()
@@ -96,6 +109,12 @@ def _retry(slide: Slide, request: Request, batch: str | None) -> None:
         arrivals.enqueue(slide)
         slide.asked = slide.asked | request.details
         slide.signature, slide.quiet_at, slide.arrived_at, slide.batch = None, None, now(), batch
+
+
+def _announce_decision(session: Session, publisher: Publisher, slide: Slide) -> None:
+    """A decision that repeats the verdict is no news."""
+    if standing_of(slide) != (slide.verdict or slide.state):
+        replace_messages(session, slide, publisher.notify)
 
 
 def _forget(session: Session, results: ResultsFolder, slide: Slide) -> None:

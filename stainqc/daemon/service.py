@@ -2,7 +2,6 @@
 
 import functools
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from sqlalchemy import select
 
 from stainqc.errors import UsageError
 from stainqc.ingest.inbox import Inbox
+from stainqc.ingest.place import Place
 from stainqc.ingest.tracker import Tracker
 from stainqc.pipeline.plan import Plan
 from stainqc.settings import Settings
@@ -19,11 +19,9 @@ from stainqc.store.models import Slide
 from stainqc.store.naming import source_for
 
 from .assembly import assembled
+from .health import faults_of, warnings_of
 from .loop import Loop
 from .metrics import Metrics
-
-# No step takes this long unless something beneath it hangs.
-_STALLED_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -37,23 +35,10 @@ class Service:
             self.loop.rest()
 
     def faults(self) -> list[str]:
-        faults = [
-            f"the inbox {inbox.source} is unavailable"
-            for inbox in self.loop.inboxes.values()
-            if not inbox.available
-        ]
-        if time.monotonic() - self.loop.beat_at > _STALLED_SECONDS:
-            faults.append("the queue has stalled")
-        if self.loop.holding:
-            faults.append("results cannot be stored")
-        return faults
+        return list(faults_of(self.loop))
 
     def warnings(self) -> list[str]:
-        return (
-            ["rendering is paused: the disk is nearly full"]
-            if self.loop.dispatcher.render_paused
-            else []
-        )
+        return list(warnings_of(self.loop))
 
 
 @contextmanager
@@ -101,4 +86,5 @@ def _inbox(loop: Loop, root: Path, name: str | None, prefixed: bool) -> tuple[in
             settings.settle_seconds,
             functools.partial(loop.tell, source.id),
         )
-    return source.id, Inbox(source.name, root, tracker, settings.scan_seconds)
+    place = Place(**source.place) if source.place else None
+    return source.id, Inbox(source.name, root, tracker, settings.scan_seconds, place)

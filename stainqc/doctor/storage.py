@@ -10,7 +10,8 @@ from sqlalchemy.exc import DBAPIError
 
 from stainqc.errors import StainQCError, UsageError
 from stainqc.settings import Settings
-from stainqc.store.database import Database, DatabaseUnusable, sqlite_file
+from stainqc.store.address import sqlite_file
+from stainqc.store.database import Database, DatabaseUnusable
 from stainqc.store.folder import ResultsFolder
 
 from .check import Check
@@ -29,7 +30,7 @@ def check_storage(settings: Settings, out: Path | None, inboxes: Sequence[Path])
             return
         yield _check_disk(out, settings.min_free_gb)
     if out or settings.database:
-        yield _check_database(out or Path(), settings)
+        yield _check_database(out, settings)
 
 
 def _check_inbox(inbox: Path, out: Path | None) -> Check:
@@ -64,17 +65,17 @@ def _check_disk(out: Path, floor_gb: float) -> Check:
     return Check("disk", False, found, "Free some space, or set `keep_corrected_days`.")
 
 
-def _check_database(out: Path, settings: Settings) -> Check:
+def _check_database(out: Path | None, settings: Settings) -> Check:
     file = None
     try:
-        file = sqlite_file(out, settings)
+        file = sqlite_file(out or Path(), settings)
         if file and not file.exists():
             with tempfile.TemporaryDirectory(dir=_nearest(file), prefix=".") as trial:
                 Database(Path(trial), Settings(), create=True).close()
             return Check("database", True, f"{file} will be made at the first run.")
         with Database(out, settings) as database:
             fault = database.fault() or (_damage(database) if file else None)
-            name = file or database.engine.url.set(query={}).render_as_string()
+            name = database.name
     except DatabaseUnusable as error:
         fix = _DAMAGED_FIX if file else "Start the server, and check the `database` setting."
         return Check("database", False, str(error), fix)

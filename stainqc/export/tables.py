@@ -13,7 +13,8 @@ Results: TypeAlias = Iterable[tuple[Report, Path]]
 """Each slide's report and its result folder."""
 
 _FACTS = ("path", "source", "format", "width", "height", "mpp", "magnification")
-_LEADING = ("slide", "state", "verdict", "reasons", *_FACTS, "corrected", "finished_at", "folder")
+_PROGRESS = ("corrected", "finished_at", "folder", "verification")
+_LEADING = ("slide", "state", "verdict", "reasons", *_FACTS, *_PROGRESS)
 # Spreadsheets skip white space, and some take the full-width signs for the plain ones.
 _FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
@@ -57,6 +58,7 @@ def _leading(report: Report, folder: Path) -> dict[str, object]:
         "verdict": report.verdict,
         "reasons": " ".join(report.reasons),
         **{fact: getattr(report.slide, fact) for fact in _FACTS},
+        "verification": report.verification.state,
         "corrected": report.corrected.state,
         "finished_at": report.finished_at and report.finished_at.isoformat(timespec="seconds"),
         "folder": printable(str(folder)),

@@ -10,6 +10,7 @@ from pathlib import Path
 import structlog
 
 from .events import Events
+from .place import Place, is_empty
 from .tracker import Tracker
 
 log = structlog.get_logger()
@@ -18,6 +19,8 @@ log = structlog.get_logger()
 _SEARCH_DUTY = 1 / 200
 # Events are gathered for this long, and a search is broken off this often to serve them.
 _BEAT_SECONDS = 0.1
+# Longer than it takes to list the largest folder on a slow share.
+_HUNG_SECONDS = 120
 
 
 @dataclass
@@ -27,10 +30,14 @@ class _Search:
 
 
 class Inbox(threading.Thread):
-    def __init__(self, source: str, root: Path, tracker: Tracker, scan_seconds: float) -> None:
+    def __init__(
+        self, source: str, root: Path, tracker: Tracker, scan_seconds: float, place: Place | None
+    ) -> None:
+        """`place` is where the folder lay when it was last seen."""
         super().__init__(name=f"inbox {source}", daemon=True)
         self.source, self.root = source, root
-        self.available = True
+        self.available, self.place = True, place
+        self._busy_since: float | None = None
         self._tracker, self._scan_seconds = tracker, scan_seconds
         self._events = Events(root, self._on_event)
         self._identity: tuple[int, int] | None = None
@@ -39,6 +46,16 @@ class Inbox(threading.Thread):
         self._touched: set[str] = set()
         self._doubted: set[str] = set()
         self._wake, self._stopping = threading.Event(), threading.Event()
+
+    @property
+    def answers(self) -> bool:
+        """False while it is lost, or while a call to its share hangs."""
+        since = self._busy_since
+        return self.available and not (since and time.monotonic() - since > _HUNG_SECONDS)
+
+    @property
+    def unreadable_folders(self) -> int:
+        return len(self._tracker.unreadable_folders)
 
     def doubt(self, path: str) -> None:
         self._doubted.add(path)
@@ -51,11 +68,13 @@ class Inbox(threading.Thread):
     def run(self) -> None:
         while not self._stopping.is_set():
             self._wake.clear()
+            self._busy_since = time.monotonic()
             try:
                 pause = self._step() if self._is_there() else min(self._scan_seconds, 1)
             except Exception:
                 log.exception("the search of an inbox failed", source=self.source)
                 self._searching, pause = None, self._scan_seconds
+            self._busy_since = None
             if pause > 0 and self._wake.wait(pause):
                 self._stopping.wait(_BEAT_SECONDS)
         self._events.stop()
@@ -72,18 +91,30 @@ class Inbox(threading.Thread):
         try:
             status = self.root.stat()
             os.scandir(self.root).close()
+            is_new = self._identity != (status.st_dev, status.st_ino)
+            cause = self._why_lost() if is_new else None
         except OSError as error:
+            cause = str(error.strerror)
+        if cause:
             if self.available:
-                log.error("the inbox is unavailable", source=self.source, cause=error.strerror)
+                log.error("the inbox is unavailable", source=self.source, cause=cause)
             self.available, self._identity = False, None
             return False
-        if self._identity != (status.st_dev, status.st_ino):
+        if is_new:
             if not self.available:
                 log.info("the inbox is back", source=self.source)
             self.available, self._identity = True, (status.st_dev, status.st_ino)
             self._events.start()
             self._searching, self._full.due_at = None, 0
         return True
+
+    def _why_lost(self) -> str | None:
+        place, held_slides = Place.of(self.root), self._tracker.knows_slides
+        moved = self.place and self.place.was_left_for(place, held_slides=held_slides)
+        if moved and is_empty(self.root):
+            return "an empty folder is in its place, as when a share is not mounted"
+        self.place = place
+        return None
 
     def _step(self) -> float:
         """Returns how long nothing is due."""

@@ -14,4 +14,6 @@ class Sighting:
     """None when the slide has gone."""
     signature: str | None = None
     """None while its files are still changing."""
+    obstacle: str | None = None
+    """Why its files cannot be read for now."""
     first_seen: datetime = field(default_factory=lambda: datetime.now(UTC))

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from stainqc.slide.parts import may_have_parts, parts_of
 from .listing import Listing
 
 _SAMPLE_BYTES = 16 * 1024
+_CHUNK_BYTES = 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,14 +42,42 @@ def stamp_of(folder: str, name: str, listing: Listing) -> Stamp:
         modified, changed = max(modified, status.st_mtime_ns), max(changed, status.st_ctime_ns)
     edits = ""
     for sidecar in listing.sidecars.get(name, ()):
-        status = Path(folder, sidecar).stat()
-        edits += f"{status.st_size}@{status.st_mtime_ns},"
+        edits += edit_stamp(Path(folder, sidecar).stat())
     return Stamp(size, modified, changed, edits)
+
+
+def edit_stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}@{status.st_mtime_ns},"
 
 
 def signature_of(path: Path) -> str:
     """The sizes, times and samples of a slide's files. A rename or a remount leaves it the same."""
-    return _digest(*sorted(_part_signature(part) for part in parts_of(path) if not part.is_dir()))
+    signed = (
+        (f"{status.st_size}:{status.st_mtime_ns}", samples) for status, samples in _sampled(path)
+    )
+    return _digest(*sorted(_digest(head, *samples) for head, samples in signed))
+
+
+def content_of(path: Path) -> str:
+    """The signature without the times, which a copy of the same scan shares."""
+    sized = (_digest(str(status.st_size), *samples) for status, samples in _sampled(path))
+    return _digest(*sorted(sized))
+
+
+def checksum_of(path: Path) -> str:
+    """Of every byte. It is there to catch accidents, so a quick one serves."""
+    sums = []
+    for part in _files_of(path):
+        checksum = 0
+        with part.open("rb", buffering=0) as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                checksum = zlib.crc32(chunk, checksum)
+        sums.append(f"{checksum:08x}")
+    return _digest(*sorted(sums))[:16]
+
+
+def last_written_ns(path: Path) -> int:
+    return max(part.stat().st_mtime_ns for part in _files_of(path))
 
 
 def signature_if_there(path: Path) -> str | None:
@@ -57,15 +87,16 @@ def signature_if_there(path: Path) -> str | None:
         return None
 
 
-def _part_signature(path: Path) -> str:
-    status = path.stat()
-    try:
-        with path.open("rb") as file:
-            starts = (0, status.st_size // 2, max(status.st_size - _SAMPLE_BYTES, 0))
-            samples = [os.pread(file.fileno(), _SAMPLE_BYTES, start) for start in starts]
-    except PermissionError:
-        samples = []  # its job will report that
-    return _digest(f"{status.st_size}:{status.st_mtime_ns}", *samples)
+def _files_of(path: Path) -> list[Path]:
+    return [part for part in parts_of(path) if not part.is_dir()]
+
+
+def _sampled(path: Path) -> Iterator[tuple[os.stat_result, list[bytes]]]:
+    for part in _files_of(path):
+        status = part.stat()
+        starts = (0, status.st_size // 2, max(status.st_size - _SAMPLE_BYTES, 0))
+        with part.open("rb") as file:
+            yield status, [os.pread(file.fileno(), _SAMPLE_BYTES, start) for start in starts]
 
 
 def _digest(*parts: str | bytes) -> str:

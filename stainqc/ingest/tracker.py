@@ -9,11 +9,13 @@ from pathlib import Path
 
 import structlog
 
+from stainqc.machine_faults import machine_fault
+from stainqc.pipeline.report import printable
 from stainqc.slide.parts import MIRAX
 
 from .listing import Listing, join, list_folder, walk
 from .sighting import Sighting
-from .signature import signature_if_there, stamp_of
+from .signature import Stamp, signature_of, stamp_of
 
 log = structlog.get_logger()
 
@@ -47,7 +49,12 @@ class Tracker:
             self._stamps[folder][name] = stamp
         self._listings: dict[str, tuple[int | None, Listing]] = {}
         self._unsettled: dict[str, _Unsettled] = {}
-        self._unreadable: set[str] = set()
+        self.unreadable_folders: set[str] = set()
+        self._unreadable_slides: set[str] = set()
+
+    @property
+    def knows_slides(self) -> bool:
+        return any(self._stamps.values())
 
     @property
     def next_quiet_at(self) -> float | None:
@@ -59,7 +66,11 @@ class Tracker:
         for folder in walk(self._root, lambda folder: self._look(folder, thorough=thorough)):
             visited.add(folder)
             yield
+        self.unreadable_folders &= visited
+        hidden = tuple(join(folder, "") for folder in self.unreadable_folders)
         for folder in (self._listings.keys() | self._stamps.keys()) - visited:
+            if folder.startswith(hidden):
+                continue
             self._listings.pop(folder, None)
             for name in list(self._stamps[folder]):
                 self._gone(folder, name)
@@ -95,10 +106,23 @@ class Tracker:
             entry = self._unsettled.get(path)
             if entry and entry.quiet_at <= now:
                 del self._unsettled[path]
-                if (signature := signature_if_there(self._root / path)) is None:
-                    continue  # the next search comes back to it
-                self._stamps[folder][name] = str(entry.sighting.stamp)
-                self._tell(replace(entry.sighting, signature=signature))
+                self._sign(entry.sighting)
+
+    def _sign(self, sighting: Sighting) -> None:
+        """If it cannot, the next search comes back to the slide."""
+        folder, _, name = sighting.path.rpartition("/")
+        try:
+            signature = signature_of(self._root / sighting.path)
+        except OSError as error:
+            if machine_fault(error) and sighting.path not in self._unreadable_slides:
+                self._unreadable_slides.add(sighting.path)
+                where = printable(str(self._root / sighting.path))
+                log.error("a slide cannot be read", slide=where, cause=error.strerror)
+                self._tell(replace(sighting, obstacle=f"{error.strerror}: {where}"))
+            return
+        self._unreadable_slides.discard(sighting.path)
+        self._stamps[folder][name] = str(sighting.stamp)
+        self._tell(replace(sighting, signature=signature))
 
     def _look(
         self, folder: str, *, thorough: bool = False, touched: Collection[str] = ()
@@ -111,11 +135,8 @@ class Tracker:
             stale = thorough or modified != listed_at or bool(touched and earlier.series)
             listing = list_folder(path, self._endings, stamps) if stale else earlier
         except OSError as error:
-            if folder not in self._unreadable and not isinstance(error, FileNotFoundError):
-                log.warning("a folder of the inbox cannot be read", cause=str(error))
-            self._unreadable.add(folder)
+            self._note_unreadable(folder, error)
             return None
-        self._unreadable.discard(folder)
         names = listing.slides & set(touched)
         if stale:
             recent = abs(time.time_ns() - modified) < _CLOCK_TICK_NS
@@ -125,18 +146,26 @@ class Tracker:
             names |= listing.slides if thorough else listing.slides - stamps.keys()
         if stale or touched:
             names |= listing.slides & {*listing.series, *listing.sidecars, *earlier.sidecars}
-        for name in names:
-            self._check(folder, name, listing)
+        checked = [self._check(folder, name, listing) for name in names]
+        if thorough and all(checked):
+            self.unreadable_folders.discard(folder)
         return listing
 
-    def _check(self, folder: str, name: str, listing: Listing) -> None:
+    def _check(self, folder: str, name: str, listing: Listing) -> bool:
+        """False if the machine does not let it."""
         try:
             stamp = stamp_of(f"{self._root}/{folder}", name, listing)
-        except OSError:
+        except OSError as error:
+            if machine_fault(error):
+                self._note_unreadable(folder, error)
+                return False
             self._gone(folder, name)
-            return
-        if str(stamp) == self._stamps[folder].get(name):
-            return
+        else:
+            if str(stamp) != self._stamps[folder].get(name):
+                self._unsettle(folder, name, stamp)
+        return True
+
+    def _unsettle(self, folder: str, name: str, stamp: Stamp) -> None:
         path = join(folder, name)
         earlier = self._unsettled.get(path)
         if earlier and earlier.sighting.stamp == stamp:
@@ -145,11 +174,19 @@ class Tracker:
         self._stamps[folder][name] = None
         self._unsettled.pop(path, None)  # keeps the dictionary in the order of `quiet_at`
         self._unsettled[path] = _Unsettled(sighting, time.monotonic() + self._settle_seconds)
-        if not earlier:
+        if not earlier and path not in self._unreadable_slides:
             self._tell(sighting)
+
+    def _note_unreadable(self, folder: str, error: OSError) -> None:
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            return
+        if folder not in self.unreadable_folders:
+            log.error("a folder of the inbox cannot be read", cause=printable(str(error)))
+        self.unreadable_folders.add(folder)
 
     def _gone(self, folder: str, name: str) -> None:
         path = join(folder, name)
+        self._unreadable_slides.discard(path)
         self._unsettled.pop(path, None)
         if name in self._stamps[folder]:
             del self._stamps[folder][name]

@@ -1,17 +1,18 @@
 """The first job: one slide in, its verdict and pictures out."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from stainqc.errors import DamagedSlide, UnsupportedSlide
-from stainqc.geometry import Region
+from stainqc.machine_faults import machine_fault
 from stainqc.settings import Settings
 from stainqc.slide.labels import refuse_label
 from stainqc.slide.slide import Slide, open_slide
 
 from .annotations import geojson
+from .fingerprints import judging_fingerprint, measuring_fingerprint, rendering_fingerprint
 from .measure import measure
 from .overview import PICTURE_STYLE, draw_findings, thumbnail
 from .plan import Plan
@@ -23,14 +24,19 @@ from .report import (
     Report,
     SlideFacts,
     State,
+    Verification,
+    printable,
 )
 from .scan import Scan
-from .stage import Flag, note, rescan, review
+from .stage import Flag, note, review
 from .stored import save_findings
 from .verdict import HOST, judged
+from .verify import undecodable_flags
 
 
-def judge_slide(path: Path, folder: Path, settings: Settings) -> Report:
+def judge_slide(
+    path: Path, folder: Path, settings: Settings, outdated_sidecars: Collection[Path] = ()
+) -> Report:
     """Fills an empty folder with everything but the corrected slide.
 
     A damaged or unsupported file gets a report too. Any other error is the caller's to retry.
@@ -39,17 +45,21 @@ def judge_slide(path: Path, folder: Path, settings: Settings) -> Report:
     plan = Plan.of(settings)
     try:
         slide = _open_scan(path, settings.mpp)
-    except DamagedSlide as error:
-        report = Report.unjudged(path, State.DAMAGED, f"{error} Copy or scan the slide again.")
-    except UnsupportedSlide as error:
-        report = Report.unjudged(path, State.UNSUPPORTED, str(error))
+    except (DamagedSlide, UnsupportedSlide) as error:
+        if machine_fault(error):
+            raise
+        if isinstance(error, DamagedSlide):
+            report = Report.unjudged(path, State.DAMAGED, f"{error} Copy or scan the slide again.")
+        else:
+            report = Report.unjudged(path, State.UNSUPPORTED, str(error))
     else:
         with slide:
-            report = _judge(Scan(slide, settings.backend), plan, folder)
+            report = _judge(Scan(slide, settings.backend, outdated_sidecars), plan, folder)
         if report.corrected.state == "pending" and not settings.render:
-            report.corrected = Corrected.switched_off()
+            report.corrected = report.corrected.switched_off()
     report.slide.size_bytes = path.stat().st_size
-    report.fingerprint = plan.fingerprint
+    report.measuring_fingerprint = measuring_fingerprint(plan)
+    report.fingerprint = judging_fingerprint(plan)
     report.seconds = round(time.perf_counter() - started, 4)
     report.save(folder)
     return report
@@ -57,13 +67,7 @@ def judge_slide(path: Path, folder: Path, settings: Settings) -> Report:
 
 def file_flags(slide: Slide) -> Iterator[Flag]:
     """What is wrong with the file itself, as far as it has been read."""
-    if tiles := sorted(slide.unreadable, key=lambda tile: (tile.y, tile.x)):
-        region = Region.of(tiles[0], slide.box)
-        reason = (
-            f"{len(tiles):,} of the tiles that were read cannot be decoded, {region.place}. "
-            "Copy or scan the slide again."
-        )
-        yield replace(rescan(reason, region), stage=HOST)
+    yield from undecodable_flags(slide)
     if slide.mpp is None:
         stated = slide.source.facts.mpp_xy
         cause = f"claims {stated[0]:,.4g} µm a pixel" if stated else "does not state it"
@@ -90,6 +94,16 @@ def _open_scan(path: Path, mpp: float | None) -> Slide:
     return slide
 
 
+def _edit_flags(scan: Scan) -> Iterator[Flag]:
+    for path in sorted(scan.passed_over):
+        ending = printable("".join(path.suffixes[-2:]))
+        reason = (
+            f"The {ending} file beside the slide was drawn on an earlier scan, so it is not used. "
+            "Delete it, or save it again if it fits this scan."
+        )
+        yield replace(note(reason), stage=HOST)
+
+
 def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
     slide = scan.slide
     records = measure(scan, plan.stages)
@@ -98,7 +112,7 @@ def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
     report = Report(
         slide=_facts(slide),
         state=State.DONE,
-        flags=list(file_flags(slide)),
+        flags=[*file_flags(slide), *_edit_flags(scan)],
         measurements={
             f"{stage}.{name}": value
             for stage, findings in scan.findings.items()
@@ -107,7 +121,10 @@ def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
         stages=records,
         masks=list(scan.masks),
         files=[name for findings in scan.findings.values() for name in findings.files],
-        corrected=Corrected(state="pending" if corrects else "unchanged"),
+        verification=Verification(state="pending"),
+        corrected=Corrected(state="pending", fingerprint=rendering_fingerprint(plan, scan))
+        if corrects
+        else Corrected(state="unchanged"),
     )
     report = judged(report, plan)
     save_findings(scan, folder)

@@ -10,7 +10,9 @@ from dataclasses import replace
 import numpy as np
 import structlog
 
-from stainqc.errors import BackendError, NotApplicable, PluginError, StainQCError
+from stainqc.errors import NotApplicable, PluginError, StainQCError
+from stainqc.machine_faults import machine_fault
+from stainqc.processes import in_this_process_only
 from stainqc.slide.mask import Mask
 
 from .plan import models_of
@@ -42,12 +44,13 @@ def _measure_one(scan: Scan, stage: Stage) -> StageRecord:
         for need in stage.needs:
             if need not in scan.masks and need not in scan.findings:
                 raise NotApplicable(f"it needs {need}, which could not be measured")
-        findings = _checked(stage, stage.measure(scan))
+        with in_this_process_only():
+            findings = _checked(stage, stage.measure(scan))
     except NotApplicable as error:
         record.outcome, record.cause = "skipped", str(error)
-    except (MemoryError, BackendError):
-        raise  # the machine's fault, not the slide's: the whole attempt is made again
     except Exception as error:
+        if isinstance(error, MemoryError) or machine_fault(error):
+            raise  # not the stage's fault: the whole attempt is made again
         expected = isinstance(error, StainQCError)
         log.error("stage failed", stage=stage.name, exc_info=not expected)
         cause = str(error) if expected else f"{type(error).__name__}: {error}"

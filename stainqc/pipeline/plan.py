@@ -3,9 +3,9 @@
 import functools
 import graphlib
 import hashlib
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 
 from stainqc.errors import PluginError, UsageError
@@ -50,20 +50,19 @@ class Plan:
         code = tuple(_digest(path, path.stat().st_mtime_ns) for path in plugins.files)
         return cls(chosen, tuple(left_out), plugins.errors, settings.mpp, code)
 
-    @functools.cached_property
-    def fingerprint(self) -> str:
-        """Equal for two plans that give the same results: stages, settings and models."""
-        recipe = [
-            (stage.name, stage.version, stage.settings.model_dump(mode="json"), models_of(stage))
-            for stage in self.stages
-        ]
-        plugins = sorted(self.load_errors), self.local_code
-        text = json.dumps([recipe, sorted(self.left_out), plugins, self.mpp])
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
-
     @property
     def names(self) -> set[str]:
         return {stage.name for stage in self.stages}
+
+    def check_models(self) -> None:
+        """Raises UsageError for a model that cannot be run, which would fail on every slide."""
+        from stainqc.inference.suitability import check_model  # slow to import
+
+        for stage in self.stages:
+            models_of(stage)
+            for path in stage.models():
+                if path.suffix == ".onnx" and not _is_shipped(path):
+                    check_model(path)
 
     @property
     def sidecars(self) -> tuple[str, ...]:
@@ -79,6 +78,11 @@ def models_of(stage: Stage) -> str | None:
             f"The {stage.name} stage cannot read {error.filename}: {error.strerror}."
         ) from error
     return ", ".join(names) or None
+
+
+def _is_shipped(path: Path) -> bool:
+    """Loading these would slow every start, and `doctor` runs them."""
+    return path.is_relative_to(str(resources.files("stainqc_plugins")))
 
 
 @functools.cache

@@ -73,6 +73,12 @@ def normalizers(plugins_folder: Path | None = None) -> "dict[str, type[Normalize
     return {method.name: method for methods in offered for method in methods}
 
 
+def mask_names() -> set[str]:
+    """Every mask that a stage can give, whether or not that stage runs."""
+    stages = (_in_use.get() or _load(None)).stages
+    return {name for stage in stages.values() for name in stage.gives}
+
+
 @functools.cache
 def _load(folder: Path | None) -> Plugins:
     plugins = Plugins()

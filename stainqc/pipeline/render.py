@@ -1,4 +1,4 @@
-"""The second job: all of a judged slide's corrections in one pass over its tiles."""
+"""All of a judged slide's corrections in one pass over its tiles, which also verifies them."""
 
 import functools
 import json
@@ -19,15 +19,15 @@ from stainqc.slide.pyramid import Original, Pyramid
 from stainqc.slide.slide import Slide, reopen_slide
 from stainqc.slide.source import Level
 from stainqc.slide.vendor import VendorSlide
+from stainqc.slide.verifier import Verifier
 
 from .correction import Correction, read_corrected
-from .judge import file_flags
 from .plan import models_of
 from .plugins import load_plugins
 from .report import CORRECTED_FILE, Corrected, Report
 from .scan import Scan
 from .stored import load_findings
-from .verdict import HOST, with_flags
+from .verify import verified
 
 # A lossless image loses next to nothing this way, and such images are small.
 _NEAR_LOSSLESS = JpegStyle(quality=100, rgb=True, subsampling=(1, 1))
@@ -45,24 +45,25 @@ def render_slide(
     load_plugins(settings.plugins)  # one of them may be the slide's reader
     with reopen_slide(path, report.slide.mpp) as slide:
         corrections = stored_scan(slide, judged, settings).corrections
+        verifier = None if report.verification.state == "verified" else Verifier(slide)
         if corrections:
-            pyramid = _pyramid(slide, corrections)
+            pyramid = _pyramid(slide, corrections, verifier.watched_slide() if verifier else slide)
             _check_written(target, pyramid, pyramid.write(target, threads))
-        if slide.unreadable:
-            # Judging samples the tiles, so this pass may be the first to meet a corrupt one.
-            target.unlink(missing_ok=True)
-            others = [flag for flag in report.flags if flag.stage != HOST]
-            report = with_flags(report, [*file_flags(slide), *others])
-            report.corrected = Corrected(state="failed", cause="Some tiles cannot be decoded.")
-        elif corrections:
+        if verifier or slide.unreadable:
+            report = verified(report, slide, verifier or Verifier(slide), threads)
+        if not corrections:
+            report.corrected = report.corrected.moved_to("unchanged")
+        elif slide.unreadable:
+            target.unlink()
+            report.corrected = report.corrected.moved_to("failed", "Some tiles cannot be decoded.")
+        else:
             report.corrected = Corrected(
                 state="written",
                 corrections=[correction.description for correction in corrections],
                 seconds=round(time.perf_counter() - started, 4),
                 size_bytes=target.stat().st_size,
+                fingerprint=report.corrected.fingerprint,
             )
-        else:
-            report.corrected = Corrected(state="unchanged")
     report.save(folder)
     return report
 
@@ -94,11 +95,11 @@ def _stored_report(judged: Path) -> Report:
         raise StaleFindings("The slide's report has been deleted.") from None
 
 
-def _pyramid(slide: Slide, corrections: Sequence[Correction]) -> Pyramid:
+def _pyramid(slide: Slide, corrections: Sequence[Correction], read_from: Slide) -> Pyramid:
     source = slide.source
     pyramid = Pyramid(
         box=slide.box,
-        paint=functools.partial(read_corrected, slide, corrections),
+        paint=functools.partial(read_corrected, read_from, corrections),
         mpp_xy=slide.mpp_xy,
         description=_description(slide, corrections),
     )

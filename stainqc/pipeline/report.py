@@ -34,9 +34,10 @@ class State(StrEnum):
 
 
 class Job(StrEnum):
-    """The two pieces of work on a slide."""
+    """The pieces of work on a slide. A render verifies the tiles as it goes."""
 
     JUDGE = "judge"
+    VERIFY = "verify"
     RENDER = "render"
 
 
@@ -84,18 +85,43 @@ class StageRecord(BaseModel):
     parameters: dict[str, Any] = {}
 
 
+VerificationState = Literal["pending", "verified", "faulty", "failed", "skipped"]
+CorrectedState = Literal["pending", "written", "unchanged", "skipped", "failed", "pruned"]
+
+
 class Corrected(BaseModel):
     """Where the corrected slide stands."""
 
-    state: Literal["pending", "written", "unchanged", "skipped", "failed", "pruned"]
+    state: CorrectedState
     cause: str | None = None
     corrections: list[str] = []
     seconds: float | None = None
     size_bytes: int | None = None
+    fingerprint: str | None = None
+    """Of all that the copy is made from, but for the file itself."""
 
-    @classmethod
-    def switched_off(cls) -> Self:
-        return cls(state="skipped", cause="Rendering is switched off.")
+    def moved_to(self, state: CorrectedState, cause: str | None = None) -> "Corrected":
+        return Corrected(state=state, cause=cause, fingerprint=self.fingerprint)
+
+    def switched_off(self) -> "Corrected":
+        return self.moved_to("skipped", "Rendering is switched off.")
+
+
+class Verification(BaseModel):
+    """Whether every tile has been decoded, and the levels compared."""
+
+    state: VerificationState
+    cause: str | None = None
+    seconds: float | None = None
+    checksum: str | None = None
+    """Of every byte of the slide's files, by which a later change is known."""
+
+    def moved_to(self, state: VerificationState, cause: str | None = None) -> "Verification":
+        return Verification(state=state, cause=cause, checksum=self.checksum)
+
+    @property
+    def is_done(self) -> bool:
+        return self.state in ("verified", "faulty")
 
 
 class Report(BaseModel):
@@ -114,8 +140,11 @@ class Report(BaseModel):
     masks: list[str] = []
     files: list[str] = []
     """Further files that stages added to the folder."""
+    verification: Verification = Verification(state="skipped")
     corrected: Corrected = Corrected(state="skipped")
+    measuring_fingerprint: str | None = None
     fingerprint: str | None = None
+    """Of all that the verdict depends on."""
     seconds: float = 0.0
     finished_at: datetime | None = Field(default_factory=lambda: datetime.now(UTC))
 

@@ -4,6 +4,7 @@ import math
 import os
 import threading
 from collections import ChainMap
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from stainqc.geometry import Box, Pixels
 from stainqc.inference.backends import open_model
 from stainqc.inference.model import Model
+from stainqc.processes import in_this_process_only
 from stainqc.slide.mask import Mask
 from stainqc.slide.resize import resize
 from stainqc.slide.slide import Slide
@@ -25,8 +27,13 @@ _OVERVIEW_MAX_PIXELS = 24_000_000
 
 
 class Scan:
-    def __init__(self, slide: Slide, backend: str = "auto") -> None:
+    def __init__(
+        self, slide: Slide, backend: str = "auto", outdated_sidecars: Collection[Path] = ()
+    ) -> None:
         self.slide = slide
+        self._outdated_sidecars = outdated_sidecars
+        self.passed_over: set[Path] = set()
+        """The edits that a stage asked for, but that were made on an earlier scan."""
         self.masks = ChainMap[str, Mask]()
         self.findings: dict[str, Findings] = {}
         """By stage name."""
@@ -82,12 +89,22 @@ class Scan:
         """The file beside the slide with this ending, such as `a.svs.ink.xml` or `a.ink.xml`."""
         return find_sidecar(self.slide.path, ending)
 
+    def edit(self, ending: str) -> Path | None:
+        """Like `sidecar`, for what a person drew: None if it was drawn on an earlier scan."""
+        path = self.sidecar(ending)
+        if path and path in self._outdated_sidecars:
+            self.passed_over.add(path)
+            return None
+        return path
+
     @property
     def corrections(self) -> list[Correction]:
         with self._asking:
             while self._unasked:
                 stage = self._unasked[0]
-                if correction := stage.correction(self, self.findings[stage.name]):
+                with in_this_process_only():
+                    correction = stage.correction(self, self.findings[stage.name])
+                if correction:
                     self._corrections.append(correction)
                 del self._unasked[0]
         return self._corrections

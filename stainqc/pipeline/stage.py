@@ -79,11 +79,11 @@ JudgeOnly = Annotated[_Value, _JUDGE_ONLY]
 class StageSettings(Table):
     """The `[stage.NAME]` table of the settings file."""
 
-    def for_measuring(self) -> dict[str, Any]:
-        """The values that findings and corrections depend on: all but the `JudgeOnly` ones."""
-        fields = type(self).model_fields
-        judged = {name for name, field in fields.items() if _JUDGE_ONLY in field.metadata}
-        return self.model_dump(mode="json", exclude=judged)
+    @classmethod
+    def measuring_part(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Of these settings as JSON, the ones that findings and corrections depend on."""
+        judged = {name for name, field in cls.model_fields.items() if _JUDGE_ONLY in field.metadata}
+        return {name: value for name, value in values.items() if name not in judged}
 
 
 class Stage:

@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from stainqc.processes import in_this_process_only
+
+from .fingerprints import judging_fingerprint, measuring_fingerprint
 from .plan import Plan
-from .report import Report
+from .report import Report, Verification
 from .stage import Flag, Stage, Verdict, review
 
 HOST = "scan"
 """The `stage` of flags that are about the file itself."""
+TILES = "tiles"
+"""The `stage` of flags that verifying raises, and raises anew each time."""
 MISSING = "missing_check"
 
 
@@ -28,8 +33,10 @@ def rejudged(report: Report, plan: Plan) -> Report:
         != report.stages[stage.name].settings
     }
     kept = {name: own for name, own in report.judged_with.items() if name not in plan.names}
-    # No plan gives this report from scratch, so none may skip the slide as already done.
-    changes = {"judged_with": kept | used, "fingerprint": None}
+    # Unless the plan would measure the same, it does not give this report from scratch.
+    measured_so = report.measuring_fingerprint == measuring_fingerprint(plan)
+    fingerprint = judging_fingerprint(plan) if measured_so else None
+    changes = {"judged_with": kept | used, "fingerprint": fingerprint}
     return _with_stage_flags(report, plan).model_copy(update=changes)
 
 
@@ -41,10 +48,31 @@ def _with_stage_flags(report: Report, plan: Plan) -> Report:
     ]
     # A flag stands unless the stage that raised it is here to judge again.
     kept = [flag for flag in report.flags if flag.stage not in plan.names]
-    about_the_file = [flag for flag in kept if flag.stage == HOST]
+    about_the_file = [flag for flag in kept if flag.stage in (TILES, HOST)]
     return with_flags(
-        report, [*about_the_file, *flags, *(flag for flag in kept if flag.stage != HOST)]
+        report, [*about_the_file, *flags, *(flag for flag in kept if flag not in about_the_file)]
     )
+
+
+def with_tile_flags(report: Report, verification: Verification, flags: Iterable[Flag]) -> Report:
+    """The report with this verification, whose flags take the place of any earlier one's."""
+    own = [replace(flag, stage=TILES) for flag in flags]
+    others = [flag for flag in report.flags if flag.stage != TILES]
+    return with_flags(report, [*own, *others]).model_copy(update={"verification": verification})
+
+
+def with_verification_of(report: Report, other: Report) -> Report:
+    flags = [flag for flag in other.flags if flag.stage == TILES]
+    return with_tile_flags(report, other.verification, flags)
+
+
+def with_failed_verification(report: Report, cause: str) -> Report:
+    """A check that could not be made holds the slide, and what was found before it stands."""
+    found = [
+        flag for flag in report.flags if flag.stage == TILES and flag.verdict == Verdict.RESCAN
+    ]
+    flags = [*found, review(f"Not every tile was checked. {cause}")]
+    return with_tile_flags(report, report.verification.moved_to("failed", cause), flags)
 
 
 def with_flags(report: Report, flags: Iterable[Flag]) -> Report:
@@ -63,11 +91,12 @@ def _stage_flags(report: Report, stage: Stage) -> list[Flag]:
     if record is None or record.outcome != "ok":
         return []
     try:
-        flags = list(stage.judge(report.findings(stage.name)) or ())
+        with in_this_process_only():
+            flags = list(stage.judge(report.findings(stage.name)) or ())
         if not all(isinstance(flag, Flag) for flag in flags):
             raise TypeError("what it yielded is not a flag")
         return flags
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         return [review(f"The {stage.name} stage could not judge the slide ({cause}).")]
 

@@ -75,13 +75,26 @@ def decode_tile(stream: bytes, width: int, height: int, *, rgb: bool) -> Pixels:
 
     The slide's container says whether the channels are `rgb`, whatever the stream claims.
     """
+    # Given its buffer, a corrupt stream cannot ask for a larger one.
+    buffer = np.empty(3 * width * height, np.uint8)
+    return simplejpeg.decode_jpeg(_named(stream, rgb), buffer=buffer).reshape(height, width, 3)
+
+
+def decode_eighth(stream: bytes, side: int, *, rgb: bool) -> np.ndarray:
+    """A square tile in grey, an eighth as wide. All of its data is checked, as by `decode_tile`."""
+    small = side // 8
+    buffer = np.empty(small * small, np.uint8)
+    grey = simplejpeg.decode_jpeg(
+        _named(stream, rgb), "gray", min_height=1, min_width=1, buffer=buffer
+    )
+    return grey.reshape(small, small)
+
+
+def _named(stream: bytes, rgb: bool) -> bytes:
     header = stream[2:_HEADER_BYTES].replace(_JFIF, _JFIF[:-1] + b"?")
     header = header.replace(_ADOBE, _ADOBE[:-1] + b"?")
     colours = _ADOBE + _ADOBE_FIELDS + (b"\0" if rgb else b"\1")
-    stream = b"".join((stream[:2], colours, header, stream[_HEADER_BYTES:]))
-    # Given its buffer, a corrupt stream cannot ask for a larger one.
-    pixels = simplejpeg.decode_jpeg(stream, buffer=np.empty(3 * width * height, np.uint8))
-    return pixels.reshape(height, width, 3)
+    return b"".join((stream[:2], colours, header, stream[_HEADER_BYTES:]))
 
 
 def says_rgb(stream: bytes) -> bool:

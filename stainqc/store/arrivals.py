@@ -11,7 +11,7 @@ from stainqc.ingest.signature import signature_if_there
 from stainqc.pipeline.report import State, printable
 
 from .models import Slide, Source, now
-from .results import current_result, path_of, stand_on
+from .results import REPORT_OUTDATED, current_result, path_of, stand_on
 
 
 def slide_at(session: Session, source: Source, path: str) -> Slide | None:
@@ -55,12 +55,38 @@ def await_files(slide: Slide) -> None:
     if slide.state != State.WAITING:
         slide.arrived_at = now()
     slide.state, slide.stamp, slide.signature = State.WAITING, None, None
-    slide.verdict = slide.reason = slide.corrected = slide.due_at = slide.finished_at = None
+    slide.due_at = None
+    _drop_summary(slide)
 
 
 def enqueue(slide: Slide) -> None:
     slide.state, slide.failures, slide.due_at = State.QUEUED, 0, now()
-    slide.verdict = slide.reason = slide.corrected = slide.finished_at = None
+    _drop_summary(slide)
+
+
+def disown_result(session: Session, slide: Slide) -> None:
+    """The files are another scan, though their signature is the same."""
+    if result := current_result(session, slide):
+        result.signature = None
+    slide.decision = slide.rescanned_as = None
+    slide.arrived_at = slide.quiet_at = now()
+    enqueue(slide)
+
+
+def hold_up(slide: Slide, obstacle: str) -> None:
+    """A fault of the machine. The slide keeps its result, if it has one."""
+    slide.obstacle = obstacle
+    if slide.finished_at is None:
+        slide.reason = f"It waits for a fault of the machine to be mended: {obstacle}."
+
+
+def release(slide: Slide) -> None:
+    if slide.obstacle != REPORT_OUTDATED:
+        slide.obstacle = None
+
+
+def _drop_summary(slide: Slide) -> None:
+    slide.verdict = slide.reason = slide.verification = slide.corrected = slide.finished_at = None
 
 
 def mark_gone(session: Session, slide: Slide) -> None:
@@ -70,6 +96,7 @@ def mark_gone(session: Session, slide: Slide) -> None:
         remove(session, slide)
         return
     slide.stamp = None
+    release(slide)
     if slide.finished_at is None:
         stand_on(slide, result)
 

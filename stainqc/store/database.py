@@ -1,20 +1,25 @@
 """Opens the database and brings it up to date."""
 
 import os
+import shutil
 from importlib import resources
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
-from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.orm import sessionmaker
 
 from stainqc.errors import StainQCError, UsageError
 from stainqc.settings import Settings
 
+from .address import database_url, printable_name, sqlite_file
+from .folder import ResultsFolder
+from .held_file import HeldFile
 from .mounts import network_file_system
+from .ownership import claim, refuse_another_folder
 
-DATABASE_FILE = "stainqc.db"
 _MIGRATIONS = Path(str(resources.files("stainqc.migrations")))
 _SQLITE_HEADER = b"SQLite format 3\0"
 _BUSY_SECONDS = 5
@@ -27,8 +32,12 @@ class DatabaseUnusable(StainQCError):
 class Database:
     """`with database.reading() as session` reads; `with database.writing.begin()` also commits."""
 
-    def __init__(self, out: Path, settings: Settings, *, create: bool = False) -> None:
-        url, self.file = _url(out, settings), sqlite_file(out, settings)
+    def __init__(self, out: Path | None, settings: Settings, *, create: bool = False) -> None:
+        """`out` is None only for a look at the database of the settings, whoever it belongs to."""
+        url = database_url(out or Path(), settings)
+        self.name, self.file = printable_name(url), sqlite_file(out or Path(), settings)
+        self._scratch: TemporaryDirectory[str] | None = None
+        self._frozen = False
         if self.file:
             _refuse_network_storage(self.file)
             if not create and not self.file.is_file():
@@ -38,32 +47,42 @@ class Database:
             if not os.access(self.file.parent, os.W_OK) and not os.path.exists(f"{self.file}-wal"):
                 frozen = {"uri": "true", "mode": "ro", "immutable": "1"}
                 url = url.set(database=self.file.absolute().as_uri(), query=frozen)
-        self.engine = _sqlite_engine(url) if self.file else _server_engine(url)
-        self.reading = sessionmaker(self.engine, expire_on_commit=False)
-        self.writing = sessionmaker(
-            self.engine.execution_options(writes=True), expire_on_commit=False
-        )
+                self._frozen = not create
+        self._connect(url)
         try:
             self._migrate()
             if self.file and create:  # or one slow reader would stop the writer
                 self._outside_transaction("PRAGMA journal_mode=WAL")
+            if out and settings.database:
+                self._check_owner(ResultsFolder(out), claims=create)
         except DBAPIError as error:
             self.close()
             raise DatabaseUnusable(
-                f"The database {url.render_as_string()} cannot be used: {error.orig}. "
-                "It has been left as it is."
+                f"The database {self.name} cannot be used: {error.orig}. It has been left as it is."
             ) from error
-        except DatabaseUnusable:
+        except StainQCError:
             self.close()
             raise
+        self._held = HeldFile(self.file) if self.file else None
+
+    @property
+    def was_deleted(self) -> bool:
+        """SQLite would go on writing to such a file, and no one could read it."""
+        return bool(self._held and self._held.is_gone)
+
+    def reconnect(self) -> None:
+        """A connection that was made while the file was read-only stays so."""
+        self.engine.dispose()
 
     def fault(self) -> str | None:
         """Why the database does not work, if it does not."""
         try:
             with self.engine.connect() as connection:
                 connection.execute(text("SELECT id FROM slides LIMIT 1"))
+            if self.was_deleted:
+                return "the database file has been deleted"
             # An open connection goes on answering from its cache after the file is ruined.
-            if self.file and _header(self.file) != _SQLITE_HEADER:
+            if self._held and self._held.start(len(_SQLITE_HEADER)) != _SQLITE_HEADER:
                 return "the database file is damaged"
         except (DBAPIError, OSError) as error:
             return f"the database does not answer ({type(error).__name__})"
@@ -76,6 +95,8 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        if self._scratch:
+            self._scratch.cleanup()
 
     def __enter__(self) -> Self:
         return self
@@ -84,6 +105,24 @@ class Database:
         self.close()
         if isinstance(error, OperationalError):
             raise DatabaseUnusable(f"The database cannot be used: {error.orig}.") from error
+
+    def _connect(self, url: URL) -> None:
+        self.engine = _sqlite_engine(url) if self.file else _server_engine(url)
+        self.reading = sessionmaker(self.engine, expire_on_commit=False)
+        self.writing = sessionmaker(
+            self.engine.execution_options(writes=True), expire_on_commit=False
+        )
+
+    def _check_owner(self, results: ResultsFolder, *, claims: bool) -> None:
+        with self.writing.begin() if claims else self.reading() as session:
+            (claim if claims else refuse_another_folder)(session, results)
+
+    def _read_a_copy(self, file: Path) -> None:
+        """Older results on read-only storage are brought up to date in a temporary file."""
+        self.engine.dispose()
+        self._scratch = TemporaryDirectory()
+        copy = shutil.copyfile(file, Path(self._scratch.name, file.name))
+        self._connect(URL.create("sqlite", database=str(copy)))
 
     def _migrate(self) -> None:
         known = sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
@@ -98,10 +137,17 @@ class Database:
             )
         from alembic import command, config  # slow to import, and rarely needed
 
+        if self._frozen and self.file:
+            self._read_a_copy(self.file)
         with self.writing.begin() as session:
             alembic = config.Config(attributes={"connection": session.connection()})
             alembic.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
             command.upgrade(alembic, "head")
+        if self._scratch:  # or a change to the copy would pass for one to the results
+            read_only = {"uri": "true", "mode": "ro"}
+            copy = Path(str(self.engine.url.database)).as_uri()
+            self.engine.dispose()
+            self._connect(URL.create("sqlite", database=copy, query=read_only))
 
     def _outside_transaction(self, statement: str) -> None:
         with self.engine.connect().execution_options(bare=True) as connection:
@@ -112,39 +158,6 @@ def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
     return connection.scalar(text("SELECT version_num FROM alembic_version"))
-
-
-_headers: dict[tuple[int, int], int] = {}
-
-
-def _header(file: Path) -> bytes:
-    # The descriptor stays open: closing any would drop this process's SQLite locks on the file.
-    status = file.stat()
-    if (identity := (status.st_dev, status.st_ino)) not in _headers:
-        _headers[identity] = os.open(file, os.O_RDONLY)
-    return os.pread(_headers[identity], len(_SQLITE_HEADER), 0)
-
-
-def sqlite_file(out: Path, settings: Settings) -> Path | None:
-    """None if the database is on a server."""
-    url = _url(out, settings)
-    return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
-
-
-def _url(out: Path, settings: Settings) -> URL:
-    if settings.database is None:
-        return URL.create("sqlite", database=str(out.absolute() / DATABASE_FILE))
-    try:
-        url = make_url(settings.database.get_secret_value())
-    except (ArgumentError, ValueError):
-        url = URL.create("unknown")
-    if url.get_backend_name() in ("postgresql", "postgres"):
-        return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() == "sqlite" and url.database:
-        return url
-    raise UsageError(
-        "Setting database must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:////PATH."
-    )
 
 
 def _refuse_network_storage(file: Path) -> None:

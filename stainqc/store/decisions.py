@@ -9,7 +9,7 @@ from stainqc.errors import UsageError
 from .models import Decision, Request, Slide
 from .results import current_result
 
-RequestKind = Literal["retry", "forget", "rejudge"]
+RequestKind = Literal["retry", "forget", "rejudge", "announce"]
 
 
 def request(session: Session, slide: Slide, kind: RequestKind, **details: Any) -> Request:
@@ -38,6 +38,7 @@ def decide(
         request(session, slide, "retry")
     else:
         slide.decision = kind
+        request(session, slide, "announce")
     decision = Decision(slide_id=slide.id, result_id=result.id, kind=kind, person=person, note=note)
     session.add(decision)
     session.flush()

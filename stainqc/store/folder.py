@@ -1,5 +1,6 @@
 """The results folder. Everything appears in it by rename, whole or not at all."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -12,6 +13,11 @@ import filelock
 from stainqc.errors import UsageError
 from stainqc.pipeline.report import ANNOTATIONS_FILE, LOCK_FILE, OVERVIEW_FILE, REPORT_FILE, Report
 
+from .held_file import identity_of
+
+# Less than a slide's masks and pictures can take.
+_LEAST_FREE_BYTES = 16 * 2**20
+
 
 class InUse(UsageError):
     """Another process holds the lock on the results."""
@@ -22,6 +28,7 @@ class ResultsFolder:
         self.root = Path(root).resolve()
         self.slides = self.root / "slides"
         self._work = self.root / ".work"
+        self._lock_identity: tuple[int, int] | None = None
 
     def of(self, folder: str | None) -> Path:
         assert folder, "a slide has a folder from its first job on"
@@ -30,6 +37,19 @@ class ResultsFolder:
     @property
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.root).free
+
+    @property
+    def lock_is_lost(self) -> bool:
+        """Whether the locked file has been deleted or moved, so that another may lock its place."""
+        return identity_of(self.root / LOCK_FILE) != self._lock_identity
+
+    def check_writable(self) -> None:
+        """Raises OSError if nothing could be published. It writes nothing, so it is cheap."""
+        for folder in (self.root, self.slides, self._work):
+            if not os.access(folder, os.W_OK | os.X_OK) and os.path.exists(folder):
+                raise PermissionError(errno.EACCES, "The folder is read-only", str(folder))
+        if self.free_bytes < _LEAST_FREE_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.root))
 
     def refuse_inputs_inside(self, paths: Iterable[Path]) -> None:
         for path in paths:
@@ -53,10 +73,13 @@ class ResultsFolder:
                 f"Results cannot be written to {self.root}: {error.strerror}."
             ) from error
         try:
+            self._lock_identity = identity_of(self.root / LOCK_FILE)
             self.discard(self._work)
             yield
         finally:
-            self.discard(self._work)
+            with suppress(OSError):
+                if not self.lock_is_lost:  # else the work there may be another writer's
+                    self.discard(self._work)
             lock.release()
 
     def new_work(self) -> Path:
@@ -76,7 +99,12 @@ class ResultsFolder:
             return  # published just before the database went away
         target.parent.mkdir(parents=True, exist_ok=True)
         earlier = self._set_aside(target)
-        made.rename(target)
+        try:
+            made.rename(target)
+        except OSError:
+            with suppress(OSError):
+                (earlier / "earlier").rename(target)
+            raise
         _sync(target.parent)
         self.discard(earlier)
 
@@ -106,11 +134,17 @@ class ResultsFolder:
                 (self.slides / parent).rmdir()
 
     def _set_aside(self, target: Path) -> Path:
+        if target.is_dir():
+            os.scandir(target).close()  # one that is locked for now is not someone else's
         aside = self.new_work()
-        if target.exists():
-            if not is_replaceable(target):
-                raise FileExistsError(f"{target} holds files that stainqc did not write")
-            target.rename(aside / "earlier")
+        try:
+            if target.exists():
+                if not is_replaceable(target):
+                    raise FileExistsError(f"{target} holds files that stainqc did not write")
+                target.rename(aside / "earlier")
+        except OSError:
+            self.discard(aside)
+            raise
         return aside
 
 

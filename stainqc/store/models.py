@@ -20,6 +20,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 # An id is never given twice, because messages and links carry it.
 _FRESH_IDS = {"sqlite_autoincrement": True}
+_HELD_UP = text("obstacle IS NOT NULL")
 
 
 def now() -> datetime:
@@ -67,6 +68,8 @@ class Source(Base):
     """Whether the settings gave its name. Otherwise it is its folder's."""
     prefixed: Mapped[bool] = mapped_column(default=False)
     """Whether its name comes first in new slides' folders."""
+    place: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    """The mount point and inode that an inbox last had."""
 
     @property
     def inbox(self) -> str | None:
@@ -81,7 +84,9 @@ class Slide(Base):
     __table_args__ = (
         UniqueConstraint("source_id", "path"),
         Index(None, "state", "due_at"),
+        Index(None, "verification", "due_at"),
         Index(None, "corrected", "due_at"),
+        Index("ix_slides_obstacle", "obstacle", sqlite_where=_HELD_UP, postgresql_where=_HELD_UP),
         Index(None, "source_id", "state", "verdict"),
         Index(None, "source_id", "finished_at"),
         Index(None, "urgency", "arrived_at", "id"),
@@ -99,6 +104,8 @@ class Slide(Base):
 
     stamp: Mapped[str | None]
     """None while the files are changing or gone."""
+    checked_stamp: Mapped[str | None]
+    """The stamp at which its content was last known to be what was judged."""
     signature: Mapped[str | None] = mapped_column(index=True)
     edits: Mapped[str] = mapped_column(default="")
     size_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
@@ -106,6 +113,7 @@ class Slide(Base):
     state: Mapped[str] = mapped_column(default="waiting")
     verdict: Mapped[str | None]
     reason: Mapped[str | None]
+    verification: Mapped[str | None]
     corrected: Mapped[str | None]
     decision: Mapped[str | None]
     rescanned_as: Mapped[int | None] = mapped_column(
@@ -118,6 +126,8 @@ class Slide(Base):
     asked: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """That run's `mpp`, `stages` and `render`, which a retry keeps."""
     failures: Mapped[int] = mapped_column(default=0)
+    obstacle: Mapped[str | None]
+    """The fault of the machine that its work waits for."""
     arrived_at: Mapped[datetime] = mapped_column(default=now)
     quiet_at: Mapped[datetime | None]
     due_at: Mapped[datetime | None]
@@ -128,6 +138,8 @@ class Slide(Base):
 
 
 IN_PROGRESS = ("running", "queued", "waiting")
+VERIFYING, RENDERING = "verifying", "rendering"
+"""The `verification` and the `corrected` of a slide while a worker is at it."""
 WANTS_A_PERSON = 3
 _URGENCIES = {"rescan": 7, "damaged": 6, "failed": 6, "review": 4, "unsupported": WANTS_A_PERSON}
 _URGENCIES |= dict.fromkeys(IN_PROGRESS, 2)
@@ -182,6 +194,9 @@ class Result(Base):
     slide_id: Mapped[int] = _owned_by("slides", index=True)
     is_current: Mapped[bool] = mapped_column(default=True)
     signature: Mapped[str | None]
+    """None once the files are known to have changed in spite of it."""
+    content: Mapped[str | None]
+    """The signature without the files' times."""
     edits: Mapped[str] = mapped_column(default="")
     recorded_at: Mapped[datetime] = mapped_column(default=now)
     report: Mapped[dict[str, Any]]
@@ -245,6 +260,8 @@ class Notification(Base):
     result_id: Mapped[int] = _owned_by("results", index=True)
     target: Mapped[str]
     """A digest of the URL, which holds a secret."""
+    standing: Mapped[str | None]
+    """What it says of the slide. None means the result's own verdict or state."""
     tries: Mapped[int] = mapped_column(default=0)
     due_at: Mapped[datetime] = mapped_column(default=now, index=True)
 
@@ -255,3 +272,13 @@ class Forgotten(Base):
     __tablename__ = "forgotten"
 
     digest: Mapped[str] = mapped_column(primary_key=True)
+
+
+class OwningFolder(Base):
+    """The one results folder of a database that is kept outside it."""
+
+    __tablename__ = "results_folder"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    token: Mapped[str]
+    root: Mapped[bytes]

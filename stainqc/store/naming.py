@@ -37,6 +37,8 @@ def source_for(session: Session, root: Path, name: str | None = None, *, prefixe
         session.add(source)
     if name:
         source.name, source.named = name, True
+    if source.root != os.fsencode(root):
+        source.place = None
     source.root, source.prefixed = os.fsencode(root), prefixed
     session.flush()
     return source

@@ -102,6 +102,7 @@ def troubled_slides(session: Session) -> list[Slide]:
     broken_stage = select(Result.slide_id).join(StageResult).filter_by(outcome="failed")
     troubled = or_(
         Slide.state.in_((State.FAILED, State.DAMAGED)),
+        Slide.verification == "failed",
         Slide.corrected == "failed",
         Slide.id.in_(broken_stage.where(Result.is_current)),
     )

@@ -1,15 +1,20 @@
 """A slide's current result and its history."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
+from stainqc.machine_faults import machine_fault
 from stainqc.pipeline.report import Report, printable
+from stainqc.pipeline.stage import Verdict
 
 from .folder import ResultsFolder
-from .models import Measurement, Result, Slide, StageResult, now
+from .models import VERIFYING, Measurement, Result, Slide, StageResult, now
+
+REPORT_OUTDATED = "report.json is out of date"
 
 
 def path_of(slide: Slide) -> Path:
@@ -24,14 +29,18 @@ def report_of(result: Result) -> Report:
     return Report.model_validate(result.report)
 
 
-def record_result(session: Session, slide: Slide, report: Report) -> Result:
-    """Supersedes the slide's result. A person's decision stands only for the same scan."""
+def record_result(
+    session: Session, slide: Slide, report: Report, content: str | None = None
+) -> Result:
+    """Supersedes the slide's result. A person's decision stands only for what they saw."""
     if earlier := current_result(session, slide):
         earlier.is_current = False
         session.flush()
-        if (earlier.signature, earlier.report["verdict"]) != (slide.signature, report.verdict):
+        if not _decision_stands(slide, earlier, report):
             slide.decision = None
-    result = Result(slide_id=slide.id, signature=slide.signature, edits=slide.edits)
+    result = Result(
+        slide_id=slide.id, signature=slide.signature, content=content, edits=slide.edits
+    )
     amend_result(slide, result, report)
     session.add(result)
     session.flush()
@@ -50,6 +59,18 @@ def record_result(session: Session, slide: Slide, report: Report) -> Result:
     return result
 
 
+def _decision_stands(slide: Slide, earlier: Result, report: Report) -> bool:
+    if earlier.signature != slide.signature:
+        return False
+    if slide.decision != "accept":
+        return True
+    seen = report_of(earlier)
+    unseen = {flag.reason for flag in report.flags if flag.verdict != Verdict.PASS} - {
+        *seen.reasons
+    }
+    return report.verdict == seen.verdict and not unseen
+
+
 def amend_result(slide: Slide, result: Result, report: Report) -> None:
     result.report = report.model_dump(mode="json")
     stand_on(slide, result)
@@ -63,17 +84,39 @@ def amend(results: ResultsFolder, slide: Slide, result: Result, report: Report) 
     except OSError as error:
         import structlog  # slow to import, and `status` reads through this module
 
-        structlog.get_logger().error(
-            "report.json is out of date", slide_id=slide.id, cause=str(error)
-        )
+        structlog.get_logger().error(REPORT_OUTDATED, slide_id=slide.id, cause=str(error))
+        if machine_fault(error):
+            slide.obstacle = REPORT_OUTDATED
+
+
+def catch_up_reports(session: Session, results: ResultsFolder) -> None:
+    """Writes the reports that `amend` could not, if it now can."""
+    for slide in session.scalars(select(Slide).filter_by(obstacle=REPORT_OUTDATED)):
+        with suppress(OSError):
+            if result := current_result(session, slide):
+                results.rewrite(slide.folder, report_of(result))
+            slide.obstacle = None
 
 
 def stand_on(slide: Slide, result: Result) -> None:
-    """Sets the slide's summary from a result, and queues its render if that is pending."""
+    """Sets the slide's summary from a result, and queues the work that is pending."""
     report = report_of(result)
     slide.signature, slide.edits = result.signature, result.edits
     slide.state, slide.verdict = report.state, report.verdict
     slide.reason = printable(report.reasons[0]) if report.reasons else None
     slide.corrected, slide.finished_at = report.corrected.state, report.finished_at
-    slide.due_at = now() if slide.corrected == "pending" else None
+    slide.verification = report.verification.state
+    slide.due_at = now() if "pending" in (slide.verification, slide.corrected) else None
     slide.failures = 0
+    recheck_if_touched(slide)
+
+
+def recheck_if_touched(slide: Slide) -> None:
+    """Equal sizes, times and samples do not prove that a touched file is the same.
+
+    A new owner touches a whole archive, so the result stands, and the check goes after other work.
+    """
+    if slide.verdict and slide.stamp not in (None, slide.checked_stamp):
+        if slide.verification != VERIFYING:
+            slide.verification = "pending"
+        slide.due_at = slide.due_at or slide.finished_at

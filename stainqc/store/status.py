@@ -11,6 +11,7 @@ from stainqc.settings import Settings
 from . import queries, queue
 from .folder import ResultsFolder
 from .models import now
+from .outbox import count_pending
 
 
 class JobStatus(BaseModel):
@@ -26,6 +27,9 @@ class Status(BaseModel):
     jobs: dict[Job, JobStatus]
     free_gb: float
     render_paused: bool
+    held_up: dict[str, int]
+    """Slides that wait, by the fault of the machine that they wait for."""
+    unsent_messages: int
 
 
 def status_of(session: Session, results: ResultsFolder, settings: Settings) -> Status:
@@ -37,10 +41,17 @@ def status_of(session: Session, results: ResultsFolder, settings: Settings) -> S
         waiting, oldest = queue.backlog(session, job)
         jobs[job] = JobStatus(
             backlog=waiting,
-            oldest_seconds=(now() - oldest).total_seconds() if oldest else 0,
+            oldest_seconds=max((now() - (oldest or now())).total_seconds(), 0),
             slides_last_hour=slides,
             gigapixels_last_hour=pixels / 1e9,
         )
     free_gb = results.free_bytes / 1e9
     paused = free_gb < settings.min_free_gb
-    return Status(sources=sources, jobs=jobs, free_gb=free_gb, render_paused=paused)
+    return Status(
+        sources=sources,
+        jobs=jobs,
+        free_gb=free_gb,
+        render_paused=paused,
+        held_up=queue.obstacles(session),
+        unsent_messages=count_pending(session, settings.notify if settings.notify.urls else None),
+    )

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+import structlog
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
@@ -14,6 +15,7 @@ from .cohort import Cohort, cohort_of
 from .site import Chosen, Reading, TheSite, TheSlide, required_slide
 from .views import Detail, Worklist, detail_of
 
+log = structlog.get_logger()
 router = APIRouter(prefix="/api")
 
 _NO_NUL = r"^[^\x00]*$"
@@ -63,7 +65,10 @@ def add_decision(site: TheSite, slide_id: int, made: NewDecision) -> Detail:
     with site.database.writing.begin() as session:
         slide = required_slide(session, slide_id)
         decide(session, slide, made.kind, made.person, made.note, made.result_id)
-        return detail_of(site, session, slide)
+        detail = detail_of(site, session, slide)
+    about = {"slide": detail.name, "slide_id": slide_id, "source": detail.source}
+    log.info("decided", **about, decision=made.kind, by=made.person, verdict=detail.verdict)
+    return detail
 
 
 @router.post("/slides/{slide_id}/rescan")

@@ -24,6 +24,7 @@ class Summary(BaseModel):
     state: State
     verdict: Verdict | None = Field(description="The machine's. A decision never changes it.")
     reason: str | None = Field(description="The weightiest reason.")
+    verification: str | None = Field(description="Whether every tile has been checked.")
     corrected: str | None
     decision: str | None = Field(description="A person's standing decision: accept or rescan.")
     rescanned_as: int | None = Field(description="The slide that a person linked as its rescan.")

@@ -164,7 +164,7 @@ def test_a_hiccup_a_new_owner_or_a_restart_redoes_nothing(watch, inbox, tmp_path
         before = {name: daemon.wait_for(name).finished_at for name in names}
         inbox.rename(tmp_path / "away")
         inbox.mkdir()
-        daemon.wait_for(names[0], stamp=None)
+        wait_until(daemon.service.faults)
         inbox.rmdir()
         shutil.copytree(tmp_path / "away", inbox)
         (inbox / names[1]).chmod(0o400)
@@ -253,8 +253,9 @@ def test_a_render_follows_a_rename_or_says_that_the_source_is_gone(
         (inbox / "leaves.tiff").rename(tmp_path / "leaves.tiff")
         probe.touch()
         assert daemon.wait_for("done/new name.tiff").folder == "renamed.tiff"
-        assert daemon.wait_for("leaves.tiff", corrected="failed").verdict == "review"
-        assert daemon.count(Result) == 3
+        left = daemon.wait_for("leaves.tiff", corrected="failed", verification="failed")
+        assert (daemon.count(Result), daemon.count(Result, slide_id=left.id)) == (4, 2)
+    assert "Not every tile was checked" in report_in(out, "leaves.tiff")["reasons"][0]
     assert "source is gone" in report_in(out, "leaves.tiff")["corrected"]["cause"]
     assert report_in(out, "renamed.tiff")["slide"]["name"] == "new name.tiff"
 

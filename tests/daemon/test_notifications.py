@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import stainqc as api
-from stainqc.daemon.notifications import count_pending
 from stainqc.settings import NotifySettings
 from stainqc.store.database import Database
+from stainqc.store.outbox import count_pending
 from support import Daemon, wait_until
 from support.formats import picture, write_tiff
 

@@ -79,6 +79,6 @@ def test_a_setting_affects_measuring_unless_it_is_declared_judge_only():
         share: JudgeOnly[float] = Field(0.1, le=1)
         expected: JudgeOnly[str | None] = None
 
-    assert Limits(share=0.2, expected="biopsy").for_measuring() == {"probes": 400}
+    assert Limits.measuring_part(Limits(share=0.2).model_dump()) == {"probes": 400}
     with pytest.raises(ValueError, match="less than or equal to 1"):
         Limits(share=2)

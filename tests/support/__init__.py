@@ -19,6 +19,7 @@ PLUGINS = Path(__file__).with_name("plugins")
 COMMAND = [sys.executable, "-m", "stainqc"]
 # Only the stages of plugins/probe.py, which are quick and misbehave on request.
 PROBE = {"STAINQC_PLUGINS": str(PLUGINS), "STAINQC_STAGES": "probe,darken"}
+UNFINISHED = {"pending", "verifying", "rendering"}
 
 
 def required_program(name, *also_in):
@@ -85,8 +86,8 @@ class Daemon:
             slide = self.slides().get(name)
             if slide and fields:
                 return fields.items() <= slide.items() and slide
-            ended = slide and slide["finished_at"]
-            return ended and slide["corrected"] not in ("pending", "rendering") and slide
+            left = slide and {slide["verification"], slide["corrected"]} & UNFINISHED
+            return slide and slide["finished_at"] and not left and slide
 
         return self.http.get(f"/api/slides/{wait_until(arrived)['id']}").json()
 

@@ -17,8 +17,10 @@ def main() -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
     gc.disable()  # imports make many objects and no garbage
-    from stainqc.logs import configure_logs
+    from stainqc.logs import configure_logs, survive_write_errors
+    from stainqc.processes import in_this_process_only
 
+    survive_write_errors("stdout", "stderr")
     configure_logs(logging.WARNING)
     function = pkgutil.resolve_name(sys.argv[2])
     gc.freeze()  # later collections then pass over them
@@ -30,7 +32,8 @@ def main() -> None:
             argument = daemon.recv()
             daemon.send("taken")
             try:
-                answer = function(argument)
+                with in_this_process_only():
+                    answer = function(argument)
             except Exception as error:
                 answer = error
             daemon.send(answer)

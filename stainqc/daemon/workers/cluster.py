@@ -14,6 +14,7 @@ from distributed import Future as DaskFuture
 
 from stainqc.errors import StainQCError, UsageError
 from stainqc.inference.backends import serving
+from stainqc.pipeline.fingerprints import judging_fingerprint
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.report import Job
 from stainqc.settings import Settings
@@ -24,7 +25,8 @@ from .pool import Pool
 
 log = structlog.get_logger()
 
-_CONNECT_SECONDS = 15
+_NO_ANSWER = "the cluster does not answer"
+_CONNECT_SECONDS, _FIRST_TRY_SECONDS = 15, 5
 _VETTING_SECONDS = 2
 
 
@@ -32,38 +34,43 @@ class ClusterExecutor:
     backend = "cluster"
     render_threads = 1
 
-    def __init__(self, address: str, settings: Sequence[Settings], folders: Sequence[Path]) -> None:
+    def __init__(
+        self, address: str, settings: Sequence[Settings], folders: Sequence[Path], *, can_wait: bool
+    ) -> None:
         """`settings` are those that jobs will be given, and `folders` what they must reach."""
-        try:
-            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise UsageError(f"No Dask scheduler answers at {address}: {error}") from error
         self._address, self._settings, self._folders = address, settings, folders
         self._expected = _identity(settings, ())
+        self._client: Client | None = None
+        self.fault: str | None = None
         self._threads: dict[str, int] = {}
         self._refused: dict[str, str] = {}
         self._running: dict[DaskFuture[Outcome], tuple[Future[Outcome], set[str]]] = {}
         self._closing, self._resolving = threading.Event(), threading.Lock()
-        self._vet()
-        if self._refused and not self._threads:
-            self._client.close()
+        try:
+            self._vet(_FIRST_TRY_SECONDS if can_wait else _CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            # A ValueError is about the address itself, which no waiting mends.
+            if not can_wait or isinstance(error, ValueError):
+                raise UsageError(f"No Dask scheduler answers at {address}: {error}") from error
+            self._set_fault(_NO_ANSWER, cause=str(error))
+        if self._refused and not self._threads and not can_wait:
+            self.close()
             raise UsageError(f"Every Dask worker was refused: {min(self._refused.values())}.")
-        if not self._threads:
-            log.warning("the cluster has no workers yet", address=address)
         threading.Thread(target=self._keep_vetting, name="cluster", daemon=True).start()
 
     def capacity(self, job: Job) -> int:
         threads = sum(self._threads.values())
-        # Renders are held to half of the cluster, so that a new slide finds a free worker.
+        # The later jobs are held to half of the cluster, so that a new slide finds a free worker.
         return threads if job == Job.JUDGE else min(max(threads // 2, 1), threads)
 
     def submit(self, order: Order, abandoned: threading.Event) -> Future[Outcome]:
         future, allowed = Future[Outcome](), set(self._threads)
-        if not allowed:  # to Dask, an empty list allows every worker
+        client = self._client
+        if not (allowed and client):  # to Dask, an empty list allows every worker
             future.set_result(Outcome("interrupted"))
             return future
         try:
-            task = self._client.submit(
+            task = client.submit(
                 _run, order, workers=allowed, priority=-NICENESS[order.job], pure=False
             )
         except Exception as error:  # the scheduler has gone
@@ -75,17 +82,19 @@ class ClusterExecutor:
 
     def renew(self) -> None:
         with suppress(Exception):  # a cluster that is away has nothing to renew
-            self._client.run(_renew, workers=list(self._threads), on_error="ignore")
+            if client := self._client:
+                client.run(_renew, workers=list(self._threads), on_error="ignore")
 
     def close(self) -> None:
         self._closing.set()
-        self._client.close()
+        if client := self._client:
+            client.close()
 
     def _finished(self, task: DaskFuture[Outcome]) -> None:
         try:
             self._resolve(task, task.result())
         except KilledWorker:
-            self._resolve(task, Outcome("crashed", "each Dask worker that took it died"))
+            self._resolve(task, Outcome("killed", "each Dask worker that took it died"))
         except BaseException as error:  # cancellation is no Exception
             lost = task.status != "error"
             self._resolve(task, Outcome("interrupted" if lost else "error", str(error)))
@@ -99,20 +108,26 @@ class ClusterExecutor:
     def _keep_vetting(self) -> None:
         while not self._closing.wait(_VETTING_SECONDS):
             try:
-                if self._client.status != "running":
-                    self._client.close()
-                    self._client = Client(
-                        self._address, timeout=_CONNECT_SECONDS, set_as_default=False
-                    )
-                self._vet()
+                self._vet(_CONNECT_SECONDS)
             except Exception as error:
-                log.warning("the cluster does not answer", cause=str(error))
                 self._threads = {}
+                self._set_fault(_NO_ANSWER, cause=str(error))
             for task, (_, allowed) in list(self._running.items()):
                 if allowed.isdisjoint(self._threads):  # it would wait for them for ever
                     self._resolve(task, Outcome("interrupted"))
 
-    def _vet(self) -> None:
+    def _set_fault(self, fault: str | None, **details: str) -> None:
+        if fault != self.fault and not self._closing.is_set():
+            (log.error if fault else log.info)(fault or "the cluster takes jobs", **details)
+        self.fault = fault
+
+    def _vet(self, connect_seconds: float) -> None:
+        if self._client and self._client.status != "running":
+            client, self._client, self._threads = self._client, None, {}
+            self._set_fault(_NO_ANSWER)
+            client.close()
+        if self._client is None:
+            self._client = Client(self._address, timeout=connect_seconds, set_as_default=False)
         present = self._client.nthreads()
         if new := [
             name for name in present if name not in self._threads and name not in self._refused
@@ -130,13 +145,14 @@ class ClusterExecutor:
         self._threads = {
             name: count for name, count in present.items() if name not in self._refused
         }
+        self._set_fault(None if self._threads else "the cluster has no workers that can take jobs")
 
 
 def _identity(settings: Sequence[Settings], folders: Sequence[Path]) -> list[str]:
     for folder in folders:
         if not folder.is_dir():
             raise StainQCError(f"it does not see the folder {folder}")
-    return [version("stainqc"), *(Plan.of(each).fingerprint for each in settings)]
+    return [version("stainqc"), *(judging_fingerprint(Plan.of(each)) for each in settings)]
 
 
 _pools: dict[str, Pool] = {}

@@ -12,8 +12,8 @@ from .order import Order, Outcome
 from .pool import Pool, Worker, WorkerLost
 
 CARRY_OUT = f"{__package__}.job:carry_out"
-# Renders take the CPU that judging leaves, so a verdict never waits for one.
-NICENESS = {Job.JUDGE: 0, Job.RENDER: 10}
+# The later jobs take the CPU that judging leaves, so a verdict never waits for one.
+NICENESS = {Job.JUDGE: 0, Job.VERIFY: 10, Job.RENDER: 10}
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _MAX_DEFAULT_WORKERS = 8
 _MAX_RENDER_THREADS = 8
@@ -22,8 +22,11 @@ _MAX_RENDER_THREADS = 8
 class Executor(Protocol):
     backend: str
     render_threads: int
+    fault: str | None
+    """Why no job can be given out, if none can."""
 
-    def capacity(self, job: Job) -> int: ...
+    def capacity(self, job: Job) -> int:
+        """Verifying and rendering share their workers."""
 
     def submit(self, order: Order, abandoned: threading.Event) -> Future[Outcome]:
         """The future never raises. Setting `abandoned` asks for the job to be dropped."""
@@ -38,6 +41,8 @@ class LocalExecutor:
     """A daemon keeps a warm worker for the next verdict. In a batch no further slide will come,
     so workers with nothing left to judge go over to rendering, which saves starting others.
     """
+
+    fault: str | None = None
 
     def __init__(self, workers: int | None, served: Serving, *, batch: bool) -> None:
         self._judges = workers or min(_CORES, _MAX_DEFAULT_WORKERS)
@@ -78,6 +83,7 @@ class InlineExecutor:
     """For the Python API. It starts no process, so it has no deadline and no memory cap."""
 
     render_threads = min(_CORES, _MAX_RENDER_THREADS)
+    fault: str | None = None
 
     def __init__(self, backend: str) -> None:
         self.backend = backend

@@ -33,7 +33,7 @@ class WorkerLost(Exception):
 
     def __init__(
         self,
-        ending: Literal["interrupted", "crashed", "deadline", "memory"],
+        ending: Literal["interrupted", "unavailable", "killed", "crashed", "deadline", "memory"],
         cause: str | None = None,
     ) -> None:
         super().__init__(cause)
@@ -138,7 +138,8 @@ class Worker:
         try:
             process = self.start()
         except OSError as error:
-            raise WorkerLost("crashed", f"no worker could be started: {error.strerror}") from error
+            cause = f"no worker could be started: {error.strerror}"
+            raise WorkerLost("unavailable", cause) from error
 
         def hear(seconds: float) -> object:
             deadline, usage = time.monotonic() + seconds, psutil.Process(process.pid)
@@ -155,22 +156,29 @@ class Worker:
                     )
             return self._link.recv()
 
-        self.calls += 1
+        self.calls, taken = self.calls + 1, False
         try:
             if self.niceness:
                 os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + self.niceness)
             self._link.send(argument)
-            hear(_START_SECONDS)
+            taken = bool(hear(_START_SECONDS))
             return hear(seconds)
         except (EOFError, OSError, psutil.NoSuchProcess):
-            raise WorkerLost("crashed", _death(process)) from None
+            lost = _death(process)
+        except WorkerLost as error:
+            lost = error
+        if not taken and lost.ending in ("crashed", "deadline"):
+            raise WorkerLost("unavailable", f"no worker could be started: {lost.cause}")
+        raise lost
 
 
-def _death(process: subprocess.Popen[bytes]) -> str:
+def _death(process: subprocess.Popen[bytes]) -> WorkerLost:
     try:
         code = process.wait(1)
     except subprocess.TimeoutExpired:
-        return "the worker stopped answering"
+        return WorkerLost("crashed", "the worker stopped answering")
+    if code == -signal.SIGKILL:
+        return WorkerLost("killed", "the worker was killed, as when the machine lacks memory")
     if code < 0:
-        return f"the worker crashed ({signal.strsignal(-code)})"
-    return f"the worker exited with status {code}"
+        return WorkerLost("crashed", f"the worker crashed ({signal.strsignal(-code)})")
+    return WorkerLost("crashed", f"the worker exited with status {code}")

@@ -53,7 +53,7 @@ setInterval(async () => {
   const response = await fetch(address).catch(() => null);
   if (!response?.ok) return;
   const slide = await response.json();
-  const current = `${slide.state} ${slide.corrected ?? ""}`.replace("rendering", "pending");
+  const current = `${slide.state} ${slide.corrected ?? ""} ${slide.report.verification.state}`.replace("rendering", "pending");
   if (current !== standing.replace("rendering", "pending") || `${slide.result_id ?? ""}` !== result) {
     location.reload();
   }

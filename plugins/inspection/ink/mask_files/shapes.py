@@ -21,8 +21,6 @@ _QUALIFIERS = {"black", "blue", "green", "red", "mark", "marks", "marking", "mar
 # What ImageScope and QuPath call a layer or shape that nobody has named.
 _DEFAULT_WORDS = {"layer", "annotation", "annotations", "unclassified", "none"}
 _OWN_CLASSES = ("opaque", "suspect", "circled")
-# The other classes in a slide's annotations.geojson, which is a natural file to start from.
-OTHER_MASKS = {"tissue", "usable", "blur", "fold", "bubble", "edge"}
 
 
 class BadMaskFile(StainQCError):

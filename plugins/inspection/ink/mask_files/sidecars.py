@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from stainqc import Mask, Scan, geojson
+from stainqc import Mask, Scan, geojson, mask_names
 
 from . import imagescope, qupath
 from .drawing import check_limits, draw
-from .shapes import OTHER_MASKS, BadMaskFile, Layer, mask_named
+from .shapes import BadMaskFile, Layer, mask_named
 
 SIDECARS = (".ink.xml", ".ink.geojson")
 MAX_BYTES = 32_000_000
@@ -29,7 +29,7 @@ def editable_files(scan: Scan, masks: Mapping[str, Mask]) -> dict[str, bytes]:
 
 def _edited_file(scan: Scan) -> Path | None:
     """The corrected mask beside the slide. Of two, it is the one saved last."""
-    found = [path for ending in SIDECARS if (path := scan.sidecar(ending))]
+    found = [path for ending in SIDECARS if (path := scan.edit(ending))]
     return max(found, key=lambda path: path.stat().st_mtime_ns, default=None)
 
 
@@ -43,7 +43,7 @@ def edited_masks(scan: Scan) -> dict[str, Mask] | None:
     try:
         return _masks(scan, _layers(scan, path))
     except BadMaskFile as error:
-        raise BadMaskFile(f"The corrected mask {path.name} cannot be used: {error}.") from None
+        raise BadMaskFile(f"The corrected mask {path.name} cannot be used: {error}.") from error
 
 
 def _layers(scan: Scan, path: Path) -> list[Layer]:
@@ -51,7 +51,7 @@ def _layers(scan: Scan, path: Path) -> list[Layer]:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise BadMaskFile(f"it cannot be read ({error.strerror})") from None
+        raise BadMaskFile(f"it cannot be read ({error.strerror})") from error
     if len(content) > MAX_BYTES:
         raise BadMaskFile(f"it is larger than the limit of {MAX_BYTES // 1_000_000} MB")
     if not content.strip():
@@ -77,7 +77,8 @@ def _masks(scan: Scan, layers: Sequence[Layer]) -> dict[str, Mask]:
 def _check_classes(layers: Sequence[Layer]) -> None:
     """Other classes beside the ink are someone's own work. Alone, they may be misnamed ink."""
     drawn = {layer.name for layer in layers if layer.shapes}
-    foreign = {name for name in drawn if not mask_named(name) and name.lower() not in OTHER_MASKS}
+    ours = mask_names()  # a slide's annotations.geojson is a natural file to start from
+    foreign = {name for name in drawn if not mask_named(name) and name.lower() not in ours}
     if foreign and not any(mask_named(name) == "ink" for name in drawn):
         raise BadMaskFile(
             f"it has shapes of the class {min(foreign)!r:.60} and none of ink; "
