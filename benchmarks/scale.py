@@ -13,23 +13,34 @@ from pathlib import Path
 
 import psutil
 import typer
-from sqlalchemy import insert, select
+from sqlalchemy import insert, select, text
 
 import stainqc
 from stainqc.ingest.listing import Listing
 from stainqc.ingest.signature import stamp_of
-from stainqc.store.cohort import IS_HE, STAIN
 from stainqc.store.database import Database
-from stainqc.store.models import Measurement, Result, Slide, now
-from stainqc.testing import make_slide
+from stainqc.store.models import Slide, now
+from stainqc.testing import Stroke, make_slide
 
 _COMMAND = [sys.executable, "-m", "stainqc"]
 _A_FOLDER = 200
+# CROSS JOIN keeps SQLite to this order, in which every row is appended.
+_COPIES = (
+    """INSERT INTO results (id, slide_id, is_current, signature, edits, recorded_at, report)
+    SELECT s.id, s.id, 1, s.signature, '', s.finished_at, r.report
+    FROM slides s CROSS JOIN results r WHERE s.id > 1 AND r.id = 1 ORDER BY s.id""",
+    """INSERT INTO stage_results (result_id, stage, version, model, backend, outcome, seconds)
+    SELECT s.id, stage, version, model, backend, outcome, seconds
+    FROM slides s CROSS JOIN stage_results WHERE s.id > 1 AND result_id = 1""",
+    """INSERT INTO measurements (result_id, name, value)
+    SELECT s.id, m.name, m.value * iif(m.name = 'stain.is_he', 1, 1 + s.id % 17 / 100.0)
+    FROM slides s CROSS JOIN measurements m WHERE s.id > 1 AND result_id = 1""",
+)
 
 
 def fill(inbox: Path, out: Path, slides: int) -> None:
-    """One real result, and copies of its row for empty files. Reports are left out, for disk."""
-    stainqc.run(make_slide(inbox / "first.tiff", width=1024, height=768), out)
+    """One real result, with its report, stages and measurements, copied for empty files."""
+    stainqc.run(make_slide(inbox / "first.tiff", width=1024, height=768, ink=[Stroke()]), out)
     with Database(out, stainqc.Settings()) as database, database.writing.begin() as session:
         first = dict(session.execute(select(Slide.__table__)).one()._mapping)
         for start in range(2, slides + 2, _A_FOLDER):
@@ -46,19 +57,15 @@ def fill(inbox: Path, out: Path, slides: int) -> None:
                     "id": number,
                     "path": name.encode(),
                     "stamp": stamp,
+                    "checked_stamp": stamp,
                     "signature": str(number),
                 }
                 own |= dict.fromkeys(("name", "folder", "folder_key"), name)
                 rows.append(first | own | {"arrived_at": at, "finished_at": at})
             session.execute(insert(Slide.__table__), rows)
-            results = [{"id": row["id"], "slide_id": row["id"], "report": {}} for row in rows]
-            session.execute(insert(Result.__table__), results)
-            measured = [
-                {"result_id": row["id"], "name": name, "value": 1 + row["id"] % 17 / 100}
-                for row in rows
-                for name in (*STAIN, IS_HE, "tissue.area_mm2")
-            ]
-            session.execute(insert(Measurement.__table__), measured)
+        for statement in _COPIES:
+            session.execute(text(statement))
+    print(f"The database holds {(out / 'stainqc.db').stat().st_size / 1e9:.2f} GB.", flush=True)
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -17,8 +17,10 @@ import psutil
 import typer
 
 import stainqc
+from stainqc.ingest.signature import checksum_of
 from stainqc.pipeline.judge import judge_slide
 from stainqc.pipeline.render import render_slide
+from stainqc.pipeline.verify import verify_slide
 from stainqc.testing import Section, Stroke, ring
 
 from .standard import STANDARD, cached_slide, codec_pass, cpu_seconds
@@ -111,6 +113,14 @@ def rendered(
     return Usage(cpu, time.perf_counter() - started), (made / "corrected.tiff").stat().st_size
 
 
+def verified(slide: Path, folder: Path) -> float:
+    """CPU seconds, with the checksum that a worker takes."""
+    report = judge_slide(
+        slide, Path(tempfile.mkdtemp(dir=folder)), stainqc.Settings(stages=["tissue"])
+    )
+    return cpu_seconds(lambda: (checksum_of(slide), verify_slide(slide, report)))
+
+
 def renders(slide: Path, folder: Path) -> dict[str, float]:
     """One round. A machine's speed drifts, so each figure is a ratio to its neighbours in time."""
     before = codec_pass(slide)
@@ -120,6 +130,7 @@ def renders(slide: Path, folder: Path) -> dict[str, float]:
     return {
         "render: ink and stain, in passes": 2 * one.cpu / (before + between),
         "render: ink alone, in passes": ink.cpu / between,
+        "verifying alone, in passes": verified(slide, folder) / between,
         "two threads against one": one.wall / two.wall,
         "size against the source": size / slide.stat().st_size,
     }

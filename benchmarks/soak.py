@@ -1,93 +1,142 @@
-"""Takes slides through SIGKILLs of the daemon and its workers, and checks that nothing is lost."""
+"""Takes slides through SIGKILLs and faults of the machine, and checks that nothing is lost."""
 
 import contextlib
+import itertools
 import json
 import os
 import random
 import shutil
+import socket
 import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import httpx
 import psutil
 import tifffile
 import typer
 
 from stainqc.testing import Stroke, make_slide
 
+from .mishaps import MISHAPS, bound_by_permissions
+
 _PATIENCE_SECONDS = 600
+_FINISHED = "verification IN ('verified', 'faulty') AND corrected NOT IN ('pending', 'rendering')"
 
 
 @dataclass
 class Soaked:
-    kills: Counter[str] = field(default_factory=Counter)
+    events: Counter[str] = field(default_factory=Counter)
     faults: list[str] = field(default_factory=list)
 
 
-def soak(folder: Path, slides: int, kills: int, seed: int) -> Soaked:
+class _Daemon:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self.processes = folder, set[psutil.Process]()
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self._port = probe.getsockname()[1]
+
+    def start(self, *, full_log: bool = False) -> None:
+        folders = [self._folder / "inbox", "--out", self._folder / "out"]
+        watch = [sys.executable, "-m", "stainqc", "watch", *folders, "--port", str(self._port)]
+        # Nothing here is a slide's fault, so one attempt must be enough.
+        settings = {"ATTEMPTS": "1", "SETTLE_SECONDS": "0.2", "SCAN_SECONDS": "0.5"}
+        env = os.environ | {f"STAINQC_{name}": value for name, value in settings.items()}
+        with Path("/dev/full" if full_log else self._folder / "log").open("a") as log:
+            self.process = psutil.Popen(
+                [*bound_by_permissions(), *watch], env=env, stdout=log, stderr=subprocess.STDOUT
+            )
+
+    def children(self) -> list[psutil.Process]:
+        self.processes.update(found := self.process.children(recursive=True))
+        return found
+
+    def health(self) -> int | None:
+        with contextlib.suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{self._port}/healthz", trust_env=False).status_code
+        return None
+
+    def run_until(self, happened: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not happened():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                log = (self._folder / "log").read_text()[-2000:]
+                raise RuntimeError(f"The daemon stopped, or did not do what it should: {log}")
+            time.sleep(0.2)
+
+
+def soak(folder: Path, slides: int, kills: int, mishaps: int, seed: int) -> Soaked:
     inbox, out, chance, soaked = folder / "inbox", folder / "out", random.Random(seed), Soaked()
     inbox.mkdir()
     sample = make_slide(
         folder / "sample.tiff", width=640, height=512, mpp=2, ink=[Stroke(width_um=150)]
     )
     waiting = [inbox / f"{number}.tiff" for number in range(slides)]
-    command = [sys.executable, "-m", "stainqc", "watch", inbox, "--out", out, "--port", "0"]
-    # A killed worker costs an attempt, and here it is never the slide's fault.
-    settings = {"STAINQC_ATTEMPTS": str(kills + 1), "STAINQC_SETTLE_SECONDS": "0.2"}
-    processes: set[psutil.Process] = set()
+    events = [*[None] * kills, *itertools.islice(itertools.cycle(MISHAPS), mishaps)]
+    chance.shuffle(events)
+    (daemon := _Daemon(folder)).start()
 
-    def start() -> psutil.Popen:
-        with (folder / "log").open("a") as log:
-            return psutil.Popen(
-                command, env=os.environ | settings, stdout=log, stderr=subprocess.STDOUT
-            )
+    def done_jobs() -> int:
+        return _count(out, "attempts WHERE outcome = 'ok'")
 
-    def run_until(query: str, least: int) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while _count(out, query) < least:
-            if daemon.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(
-                    f"The daemon stopped working: {(folder / 'log').read_text()[-2000:]}"
-                )
-            time.sleep(0.05)
-
-    daemon = start()
     try:
-        for left in range(kills, 0, -1):
-            finished = _count(out, "attempts WHERE outcome = 'ok'")
-            for _ in range(len(waiting) // left):
+        for at, mishap in enumerate(events):
+            finished = done_jobs()
+            for _ in range(-(-len(waiting) // (len(events) - at))):
                 shutil.copyfile(sample, waiting.pop())
-            # Most kills wait until results are flowing, so that they land in the midst of work.
-            if chance.random() < 0.8:
-                run_until("attempts WHERE outcome = 'ok'", finished + 1)
+            # Most events wait until results are flowing, so that they land in the midst of work.
+            if mishap or chance.random() < 0.8:
+                daemon.run_until(lambda finished=finished: done_jobs() > finished)
             time.sleep(chance.expovariate(4))
-            children = daemon.children(recursive=True)
-            processes.update(children)
-            if children and chance.random() < 0.5:
+            if mishap:
+                daemon.run_until(lambda: daemon.health() == 200)
+                with mishap(inbox, out, chance):
+                    daemon.run_until(lambda: daemon.health() == 503)
+                    time.sleep(chance.expovariate(1))
+                soaked.events[mishap.__name__.replace("_", " ")] += 1
+            elif (children := daemon.children()) and chance.random() < 0.5:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     chance.choice(children).kill()
-                soaked.kills["worker"] += 1
+                soaked.events["worker killed"] += 1
             else:
-                daemon.kill()
-                daemon.wait()
-                soaked.kills["daemon"] += 1
+                daemon.process.kill()
+                daemon.process.wait()
                 soaked.faults += _half_written(out)
-                daemon = start()
-        run_until(
-            "slides WHERE finished_at IS NOT NULL AND corrected NOT IN ('pending', 'rendering')",
-            slides,
+                daemon.start(full_log=(full_log := chance.random() < 0.3))
+                soaked.events.update(["daemon killed", *["full log"] * full_log])
+        daemon.run_until(
+            lambda: _count(out, f"slides WHERE {_FINISHED} OR state = 'failed'") >= slides
         )
-        processes.update(daemon.children(recursive=True))
+        daemon.run_until(lambda: daemon.health() == 200)
+        soaked.faults += _half_written(out) + _miscounted(out, slides)
+        _spoil_in_place(inbox / "0.tiff")
+        daemon.run_until(lambda: _count(out, "slides WHERE verification = 'faulty'") == 1)
+        soaked.events["slide spoilt in place"] += 1
+        daemon.children()
     finally:
-        daemon.terminate()
-        daemon.wait()
-    soaked.faults += _half_written(out) + _left_over(out, processes, slides)
+        daemon.process.terminate()
+        daemon.process.wait()
+    soaked.faults += _left_over(out, daemon.processes)
     return soaked
+
+
+def _spoil_in_place(slide: Path) -> None:
+    """Zeroes part of a tile, and keeps the file's size and time."""
+    before = slide.stat()
+    with tifffile.TiffFile(slide) as tiff:
+        size, offset = max(
+            zip(tiff.pages[0].databytecounts, tiff.pages[0].dataoffsets, strict=True)
+        )
+    with slide.open("r+b") as file:
+        file.seek(offset + size // 2)
+        file.write(bytes(size // 4))
+    os.utime(slide, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def _count(out: Path, query: str) -> int:
@@ -118,27 +167,32 @@ def _half_written(out: Path) -> list[str]:
     return faults
 
 
-def _left_over(out: Path, processes: set[psutil.Process], slides: int) -> list[str]:
-    _, alive = psutil.wait_procs(processes, timeout=3)
+def _miscounted(out: Path, slides: int) -> list[str]:
     counts = {
         "slides": _count(out, "slides"),
-        "finished slides": _count(out, "slides WHERE state = 'done' AND corrected = 'written'"),
+        "finished slides": _count(
+            out, "slides WHERE verification = 'verified' AND corrected = 'written'"
+        ),
         "results": _count(out, "results"),
         "current results": _count(out, "results WHERE is_current"),
         "corrected files": len(list(out.glob("slides/*/corrected.tiff"))),
         "folders": len(list(out.glob("slides/*"))),
     }
+    return [f"{count} {what}, not {slides}" for what, count in counts.items() if count != slides]
+
+
+def _left_over(out: Path, processes: set[psutil.Process]) -> list[str]:
+    _, alive = psutil.wait_procs(processes, timeout=3)
     return [
-        *(f"{count} {what}, not {slides}" for what, count in counts.items() if count != slides),
         *(f"process {each.pid} is left" for each in alive if each.status() != psutil.STATUS_ZOMBIE),
         *(f"{path} is left" for path in out.glob(".work")),
     ]
 
 
-def main(slides: int = 500, kills: int = 100, seed: int = 0) -> None:
+def main(slides: int = 500, kills: int = 100, mishaps: int = 30, seed: int = 0) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        soaked = soak(Path(folder), slides, kills, seed)
-    print(f"{slides} slides; killed {dict(soaked.kills)}; {len(soaked.faults)} faults")
+        soaked = soak(Path(folder), slides, kills, mishaps, seed)
+    print(f"{slides} slides; {dict(soaked.events)}; {len(soaked.faults)} faults")
     print(*soaked.faults, sep="\n")
     raise typer.Exit(bool(soaked.faults))
 

@@ -93,3 +93,9 @@ def test_onnx_runtime_keeps_no_telemetry(tmp_path):
     run = [sys.executable, "-m", "stainqc", "run", slide.path, "--out", tmp_path / "out"]
     call(*run, "--no-render", env=home | {"HOME": str(tmp_path)})
     assert not list(tmp_path.rglob("*onnxruntime*"))
+
+
+def test_everything_can_be_imported_without_torch():
+    call(
+        sys.executable, "-c", "import sys; sys.modules['torch'] = None; from stainqc import *; run"
+    )

@@ -8,6 +8,7 @@ from datetime import timedelta
 from sqlalchemy.orm import Session
 
 from stainqc.ingest.inbox import Inbox
+from stainqc.ingest.signature import without_edits
 from stainqc.machine_faults import machine_fault
 from stainqc.pipeline.report import Job, Report, State
 from stainqc.pipeline.verdict import with_failed_verification, with_verification_of
@@ -121,7 +122,7 @@ class Recorder:
         earlier = current_result(session, slide)
         # A retry states no signature, and so keeps nothing.
         if earlier and order.signature and earlier.signature == order.signature and report.verdict:
-            touched = slide.checked_stamp != order.stamp
+            touched = without_edits(slide.checked_stamp) != without_edits(order.stamp)
             report = carried_over(
                 report, outcome.made, report_of(earlier), order.judged, touched=touched
             )

@@ -46,6 +46,11 @@ def stamp_of(folder: str, name: str, listing: Listing) -> Stamp:
     return Stamp(size, modified, changed, edits)
 
 
+def without_edits(stamp: str | None) -> str | None:
+    """The part of a stored stamp that is about the slide's own files."""
+    return stamp and stamp.rpartition(":")[0]
+
+
 def edit_stamp(status: os.stat_result) -> str:
     return f"{status.st_size}@{status.st_mtime_ns},"
 

@@ -1,74 +1,19 @@
 """The daemon runs in a thread here, so that its file events can be made to fail."""
 
-import contextlib
 import errno
 import os
 import shutil
-import threading
 import time
 
 import pytest
-from sqlalchemy import func, select
 from structlog.testing import capture_logs
 
-from stainqc import load_settings
-from stainqc.daemon.service import watching
-from stainqc.store.decisions import decide
 from stainqc.store.history import history_of
 from stainqc.store.models import Attempt, Result, Slide
 from support import formats, report_in, wait_until
 from support.formats import picture, write_tiff
 
 pytestmark = pytest.mark.usefixtures("probe")
-SETTLE = 0.3
-
-
-class Watched:
-    def __init__(self, service):
-        self.service, self.database = service, service.loop.database
-
-    def slides(self):
-        with self.database.reading() as session:
-            return {slide.name: slide for slide in session.scalars(select(Slide))}
-
-    def wait_for(self, name, **fields):
-        fields = fields or {"state": "done", "corrected": "written"}
-
-        def arrived():
-            slide = self.slides().get(name)
-            return slide and all(getattr(slide, key) == fields[key] for key in fields) and slide
-
-        return wait_until(arrived)
-
-    def count(self, table, **fields):
-        with self.database.reading() as session:
-            return session.scalar(select(func.count()).select_from(table).filter_by(**fields))
-
-    def catch_up(self, inbox):
-        """Whatever arrived before this call has been dealt with when it returns."""
-        name = f"marker-{time.monotonic_ns()}.tiff"
-        write_tiff(inbox / name, picture(64, 64))
-        self.wait_for(name)
-
-    def names(self):
-        return sorted(name for name in self.slides() if not name.startswith("marker-"))
-
-
-@pytest.fixture
-def watch(inbox, out):
-    @contextlib.contextmanager
-    def start(*folders, out=out, **flags):
-        flags = {"settle_seconds": SETTLE, "scan_seconds": 0.3, "workers": 1} | flags
-        with watching(folders or [inbox], out, load_settings(**flags)) as service:
-            thread = threading.Thread(target=service.run)
-            thread.start()
-            try:
-                yield Watched(service)
-            finally:
-                service.loop.ask_to_stop()
-                thread.join()
-
-    return start
 
 
 @pytest.fixture
@@ -215,8 +160,7 @@ def test_a_rescan_supersedes_keeps_history_and_clears_acceptance(watch, inbox, o
     write_tiff(inbox / "a.tiff", picture(brightness=60))
     with watch() as daemon:
         slide = daemon.wait_for("a.tiff", verdict="rescan", corrected="written")
-        with daemon.database.writing.begin() as session:
-            decide(session, session.get(Slide, slide.id), "accept", "Ada")
+        daemon.decide(slide, "accept")
         write_tiff(inbox / "a.tiff", picture(brightness=61))
         wait_until(lambda: daemon.count(Result) == 2)
         assert daemon.wait_for("a.tiff").decision is None
@@ -337,6 +281,7 @@ def test_rendering_pauses_on_low_disk_and_resumes(watch, inbox, monkeypatch):
         daemon.wait_for("a.tiff", state="done", corrected="pending")
         wait_until(daemon.service.warnings)
         assert daemon.service.metrics.registry.get_sample_value("stainqc_render_paused") == 1
+        daemon.wait_for("a.tiff", verification="verified")
         assert daemon.count(Attempt, job="render") == 0
         monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=10**10))
         daemon.wait_for("a.tiff")

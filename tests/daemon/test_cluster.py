@@ -9,7 +9,7 @@ import pytest
 from distributed import Client
 
 import stainqc as api
-from support import COMMAND, report_in, stainqc, wait_until
+from support import COMMAND, Daemon, report_in, stainqc, wait_until
 from support.formats import picture, write_tiff
 from support.postgres import free_port
 
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("probe")
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def later_cluster(tmp_path):
     address, processes = f"tcp://127.0.0.1:{free_port()}", []
 
     def start(*arguments, env=None):
@@ -42,12 +42,33 @@ def cluster(tmp_path):
             client.wait_for_workers(len(processes) - 1, timeout=120)
         return worker
 
-    start("scheduler", "--host", address)
-    yield address, add_worker
+    yield address, lambda: start("scheduler", "--host", address), add_worker
     for process in processes:
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()
         process.wait()
+
+
+@pytest.fixture
+def cluster(later_cluster):
+    address, start_scheduler, add_worker = later_cluster
+    start_scheduler()
+    return address, add_worker
+
+
+def test_a_daemon_waits_for_its_cluster_and_says_so(later_cluster, inbox, out):
+    def faults():
+        return daemon.http.get("/healthz").json()["faults"]
+
+    address, start_scheduler, add_worker = later_cluster
+    write_tiff(inbox / "a.tiff")
+    with Daemon(out, inbox, "--cluster", address, env={"STAINQC_RENDER": "false"}) as daemon:
+        assert faults() == ["the cluster does not answer"]
+        start_scheduler()
+        worker = add_worker()
+        assert daemon.wait_for("a.tiff")["verification"] == "verified" and faults() == []
+        worker.kill()
+        wait_until(lambda: faults() == ["the cluster has no workers that can take jobs"])
 
 
 def test_results_equal_local_ones_though_a_worker_dies(cluster, inbox, out, probe, tmp_path):

@@ -241,6 +241,11 @@ def test_a_file_that_cannot_be_used_is_refused_with_its_name_and_the_cause(scan,
         read(scan, *REFUSED[cause])
 
 
+def test_a_slides_own_annotations_without_ink_say_that_there_is_none(scan):
+    masks = dict.fromkeys(("tissue", "dust", "stripe", "missing"), scan.mask(block(10, 10, 50, 50)))
+    assert not read(scan, ".ink.geojson", geojson(masks))["ink"].any()
+
+
 def read_or_refused(scan, ending, content):
     try:
         return read(scan, ending, content)["ink"].shape == (HEIGHT, WIDTH)

@@ -13,6 +13,7 @@ from PIL import Image
 import stainqc
 from stainqc import Box, Correction, open_slide, resize
 from stainqc.pipeline.correction import read_corrected
+from stainqc.pipeline.judge import judge_slide
 from stainqc.slide.pyramid import Pyramid
 from stainqc.testing import make_slide
 from support import formats
@@ -165,7 +166,7 @@ def test_a_cropped_canvas_records_its_origin(tmp_path, out):
 def test_a_corrupt_tile_met_only_while_rendering_takes_the_verdict_back(tmp_path, out):
     path = write_tiff(tmp_path / "a.tiff", picture(2400, 2100), steps=(1, 4))
     formats.overwrite_tile(path, 0, formats.garble)
-    assert stainqc.run(path, out, render=False).verdict == "review"
+    assert judge_slide(path, tmp_path, stainqc.load_settings()).verdict == "review"
     report = stainqc.run(path, out)
     assert (report.verdict, report.corrected.state) == ("rescan", "failed")
     assert "cannot be decoded, upper left" in report.reasons[0]

@@ -55,18 +55,67 @@ def test_sqlite_on_a_share_is_refused_naming_the_setting(tmp_path, monkeypatch, 
     assert not list(share.glob("*.db"))
 
 
-def test_a_password_is_not_repeated_in_an_error(out):
-    settings = load_settings(database="postgresql://lab:hunter22@127.0.0.1:1/none")
-    with pytest.raises(DatabaseUnusable) as refusal:
-        Database(out, settings, create=True)
-    assert "hunter22" not in str(refusal.value)
+@pytest.mark.parametrize(
+    "address",
+    [
+        "lab:hunter22@127.0.0.1:1/none",
+        "lab:hunter%4022@127.0.0.1:1/none",
+        "lab@127.0.0.1:1/none?password=hunter22",
+        "127.0.0.1:1/none?user=lab&password=my@hunter22",
+        "lab@127.0.0.1:1/none?password=my@hunter22",
+        "lab:my@hunter22@127.0.0.1:1/none",
+        "lab:my@own/hunter22@127.0.0.1:1/none",
+        "lab:my@own?hunter22=@127.0.0.1:1/none",
+    ],
+)
+def test_a_password_is_not_repeated_in_an_error(out, address):
+    with pytest.raises(stainqc.StainQCError, match=r"127\.0\.0\.1:1/none cannot|%40") as refusal:
+        Database(out, load_settings(database=f"postgresql://{address}"), create=True)
+    assert "hunter" not in str(refusal.value)
+
+
+def test_a_database_serves_one_results_folder(tmp_path, probe, each_database, monkeypatch):
+    if each_database == "sqlite":
+        monkeypatch.setenv("STAINQC_DATABASE", f"sqlite:///{tmp_path}/shared.db")
+    slide, first, second = write_tiff(tmp_path / "a.tiff"), tmp_path / "first", tmp_path / "second"
+    report = stainqc.run(slide, first, render=False)
+    with pytest.raises(UsageError, match=f"belongs to the results that were in {first}"):
+        stainqc.run(slide, second)
+    with pytest.raises(UsageError, match="belongs to"):
+        Database(second, load_settings())
+    shutil.copytree(first, second, dirs_exist_ok=True)
+    with pytest.raises(UsageError, match="is a copy"):
+        stainqc.run(slide, second)
+    shutil.rmtree(first)
+    assert stainqc.run(slide, second, render=False) == report
+
+
+def restore(release, out):
+    shutil.copytree(release, out)
+    with contextlib.closing(sqlite3.connect(out / "stainqc.db")) as restored:
+        restored.executescript((out / "stainqc.sql").read_text("utf-8"))
+
+
+def test_an_older_database_goes_to_the_folder_that_holds_its_slides(out, tmp_path):
+    restore(RELEASED[0], out)
+    settings = load_settings(database=f"sqlite:///{out}/stainqc.db")
+    with pytest.raises(UsageError, match="holds slides that are not in"):
+        Database(tmp_path / "other", settings, create=True)
+    Database(out, settings, create=True).close()
+
+
+def test_older_results_on_read_only_storage_can_be_read(out, monkeypatch):
+    restore(RELEASED[0], out)
+    before = (out / "stainqc.db").read_bytes()
+    monkeypatch.setattr("os.access", lambda path, _: path != out)  # permissions do not bind root
+    with Database(out, load_settings()) as database, database.reading() as session:
+        assert set(session.scalars(select(Slide.verification))) == {"skipped"}
+    assert (out / "stainqc.db").read_bytes() == before
 
 
 @pytest.mark.parametrize("release", RELEASED, ids=lambda path: path.name)
 def test_released_results_open_whole(release, out):
-    shutil.copytree(release, out)
-    with contextlib.closing(sqlite3.connect(out / "stainqc.db")) as restored:
-        restored.executescript((out / "stainqc.sql").read_text("utf-8"))
+    restore(release, out)
     with Database(out, load_settings()) as database, database.reading() as session:
         slides = {slide.name: slide for slide in session.scalars(select(Slide))}
         assert {name: slide.state for name, slide in slides.items()} == {

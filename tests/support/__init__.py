@@ -13,6 +13,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from benchmarks.mishaps import bound_by_permissions
+
 from .forked import run_forked
 
 PLUGINS = Path(__file__).with_name("plugins")
@@ -56,12 +58,13 @@ def report_in(out, folder):
 class Daemon:
     """`stainqc watch` on a free port, stopped on leaving the block."""
 
-    def __init__(self, out, *arguments, env=None):
+    def __init__(self, out, *arguments, env=None, log=None, obeys_permissions=False):
         self.out = Path(out)
-        self.log = self.out.with_name(f"{self.out.name}.log")
+        self.log = Path(log or self.out.with_name(f"{self.out.name}.log"))
+        command = [*(bound_by_permissions() if obeys_permissions else ()), *COMMAND]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, "watch", "--out", out, "--port", "0", *map(str, arguments)],
+                [*command, "watch", "--out", out, "--port", "0", *map(str, arguments)],
                 env=os.environ | {"STAINQC_SETTLE_SECONDS": "0.3"} | (env or {}),
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -1,5 +1,6 @@
 """Quick stages for testing the host. A word in the slide's name makes them misbehave."""
 
+import errno
 import os
 import signal
 import time
@@ -19,6 +20,12 @@ def misbehave(path, step):
     gate = Path(os.environ.get("PROBE_GATE", "/"))
     if f"{step}-exit" in name or (f"{step}-flaky" in name and not gate.exists()):
         os._exit(3)
+    if f"{step}-killed" in name:
+        os.kill(os.getpid(), signal.SIGKILL)
+    if f"{step}-fork" in name and (child := os.fork()):
+        os.waitpid(child, 0)
+    if f"{step}-stale-handle" in name and not gate.exists():
+        raise OSError(errno.ESTALE, os.strerror(errno.ESTALE))
     if f"{step}-hang" in name:
         time.sleep(3600)
     if f"{step}-hog" in name:
