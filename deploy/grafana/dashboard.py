@@ -41,12 +41,13 @@ def time_to_verdict(quantile: float) -> str:
 def now() -> list[stat.Panel]:
     health = {
         "daemon": 'min(up{job="stainqc"})',
+        "work": "min(stainqc_healthy)",
         "database": "min(stainqc_database_up)",
         "{{source}}": f"min by (source) (stainqc_inbox_available{{{SOURCE}}})",
     }
     words = {"0": models.ValueMappingResult("down"), "1": models.ValueMappingResult("up")}
     return [
-        named(tile("Health", "The daemon, its database and each inbox.", "none", health))
+        named(tile("Health", "The daemon, its work, its database and each inbox.", "none", health))
         .span(8)
         .mappings([models.ValueMap(options=words)])
         .thresholds(steps("red", (1, "green"))),
@@ -85,7 +86,7 @@ def throughput() -> list[timeseries.Panel]:
         ),
         graph(
             "Gigapixels an hour",
-            "Full-resolution pixels judged and rendered in the hour before each point.",
+            "Full-resolution pixels of each task in the hour before each point.",
             "none",
             {"{{task}}": hourly("stainqc_pixels_total", "task") + " / 1e9"},
         ),
@@ -97,9 +98,9 @@ def throughput() -> list[timeseries.Panel]:
         ),
         graph(
             "Backlog",
-            "Slides that wait for the task or are in it.",
+            "Slides that wait for the task or are in it, and those that the machine holds up.",
             "none",
-            {"{{task}}": "sum by (task) (stainqc_backlog)"},
+            {"{{task}}": "sum by (task) (stainqc_backlog)", "held up": "sum(stainqc_slides_held_up)"},
         ),
         graph(
             "Age of the backlog",

@@ -15,6 +15,20 @@ groups:
         annotations:
           summary: The database does not answer. Slides wait until it does.
 
+      - alert: StainQCUnhealthy
+        expr: stainqc_healthy == 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: Something holds slides up. /healthz says what.
+
+      - alert: StainQCMessagesUnsent
+        expr: stainqc_notifications_pending > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} notifications are not sent. Check their receiver."
+
       # One slide may take the default deadline of 10 minutes, so the queue is given 15.
       # Slides that are still being copied do not count.
       - alert: StainQCQueueStalled

@@ -34,6 +34,27 @@ tests:
             exp_annotations:
               summary: The inbox lost cannot be read. Check its mount.
 
+  - name: lasting ill health and unsent messages fire, and passing ones do not
+    interval: 5m
+    input_series:
+      - { series: stainqc_healthy, values: 1 0 0 1 0x6 }
+      - { series: stainqc_notifications_pending, values: 0 1 1 0 2x6 }
+    alert_rule_test:
+      - { eval_time: 10m, alertname: StainQCUnhealthy }
+      - { eval_time: 45m, alertname: StainQCMessagesUnsent }
+      - eval_time: 30m
+        alertname: StainQCUnhealthy
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: Something holds slides up. /healthz says what.
+      - eval_time: 50m
+        alertname: StainQCMessagesUnsent
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: 2 notifications are not sent. Check their receiver.
+
   - name: a stalled queue fires, and a long, an empty or a new one does not
     interval: 5m
     input_series:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 
 from stainqc.errors import UsageError
 from stainqc.ingest.inbox import Inbox
@@ -75,7 +75,7 @@ def _inbox(loop: Loop, root: Path, name: str | None, prefixed: bool) -> tuple[in
     settings = loop.settings
     with loop.database.writing.begin() as session:
         source = source_for(session, root, name, prefixed=prefixed)
-        present = Slide.stamp.is_not(None) | Slide.finished_at.is_(None)
+        present = or_(Slide.stamp.is_not(None), Slide.finished_at.is_(None), Slide.due_at.is_not(None))
         rows = session.execute(
             select(Slide.path, Slide.stamp).filter_by(source_id=source.id).where(present)
         )

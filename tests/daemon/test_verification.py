@@ -35,9 +35,10 @@ def tile_flags(report):
 def rearrange(path, order):
     """Gives the full-resolution tiles other places, and leaves the smaller levels."""
     with tifffile.TiffFile(path, mode="r+b") as tiff:
+        places = order(np.arange(len(tiff.pages[0].dataoffsets)))
         for name in ("TileOffsets", "TileByteCounts"):
             tag = tiff.pages[0].tags[name]
-            tag.overwrite(np.array(tag.value)[order(np.arange(len(tag.value)))].tolist())
+            tag.overwrite(np.array(tag.value)[places].tolist())
 
 
 @pytest.mark.parametrize("flow", FLOWS)
@@ -80,7 +81,7 @@ def swap_two(tiles):
 
 ORDERS = {
     "as written": lambda tiles: tiles,
-    "shuffled": np.random.default_rng(0).permutation,
+    "shuffled": lambda tiles: np.random.default_rng(0).permutation(tiles),
     "shifted": lambda tiles: np.roll(tiles, 1),
     "two swapped": swap_two,
 }
@@ -138,8 +139,8 @@ def test_a_render_decodes_no_fine_tile_twice(inbox, out, monkeypatch):
         {tile for tile in fine if decoded[how, tile]} for how in ("decode_tile", "decode_eighth")
     )
     assert whole | small == set(fine)
-    # The fullest tile is also tried when the slide is opened.
-    assert len(whole) >= 20 and len(whole & small) <= 1
+    # The fullest tile is also tried on opening, and one at the centre when the copy is read back.
+    assert len(whole) >= 20 and len(whole & small) <= 2
 
 
 def test_the_verdict_comes_first_and_a_later_fault_is_announced(watch, inbox, out, probe, webhook):
