@@ -100,7 +100,10 @@ def throughput() -> list[timeseries.Panel]:
             "Backlog",
             "Slides that wait for the task or are in it, and those that the machine holds up.",
             "none",
-            {"{{task}}": "sum by (task) (stainqc_backlog)", "held up": "sum(stainqc_slides_held_up)"},
+            {
+                "{{task}}": "sum by (task) (stainqc_backlog)",
+                "held up": "sum(stainqc_slides_held_up)",
+            },
         ),
         graph(
             "Age of the backlog",

@@ -75,7 +75,9 @@ def _inbox(loop: Loop, root: Path, name: str | None, prefixed: bool) -> tuple[in
     settings = loop.settings
     with loop.database.writing.begin() as session:
         source = source_for(session, root, name, prefixed=prefixed)
-        present = or_(Slide.stamp.is_not(None), Slide.finished_at.is_(None), Slide.due_at.is_not(None))
+        present = or_(
+            Slide.stamp.is_not(None), Slide.finished_at.is_(None), Slide.due_at.is_not(None)
+        )
         rows = session.execute(
             select(Slide.path, Slide.stamp).filter_by(source_id=source.id).where(present)
         )
