@@ -7,8 +7,8 @@ from pathlib import Path
 
 from stainqc.errors import UsageError
 from stainqc.pipeline.opening import load_readers
+from stainqc.slide.extensions import slide_extensions
 from stainqc.slide.parts import MIRAX
-from stainqc.slide.readers import slide_extensions
 
 from .companions import is_companion
 from .listing import Listing, join, list_folder, walk

@@ -14,11 +14,11 @@ from stainqc.pipeline.report import (
     REPORT_FILE,
 )
 from stainqc.slide.dicom.series import group_series, may_be_dicom
+from stainqc.slide.extensions import PLAIN, slide_extensions
 from stainqc.slide.parts import MIRAX, MIRAX_INDEX, may_have_parts, parts_of
-from stainqc.slide.readers import slide_extensions
 
 from .companions import is_companion
-from .names import PLAIN, is_hidden, split_extension
+from .names import is_hidden, split_extension
 
 _RESULT_FOLDER = {REPORT_FILE, OVERVIEW_FILE, ANNOTATIONS_FILE}
 

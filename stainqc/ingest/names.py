@@ -4,7 +4,8 @@ import re
 from collections.abc import Container
 from typing import Literal, TypeAlias
 
-PLAIN = {".png", ".jpg", ".jpeg"}
+from stainqc.slide.extensions import PLAIN
+
 # `run scans/*` names these too.
 NOT_PICTURES = {".xml", ".json", ".geojson", ".ndpa", ".ini", ".dat", ".opt", ".db", ".md5", ".pdf"}
 NOT_PICTURES |= {".txt", ".csv", ".tsv", ".md", ".log", ".toml", ".dcm", ".qpdata", ".ngr", ".xlsx"}
@@ -12,7 +13,7 @@ NOT_PICTURES |= {".txt", ".csv", ".tsv", ".md", ".log", ".toml", ".dcm", ".qpdat
 _SYSTEM_FOLDERS = {"@eadir", "#recycle", "#snapshot", "$recycle.bin", "lost+found", "__macosx"}
 _SYSTEM_FOLDERS |= {"system volume information"}
 _TIFFS = {".tif", ".tiff"}
-_PICTURES = PLAIN | _TIFFS | {".bmp", ".gif"}
+_PICTURES = {*PLAIN, *_TIFFS, ".bmp", ".gif"}
 _PRIVATE = "label|macro|barcode"
 _WORDS = f"{_PRIVATE}|thumbnail|thumb|preview|overview|map"
 _HINT = re.compile(_WORDS, re.I)

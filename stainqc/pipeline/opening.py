@@ -4,18 +4,23 @@ import functools
 from importlib.metadata import entry_points
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from stainqc.slide import slide
 from stainqc.slide.reader import readers_are_chosen
+
+if TYPE_CHECKING:
+    from stainqc.slide.slide import Slide
 
 
 def open_slide(
     path: str | PathLike[str], mpp: float | None = None, plugins: str | PathLike[str] | None = None
-) -> slide.Slide:
+) -> "Slide":
     """Opens a slide or plain image. `mpp` is used if the file states no plausible scale.
 
     `plugins` is a plugins folder, whose readers are used beside those that are installed.
     """
+    from stainqc.slide import slide  # the decoders, which a search of folders does not need
+
     load_readers(Path(plugins) if plugins else None)
     return slide.open_slide(path, mpp)
 

@@ -13,6 +13,8 @@ from .writing import INK_BRIGHTNESS, paper_of_writing
 # More than any label or macro camera has.
 MAX_LABEL_PIXELS = 25_000_000
 GLANCE_SIDE = 1024
+# A label camera resolves 10 µm at best, and a 2.5× objective 4 µm.
+_MAX_SCAN_MPP = 5.0
 # A glass is 75 × 25 mm, and a camera crops it or sees a little of the tray.
 _GLASS_ASPECTS = (2.2, 3.6)
 # Light does not pass through a label, so without a lamp above it that end of the glass is black.
@@ -28,28 +30,32 @@ _DYED_LEVEL, _DYED_CHROMA, _DYED_TOLERANCE, _DYED_SHARE = 190, 50, 30, 1 / 3
 
 def refuse_label(source: Source) -> None:
     """A label names the patient, and every picture that is judged is also published."""
-    bounds = source.facts.bounds
-    if bounds.width * bounds.height <= MAX_LABEL_PIXELS and is_label(glance(source, GLANCE_SIDE)):
+    facts = source.facts
+    if facts.bounds.width * facts.bounds.height > MAX_LABEL_PIXELS:
+        return
+    if is_label(glance(source, GLANCE_SIDE), facts.mpp_xy):
         raise UnsupportedSlide(
             "The picture looks like a slide's label or macro image, so it is neither judged nor "
             "shown. If it is a scan, crop it to the tissue."
         )
 
 
-def is_label(picture: Pixels) -> bool:
+def is_microscope_scale(mpp_xy: tuple[float, float] | None) -> bool:
+    return mpp_xy is not None and mpp_xy[0] <= _MAX_SCAN_MPP
+
+
+def is_label(picture: Pixels, mpp_xy: tuple[float, float] | None) -> bool:
     """Or a macro image, which shows the whole glass with its label."""
     if not _has_shape_of_glass(picture):
-        paper = paper_of_writing(picture)
-        return paper is not None and (
-            _is_dyed_paper(picture, paper) or _tissue_share(picture, paper) < _MAX_LABEL_TISSUE
-        )
+        return _is_written_paper(picture)
     lying = picture if picture.shape[1] > picture.shape[0] else picture.swapaxes(0, 1)
     side, length, _ = lying.shape
     black, end = lying.max(axis=2) < _BLACK_LEVEL, max(round(_LABEL_END * length), 1)
-    if max(black[:, :end].mean(), black[:, -end:].mean()) > 0.5 > black.mean():
+    has_black_end = max(black[:, :end].mean(), black[:, -end:].mean()) > 0.5 > black.mean()
+    # Converters fill the unscanned part of a scan with black too.
+    if has_black_end and not is_microscope_scale(mpp_xy):
         return True
-    ends = lying[:, :side].copy(), lying[:, -side:].copy()
-    return any(paper_of_writing(one) is not None for one in ends)
+    return any(_is_written_paper(one.copy()) for one in (lying[:, :side], lying[:, -side:]))
 
 
 def is_blank(picture: Pixels) -> bool:
@@ -68,6 +74,13 @@ def is_plainly_tissue(picture: Pixels) -> bool:
 def _has_shape_of_glass(picture: Pixels) -> bool:
     shortest, longest = _GLASS_ASPECTS
     return shortest < max(picture.shape[:2]) / min(picture.shape[:2]) < longest
+
+
+def _is_written_paper(picture: Pixels) -> bool:
+    paper = paper_of_writing(picture)
+    return paper is not None and (
+        _is_dyed_paper(picture, paper) or _tissue_share(picture, paper) < _MAX_LABEL_TISSUE
+    )
 
 
 def _is_dyed_paper(picture: Pixels, paper: np.ndarray) -> bool:

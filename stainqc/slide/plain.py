@@ -9,6 +9,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.geometry import Box, Pixels
 
+from .extensions import PLAIN
 from .jpeg import JpegStyle
 from .jpeg_damage import corruption
 from .limits import MAX_PLAIN_PIXELS, check_size
@@ -28,7 +29,7 @@ _DEEP_GREY = (
 
 class PlainReader(Reader):
     name = "image"
-    extensions = (".png", ".jpg", ".jpeg")
+    extensions = PLAIN
 
     def recognises(self, path: Path) -> bool:
         return True

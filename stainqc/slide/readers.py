@@ -25,8 +25,3 @@ def reader_of(path: Path) -> Reader:
         if reader.recognises(path):
             return reader
     raise unknown_format(path)
-
-
-def slide_extensions() -> frozenset[str]:
-    """With those that cannot be read: a lab that drops such a file in should be told so."""
-    return frozenset(FOREIGN_FORMATS).union(*(reader.extensions for reader in all_readers()))

@@ -16,9 +16,10 @@ from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.geometry import Box, Pixels
 
 from .czi import CZI_START, check_czi
+from .extensions import VENDOR
 from .limits import check_size, check_tiles
 from .mirax import check_mirax
-from .parts import HAMAMATSU_INDEXES, MIRAX, named_parts
+from .parts import MIRAX, named_parts
 from .reader import Reader
 from .source import WHITE, Facts, Level, Source, is_printing_resolution, rescaled
 from .structure import check_file
@@ -37,7 +38,7 @@ def vendor_of(path: Path) -> str | None:
 
 class VendorReader(Reader):
     name = "openslide"
-    extensions = (".ndpi", ".scn", ".svslide", ".bif", ".czi", ".avs", MIRAX, *HAMAMATSU_INDEXES)
+    extensions = VENDOR
 
     def recognises(self, path: Path) -> bool:
         """Also files that are not yet whole enough for OpenSlide to know them."""

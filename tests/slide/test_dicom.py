@@ -59,6 +59,28 @@ def test_a_stack_is_read_at_its_sharpest_plane_and_a_flaw_in_it_is_found(tmp_pat
         assert slide.unreadable == [Box(128, 0, 128, 128)]
 
 
+def test_a_sparse_level_has_its_absent_tiles_unscanned(tmp_path):
+    def placed(column, row):
+        position, group = pydicom.Dataset(), pydicom.Dataset()
+        position.ColumnPositionInTotalImagePixelMatrix = column + 1
+        position.RowPositionInTotalImagePixelMatrix = row + 1
+        position.ZOffsetInSlideCoordinateSystem = 0
+        group.PlanePositionSlideSequence = [position]
+        return group
+
+    pixels = picture(256, 256)
+    sparse = {
+        "PhotometricInterpretation": "YBR_FULL",
+        "DimensionOrganizationType": "TILED_SPARSE",
+        "PerFrameFunctionalGroupsSequence": [placed(0, 0), placed(128, 0), placed(0, 128)],
+    }
+    path = write_dicom(tmp_path / "a.dcm", pixels, SERIES, kept=slice(3), **sparse)
+    pixels[128:, 128:] = 255
+    with open_slide(path) as slide:
+        assert distance(slide, pixels) < 1.5
+        assert [region.box for region in slide.unscanned().regions()] == [Box(128, 128, 128, 128)]
+
+
 @pytest.mark.parametrize("width", [512, 256])
 def test_two_scans_in_one_series_are_counted(tmp_path, width):
     write_dicom(tmp_path / "a.dcm", picture(512, 512), SERIES)

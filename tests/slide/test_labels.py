@@ -86,3 +86,9 @@ def test_nor_is_a_real_one(real_data, inbox, out, probe, name, kind):
 @pytest.mark.parametrize("number", [103, 156, 199])
 def test_handwriting_beside_tissue_does_not_make_a_label(real_data, out, probe, number):
     assert stainqc.run(real_data / f"ink/mskcc/{number}.jpg", out, render=False).state == "done"
+
+
+def test_a_long_scan_with_a_black_end_is_no_macro_image(inbox, out, probe):
+    pixels = section(1200, 400)
+    pixels[:, :300] = 0
+    assert stainqc.run(write_tiff(inbox / "a.tiff", pixels), out, render=False).state == "done"

@@ -144,6 +144,9 @@ def test_what_qupath_writes_is_read(real_data, name, mpp):
         lambda path, scan: write_ome(
             path, (picture(1500, 600), {"PhysicalSizeX": 40}), (scan, SCALE)
         ),
+        lambda path, scan: write_pages(
+            path, (scan, {}), (picture(192, 128), {"subfiletype": 1, "tile": None})
+        ),
         lambda path, scan: write_pages(path, (picture(900, 900), {"tile": None}), (scan, {})),
         lambda path, scan: write_pages(path, (scan, {}), (picture(192, 192), {"subfiletype": 1})),
         lambda path, scan: write_pages(

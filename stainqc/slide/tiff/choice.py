@@ -71,4 +71,4 @@ def _looks_like_a_label(path: Path, tiff: TiffFile, image: TiffImage) -> bool:
         return False
     with closing(tiles):
         picture = glance(tiles, GLANCE_SIDE)
-    return not tiles.unreadable and (is_blank(picture) or is_label(picture))
+    return not tiles.unreadable and (is_blank(picture) or is_label(picture, tiles.facts.mpp_xy))

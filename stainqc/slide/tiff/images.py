@@ -143,6 +143,7 @@ def _is_level_of(image: TiffImage, host: TiffImage) -> bool:
         is_reduction(image.size, host.size)
         and (len(own), len(own[0])) == (len(wanted), len(wanted[0]))
         and image.page.samplesperpixel == host.page.samplesperpixel
+        and image.page.is_tiled == host.page.is_tiled
         and not image.is_named_companion
     )
 

@@ -9,6 +9,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile
 
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.slide.direct import DirectTiles
+from stainqc.slide.extensions import TIFF
 from stainqc.slide.glance import glance
 from stainqc.slide.limits import MAX_PLAIN_PIXELS, check_size
 from stainqc.slide.plain import PlainImage, load_image
@@ -37,7 +38,7 @@ _LIT_LEVEL, _MIN_LIT_SHARE = 80, 0.1
 
 class TiffReader(Reader):
     name = "tifffile"
-    extensions = (".svs", ".tif", ".tiff", ".btf", ".tf2", ".tf8", ".qptiff")
+    extensions = TIFF
 
     def recognises(self, path: Path) -> bool:
         return is_tiff(path) and vendor_of(path) in (None, "aperio", "generic-tiff")
@@ -53,11 +54,11 @@ class TiffReader(Reader):
     def open(self, path: Path, plane: int) -> Source:
         with opened_tiff(path) as tiff:
             scan, scans = choose_scan(path, tiff, images_of(tiff, pages_of(tiff)))
+            if not scan.page.is_tiled:
+                check_size(*scan.size, MAX_PLAIN_PIXELS)
             facts = facts_of(tiff, scan, scans)
             _refuse_fluorescence(path, tiff, scan, facts)
-            if not scan.page.is_tiled:
-                return _untiled(path, scan, facts, plane)
-            return _tiled(path, scan, facts, plane)
+            return (_tiled if scan.page.is_tiled else _untiled)(path, scan, facts, plane)
 
 
 def _tiled(path: Path, scan: TiffImage, facts: Facts, plane: int) -> Source:
@@ -89,7 +90,6 @@ def _through_openslide(path: Path, scan: TiffImage, facts: Facts) -> Source | No
 
 
 def _untiled(path: Path, scan: TiffImage, facts: Facts, plane: int) -> Source:
-    check_size(*scan.size, MAX_PLAIN_PIXELS)
     page, *other_channels = scan.levels[0][plane]
     image = None
     simple = not other_channels and not page.is_subifd and page.bitspersample <= 8
