@@ -8,6 +8,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import typer
+from pydicom.uid import JPEGLSLossless
 
 import stainqc
 from stainqc.pipeline.judge import judge_slide
@@ -20,10 +21,12 @@ _SCENE = replace(STANDARD, width=12_288, height=8_192, seed=4)
 _PYRAMID = {"steps": (1, 4, 16), "compressionargs": {"level": 80}}
 
 
-def _dicom(path: Path, pixels: np.ndarray) -> None:
+def _dicom(path: Path, pixels: np.ndarray, **options: object) -> None:
     for step, name in ((16, "c.dcm"), (4, "b.dcm"), (1, path.name)):
         level = stainqc.resize(pixels, (pixels.shape[0] // step, pixels.shape[1] // step))
-        formats.write_dicom(path.with_name(name), level, "1.2.3", 0.5 * step, tile=256, quality=80)
+        formats.write_dicom(
+            path.with_name(name), level, "1.2.3", 0.5 * step, tile=256, quality=80, **options
+        )
 
 
 def _tiff(**options: object) -> Callable[[Path, np.ndarray], object]:
@@ -42,7 +45,22 @@ WRITERS: dict[str, Callable[[Path, np.ndarray], object]] = {
         compressionargs={"level": 38, "codecformat": "j2k"},
         description="Aperio Image Library v12\n|MPP = 0.5",
     ),
+    "webp/a.tiff": _tiff(compression="webp", compressionargs={"level": 80, "lossless": False}),
+    "ome/a.ome.tif": lambda path, pixels: formats.write_ome(path, (pixels, {})),
+    "ome-planes/a.ome.tif": lambda path, pixels: formats.write_ome(
+        path, (np.moveaxis(pixels, 2, 0), {"axes": "CYX"}), photometric="minisblack"
+    ),
+    "ome-stack/a.ome.tif": lambda path, pixels: formats.write_ome(
+        path, (np.stack([formats.blurred(pixels), pixels]), {"axes": "ZYXS"})
+    ),
     "dicom/a.dcm": _dicom,
+    "dicom-jpeg-ls/a.dcm": lambda path, pixels: _dicom(
+        path,
+        pixels,
+        syntax=JPEGLSLossless,
+        encode=imagecodecs.jpegls_encode,
+        PhotometricInterpretation="RGB",
+    ),
     "mirax-one-level/a.mrxs": lambda path, pixels: formats.write_files(
         path.parent, formats.mirax_files("a", pixels, (64, 64))
     ),

@@ -43,7 +43,11 @@ class TiffTiles(TiledSource):
             return None
         if len(parts) < len(layers) * len(layers[0].spans):
             raise ValueError("a colour of the tile is missing")
-        return self._as_rgb(parts[0] if len(parts) == 1 else np.dstack(parts), layers[0])
+        if len(layers) == 3:
+            parts = [parts[channel] for channel in self._order]
+        if len({part.shape for part in parts}) > 1:
+            raise ValueError("the tile's colours differ in size")
+        return self._as_rgb(parts[0] if len(parts) == 1 else cv2.merge(parts), layers[0])
 
     def stored(self, level: Level) -> NDArray[np.bool_]:
         sizes = np.concatenate([layer.spans[..., 1] for layer in self._levels[level.index]])
@@ -66,7 +70,7 @@ class TiffTiles(TiledSource):
             inks = Image.frombytes("CMYK", samples.shape[1::-1], samples[..., :4].tobytes())
             return np.asarray(inks.convert("RGB"))
         if page.photometric in _GREYS:
-            rgb = samples[..., self._order if samples.shape[2] == 3 else [0, 0, 0]]
+            rgb = samples if samples.shape[2] == 3 else np.repeat(samples[..., :1], 3, axis=2)
             rgb = 255 - rgb if page.photometric == PHOTOMETRIC.MINISWHITE else rgb
         elif layer.is_raw_ycbcr:
             rgb = cv2.cvtColor(np.take(samples, [0, 2, 1], axis=2), cv2.COLOR_YCrCb2RGB)
@@ -98,17 +102,23 @@ class _Layer:
 
     def decode(self, descriptor: int, row: int, column: int) -> list[np.ndarray]:
         """Height × width × samples, for each separately stored colour that is there."""
-        (_, rows, columns, _), tables, parts = self.spans.shape, self.page.jpegtables, []
+        (_, rows, columns, _), parts = self.spans.shape, []
         for sample, (offset, size) in enumerate(self.spans[:, row, column].tolist()):
             if data := os.pread(descriptor, size, offset):
-                # tifffile's JPEG decoder carries on past a flaw, with wrong pixels.
-                if self.page.compression == COMPRESSION.JPEG and (
-                    flaw := corruption(tables[:-2] + data[2:] if tables else data)
-                ):
-                    raise ValueError(flaw)
-                number = (sample * rows + row) * columns + column
-                parts.append(np.asarray(self._decode(data, number, jpegtables=tables)[0])[0])
+                parts.append(self._samples(data, (sample * rows + row) * columns + column))
         return parts
+
+    def _samples(self, data: bytes, number: int) -> np.ndarray:
+        page, tables = self.page, self.page.jpegtables
+        # tifffile's JPEG decoder carries on past a flaw, with wrong pixels. simplejpeg does not.
+        if page.compression == COMPRESSION.JPEG:
+            stream = tables[:-2] + data[2:] if tables else data
+            if page.is_tiled and page.bitspersample == 8 and page.samplesperpixel == 1:
+                buffer = np.empty(page.tilewidth * page.tilelength, np.uint8)
+                return simplejpeg.decode_jpeg(stream, "gray", buffer=buffer)
+            if flaw := corruption(stream):
+                raise ValueError(flaw)
+        return np.asarray(self._decode(data, number, jpegtables=tables)[0])[0]
 
 
 def grid_of(path: Path, plane: Plane) -> Grid | None:
