@@ -46,6 +46,7 @@ class Instance:
         with path.open("rb") as file:
             try:
                 header = dcmread(file, stop_before_pixels=True, specific_tags=_TAGS)
+                list(header)  # parses each value, which pydicom otherwise leaves until its use
                 syntax = header.file_meta.TransferSyntaxUID
                 if syntax.is_transfer_syntax and (
                     syntax.is_deflated or not syntax.is_little_endian
@@ -65,7 +66,7 @@ class Instance:
     def number(self, keyword: str, default: int = 1) -> int:
         try:
             return int(self.header.get(keyword) or default)
-        except Exception as error:  # a value is parsed when it is first asked for
+        except (TypeError, ValueError) as error:
             raise DamagedSlide(f"The DICOM file {self.path.name} has a corrupt header.") from error
 
     @property
@@ -95,7 +96,7 @@ class Instance:
             (measures,) = self.header.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence
             down, across = measures.PixelSpacing
             return 1000 * float(across), 1000 * float(down)
-        except Exception:  # absent, or as above
+        except Exception:  # absent, or corrupt inside the sequence
             return None
 
     def is_level_of(self, base: "Instance") -> bool:
