@@ -3,15 +3,17 @@
 #   docker build -f deploy/Dockerfile -t stainqc:gpu --build-arg DEVICE=gpu .
 
 ARG DEVICE=cpu
+# Any Debian image with Python 3.11 or later and its venv module.
+ARG BASE=python:3.12-slim-bookworm
 # Its major version must be the one that the tensorrt wheels are built for.
 ARG CUDA=13.0.1
 
-FROM python:3.12-slim-bookworm AS cpu-build
+FROM ${BASE} AS cpu-build
 COPY . /source
 RUN python3 -m venv /opt/stainqc \
     && /opt/stainqc/bin/pip install --no-cache-dir "/source[postgresql,cluster]"
 
-FROM python:3.12-slim-bookworm AS cpu-runtime
+FROM ${BASE} AS cpu-runtime
 COPY --from=cpu-build /opt/stainqc /opt/stainqc
 
 # PyCUDA has no wheel, and compiles against the toolkit.

@@ -1,6 +1,7 @@
 """Each file in deploy/, checked by its own tool as far as that goes with no engine running."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -100,14 +101,21 @@ def test_every_password_in_the_compose_file_must_be_given(deploy):
     assert all(re.fullmatch(r"\${\w+:\?.*}", value) for value in passwords)
 
 
+def compose_program():
+    """Version 1 predates the format."""
+    for name, *words in (["docker", "compose"], ["docker-compose"]):
+        if path := shutil.which(name):
+            done = subprocess.run([path, *words, "version", "--short"], capture_output=True)
+            if done.returncode == 0 and not done.stdout.startswith(b"1."):
+                return [path, *words]
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Docker Compose 2 or later")
+
+
 @pytest.fixture
 def compose(deploy):
-    # Debian 12 has only version 1, which predates the format, so CI cannot insist on it.
-    program = shutil.which("docker-compose")
-    if not program or output(program, "version", "--short").startswith("1."):
-        pytest.skip("needs docker-compose 2 or later")
+    program = compose_program()
     files = ["-f", "compose.yaml", "-f", "compose.gpu.yaml", "--env-file", "env.example"]
-    command = [program, *files, "config", "--format", "json"]
+    command = [*program, *files, "config", "--format", "json"]
     return lambda variables: subprocess.run(
         command, cwd=deploy, env=variables, capture_output=True, text=True
     )
