@@ -8,6 +8,7 @@ import numpy as np
 from stainqc import Box, Correction, Pixels, Scan
 
 from .field import Field
+from .limits import Limits
 from .prediction import Predictor
 
 MODEL = Path(__file__).with_name("restorer.onnx")
@@ -23,7 +24,8 @@ class FieldCorrection(Correction):
 
     def __init__(self, scan: Scan, model: Path, reference: Mapping[str, np.ndarray]) -> None:
         self._slide = scan.slide.box
-        self._field = Field(scan, Predictor(scan, scan.model(model), reference))
+        predictor = Predictor(scan, scan.model(model), reference)
+        self._field = Field(scan, predictor, Limits(scan, predictor, reference))
 
     def touches(self, box: Box) -> bool:
         return self._field.touches(box)

@@ -28,7 +28,7 @@ _ROWS_KEPT, _MOST_TILES_KEPT = 2, 64
 class Field:
     """A 3 × 4 matrix, less the identity, for each node."""
 
-    def __init__(self, scan: Scan, predictor: Predictor) -> None:
+    def __init__(self, scan: Scan, predictor: Predictor, limits: Limits) -> None:
         self._slide, self._predictor, self.spacing = scan.slide.box, predictor, predictor.spacing
         height, width = (math.ceil(side / self.spacing) for side in self._slide.shape)
         self.nodes = Box(0, 0, width, height)
@@ -37,7 +37,7 @@ class Field:
         # Masks are interpolated to nodes and nodes to pixels, and each spreads a little.
         spread = 2 * math.ceil(self.spacing / self._reach.downsample + 0.5) + 1
         self._reached = cv2.dilate(self._reach.levels, np.ones((spread, spread), np.uint8))
-        self._limits = Limits(scan, predictor)
+        self._limits = limits
 
         count = min(_ROWS_KEPT * (width // _STRIDE + 3), _MOST_TILES_KEPT)
         self._tiles = TileCache(self._worked_out, count, _SIDE)

@@ -27,7 +27,7 @@ class Predictor:
         self._slide, self._model, self._ink = scan.slide, model, scan.masks["ink"]
         downsample = network_downsample(scan.slide)
         self.spacing = round(PIXELS_A_NODE * downsample)
-        self.glass = reference.get("glass", np.full(3, USUAL_GLASS)).astype(np.float32) / 255
+        self._glass = reference.get("glass", np.full(3, USUAL_GLASS)).astype(np.float32) / 255
         self._stain = reference.get("stain", np.zeros((STAIN_SAMPLES, 3))).astype(np.float32) / 255
         sigma = _SMOOTHNESS_UM / (self.spacing * scan.slide.nominal_mpp)
         self._sigma = sigma if sigma > _LEAST_SIGMA else 0.0
@@ -59,7 +59,7 @@ class Predictor:
         picture = resize(picture, (picture.shape[0] // coarser, picture.shape[1] // coarser))
         planes = np.ascontiguousarray(np.rot90(picture, turns).transpose(2, 0, 1))
         shrink = math.log2(min(self._downsample * coarser, MOST_SHRINK))
-        hints = [*self.glass, *self._known, shrink, min(self._sigma / coarser, MOST_SIGMA)]
+        hints = [*self._glass, *self._known, shrink, min(self._sigma / coarser, MOST_SIGMA)]
         (field,) = self._model.run(
             planes[None] * np.float32(1 / 255), self._stain[None], np.array([hints], np.float32)
         )

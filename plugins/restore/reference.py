@@ -9,17 +9,22 @@ from stainqc import Box, Mask, Pixels, Scan, Slide, StainQCError, UsageError, op
 from . import zones
 from .layout import DIMMEST_GLASS, STAIN_SAMPLES, USUAL_GLASS
 from .scale import network_downsample, read_averaged
+from .surroundings import glass_map
 
 _PATCHES, _PATCH_SIDE = 24, 32
 # Tissue takes at least this share of the light in some channel.
 _LEAST_STAIN = 0.08
 _LEAST_GLASS_PIXELS = 64
+_SPARSE_SHARE, _LEAST_SPARSE_PIXELS = 0.1, 4096
 # A small field has nothing beyond the ink's fringe, so its outer part has to do.
 _FRINGES = (1.0, 0.3)
 
 
 def own_reference(scan: Scan) -> dict[str, np.ndarray]:
-    """`glass` and `stain`. Either is left out if the scan shows too little of it."""
+    """`glass`, `glass_map` and `stain`. Each is left out if the scan shows too little of it.
+
+    `sparse` is there if the specimen is single cells with glass between them.
+    """
     found: dict[str, np.ndarray] = {}
     tissue, overview = scan.masks["tissue"], scan.overview()[::3, ::3]
     scanned = ~scan.slide.unscanned().resized(tissue.shape)
@@ -28,13 +33,16 @@ def own_reference(scan: Scan) -> dict[str, np.ndarray]:
         bare = overview[(clean - tissue.grown(1)).resized(overview.shape).pixels]
         pixels = _patches(scan.slide, clean & tissue, network_downsample(scan.slide))
         found = _reference(pixels, bare) | found
-        if "stain" in found:
+        if "stain" in found or "sparse" in found:
             break
     if "glass" not in found:
         # A small field may show glass only in the ink's fringe, which dims the nearer half of it.
         marked = scan.masks["ink"] | scan.masks["suspect"] | tissue
         bare = overview[(scanned - marked).resized(overview.shape).pixels]
         found |= _reference(bare[:0], bare[bare.min(1).argsort()[len(bare) // 2 :]])
+    if "glass" in found:
+        around = (zones.clean(scan) & scanned) - tissue.grown(1)
+        found["glass_map"] = glass_map(scan, around, found["glass"])
     return found
 
 
@@ -79,6 +87,8 @@ def _reference(pixels: Pixels, bare: Pixels) -> dict[str, np.ndarray]:
     stained = pixels[(pixels < (1 - _LEAST_STAIN) * found.get("glass", USUAL_GLASS)).any(1)]
     if len(stained) >= STAIN_SAMPLES:
         found["stain"] = np.random.default_rng(0).choice(stained, STAIN_SAMPLES, replace=False)
+    if len(stained) < _SPARSE_SHARE * len(pixels) and len(pixels) >= _LEAST_SPARSE_PIXELS:
+        found["sparse"] = np.array(True)
     return found
 
 

@@ -13,6 +13,11 @@ _LEAST_FRINGE_PIXELS = 6
 _STEPS = 6
 
 
+def fringe(scan: Scan) -> float:
+    """Its width in pixels."""
+    return max(_FRINGE_UM / scan.slide.nominal_mpp, _LEAST_FRINGE_PIXELS)
+
+
 def reach(scan: Scan) -> Mask:
     """Levels from 255, on ink and most of its fringe, down to 0."""
     return scan.mask(cv2.blur(_around_ink(scan, 1.0).levels, (3, 3)))
@@ -25,10 +30,9 @@ def clean(scan: Scan, fringes: float = 1.0) -> Mask:
 
 def _around_ink(scan: Scan, fringes: float) -> Mask:
     ink = scan.masks["ink"]
-    fringe = max(_FRINGE_UM / scan.slide.nominal_mpp, _LEAST_FRINGE_PIXELS)
-    coarser = max(int(fringe / _STEPS / ink.downsample), 1)
+    coarser = max(int(fringe(scan) / _STEPS / ink.downsample), 1)
     height, width = (max(side // coarser, 1) for side in ink.shape)
     coarse = scan.mask(resize(ink.pixels * np.uint8(255), (height, width)) > 0)
     return coarse.grown(
-        max(round(fringes * fringe / coarse.downsample) - 0.5, 0.5) * coarse.downsample
+        max(round(fringes * fringe(scan) / coarse.downsample) - 0.5, 0.5) * coarse.downsample
     )

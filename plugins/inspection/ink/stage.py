@@ -64,7 +64,9 @@ class Ink(Stage):
         masks = {"ink": ink, "opaque": ink, "suspect": given.get("suspect", ink) - ink}
         inked = ink.resized(under.shape).pixels
         if ink:
-            masks["opaque"] = given.get("opaque") or ink & scan.mask(opaque_places(maps, inked))
+            masks["opaque"] = given.get("opaque") or ink & scan.mask(
+                opaque_places(scan, maps, inked)
+            )
         line = ink | masks["suspect"] if ink else ink
         masks["circled"] = given.get("circled") or circled_region(scan, line, tissue, circled_model)
         regions = {name: (masks[name] & tissue).regions() for name in ("opaque", "suspect")}
