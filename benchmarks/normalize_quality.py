@@ -44,7 +44,8 @@ Method = Callable[[Pixels], Pixels]
 def score(
     scans: list[Pixels], method: Method, template: Template, mpp: float | None
 ) -> list[float]:
-    """Mean ΔE00 of all pixels and pairs, the least correlation, and contrast's least and most."""
+    """Mean ΔE00 of all pixels and pairs, that over the contrast, the least correlation, and the
+    least and most contrast as shares of the template's."""
     results = [rgb2lab(method(scan)) for scan in scans]
     pairs = itertools.combinations([result[::2, ::2] for result in results], 2)
     difference = np.mean([deltaE_ciede2000(*pair).mean() for pair in pairs])
@@ -57,14 +58,18 @@ def score(
     tissue = density > _FAINT_SHARE * np.median(first.density.mean(1))
     wanted = rgb2lab(template.at(mpp).colours)[:, 0].std()
     contrasts = [result[tissue, 0].std() / wanted for result in results]
-    return [difference, correlation, min(contrasts), max(contrasts)]
+    relative = difference / (np.mean(contrasts) * wanted)
+    return [difference, relative, correlation, min(contrasts), max(contrasts)]
 
 
 def ours(mpp: float | None) -> Iterator[tuple[str, Method]]:
     for name, kind in stainqc.normalizers().items():
-        yield name, functools.partial(stainqc.normalize, method=name, mpp=mpp)
+        yield name, functools.partial(stainqc.normalize, method=name, mpp=mpp, is_he=True)
         if issubclass(kind, ContextNormalizer):
-            yield f"{name}, in full", functools.partial(stainqc.normalize, method=name, full=True)
+            yield (
+                f"{name}, in full",
+                functools.partial(stainqc.normalize, method=name, full=True, is_he=True),
+            )
 
 
 def peers(template: Pixels) -> Iterator[tuple[str, Method]]:
@@ -78,16 +83,16 @@ def peers(template: Pixels) -> Iterator[tuple[str, Method]]:
 
 
 def show(name: str, scores: list[list[float]], extra: str = "") -> None:
-    difference, correlation, least, most = np.array(scores).T
+    difference, relative, correlation, least, most = np.array(scores).T
     print(
-        f"| {name} | {difference.mean():.2f} | {correlation.min():.3f} "
-        f"| {least.min():.2f}–{most.max():.2f} |{extra}",
+        f"| {name} | {difference.mean():.2f} | {relative.mean():.3f} "
+        f"| {correlation.min():.3f} | {least.min():.2f}–{most.max():.2f} |{extra}",
         flush=True,
     )
 
 
 def compare(title: str, sets: list[tuple[list[Pixels], float | None]], peer: bool) -> None:
-    print(f"\n{title}\n| method | ΔE00 | correlation | contrast | ΔE00 from the table |")
+    print(f"\n{title}\n| method | ΔE00 | over contrast | correlation | contrast | from the table |")
     template = Template.load()
     scores: dict[str, list[list[float]]] = {}
     losses: dict[str, list[float]] = {}
@@ -112,7 +117,7 @@ def each_as_template(scans: list[Pixels], peer: bool) -> None:
     scores: dict[str, list[list[float]]] = {}
     for scan in scans:
         template = Template.of_images(scan)
-        default = functools.partial(stainqc.normalize, template=template)
+        default = functools.partial(stainqc.normalize, template=template, is_he=True)
         for name, method in [("default", default), *(peers(scan) if peer else ())]:
             scores.setdefault(name, []).append(score(scans, method, template, None))
     print("With each scan in turn as the template")
@@ -122,7 +127,9 @@ def each_as_template(scans: list[Pixels], peer: bool) -> None:
 
 def best_tables(scans: list[Pixels], mpp: float | None) -> None:
     """What is left when each table is fitted knowing the other scans: noise, focus and register."""
-    goal = np.mean([stainqc.normalize(scan, mpp=mpp) for scan in scans], axis=0).reshape(-1, 3)
+    goal = np.mean(
+        [stainqc.normalize(scan, mpp=mpp, is_he=True) for scan in scans], axis=0
+    ).reshape(-1, 3)
 
     def method(scan: Pixels) -> Pixels:
         return ColourTable.of(distil(scan.reshape(-1, 3), goal, GLASS)).apply(scan)

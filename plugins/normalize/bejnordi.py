@@ -25,12 +25,12 @@ _FAINT_DENSITY = 0.01
 _TONE_QUANTILES = (0.02, 0.1, 0.5, 0.9, 0.98)
 _DARKEST_TONE = 0.97
 # Tissue that is more even than the template's is stretched only this far, and so is its noise.
-_LEAST_CONTRAST = 0.85
+_LEAST_CONTRAST = 0.9
 # A steeper last stretch would turn the noise of a dark slide's densest parts into speckle.
 _STEEPEST_TO_BLACK = 2.5
-# Part of a class's spread of chroma is noise, which is neither copied nor amplified.
-# That is more so on the second axis, along which the two dyes hardly differ.
-_CHROMA_SPREAD_KEPT = np.array([0.8, 0.5])
+# A class's spread of chroma is never amplified. Along the second axis the two dyes hardly differ,
+# so most of the template's spread there is noise, and is not copied.
+_CHROMA_SPREAD_KEPT = np.array([1.0, 0.4])
 _CHROMA_NOISE = 0.01
 # Most pixels hold both dyes, so the classes blend over a wider range than a classifier's would.
 _CLASS_SOFTNESS = 2.0

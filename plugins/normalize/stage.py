@@ -49,7 +49,7 @@ class Normalize(Stage):
     """Brings an H&E slide's colours to those of a template, with one fit for the whole slide."""
 
     name = "normalize"
-    version = "3"
+    version = "4"
     needs = ("stain", "tissue", "ink")
     after = ("restore",)
     required = False

@@ -131,6 +131,7 @@ def _description(slide: Slide, corrections: Sequence[Correction]) -> str:
             "derived": "Made by stainqc for research and analysis. It is not the original scan.",
             "corrections": [correction.description for correction in corrections],
             "colour_space": "sRGB",
+            "magnification": slide.source.facts.magnification,
             "origin_on_canvas": (bounds.x, bounds.y),
         }
     )

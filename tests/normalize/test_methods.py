@@ -59,6 +59,21 @@ def test_dye_pigment_and_blood_stay_recognisable(method, strength, stained):
     assert black.tolist() == [0, 0, 0]
 
 
+@pytest.mark.parametrize("method", CLASSICAL + NETWORKS)
+def test_blood_stays_red_where_the_eosin_is_made_bluer(method, stained):
+    scan = stained(dyes=((0.6, 0.75, 0.35), (0.1, 0.85, 0.38)))
+    blood = np.array([[(200, 70, 95)]], np.uint8)
+    red, _, blue = stainqc.fit_normalization(scan, method, mpp=1)(blood)[0, 0].tolist()
+    assert red > 1.5 * blue
+
+
+def test_plentiful_brown_pigment_is_not_taken_for_a_dye(stained):
+    scan = stained()
+    scan[:12, 32:] = (160, 105, 105)
+    brown = stainqc.normalize(scan, mpp=1, is_he=True)[5, 99].astype(int)
+    assert abs(brown[2] - brown[1]) < 8
+
+
 @pytest.mark.parametrize("method", NETWORKS)
 def test_a_table_is_close_to_its_network_in_full(method, stained, difference):
     scan = stained(0.5, 0.6, OTHER_DYES)

@@ -114,6 +114,24 @@ def test_a_plugins_method_is_chosen_by_the_same_setting_and_guarded(pale, tmp_pa
         pass
 
 
+def test_the_copy_keeps_the_magnification_and_the_scale(real_data, tmp_path):
+    original = stainqc.run(real_data / "slides/cmu-1-small-region.svs", tmp_path).slide
+    with stainqc.open_slide(next(tmp_path.rglob("corrected.tiff"))) as copy:
+        assert copy.source.facts.magnification == original.magnification == 20
+        assert copy.mpp == pytest.approx(original.mpp)
+
+
+def test_a_well_stained_real_slide_keeps_its_contrast_and_its_red_cells(real_data):
+    with examine(real_data / "atlas/BS17_HE.svs") as scan:
+        colours, (correction,) = stainqc.sample_tissue(scan).colours[None], scan.corrections
+    after = correction.apply(colours.copy(), Box(0, 0, colours.shape[1], 1))
+    assert after.mean(2).std() > 0.9 * colours.mean(2).std()
+    red, green, blue = correction.apply(np.uint8([[[229, 117, 144]]]), Box(0, 0, 1, 1))[
+        0, 0
+    ].tolist()
+    assert red > blue + 50 > green + 50
+
+
 def test_margin_dye_stays_on_a_real_slide(real_data):
     with examine(real_data / "slides/cmu-1-small-region.svs") as scan:
         margin = Box(1300, 800, 800, 900)

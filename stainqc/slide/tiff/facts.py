@@ -28,7 +28,7 @@ def facts_of(tiff: TiffFile, image: TiffImage, scans: int = 1) -> Facts:
         "ome-tiff" if tiff.is_ome else "aperio" if tiff.is_svs and page.is_tiled else plain,
         [size_of(level[0][0]) for level in image.levels],
         mpp_xy=scale_of(tiff, image),
-        magnification=image.ome.magnification if image.ome else _aperio_number(page, "AppMag"),
+        magnification=image.ome.magnification if image.ome else _magnification(page),
         # A grey or CMYK profile does not describe the colours that such a page is turned into.
         icc_profile=profile if (profile := page.iccprofile) and b"RGB " in profile[:20] else None,
         tile_size=min(max(page.tilewidth or 256, 64), 1024),
@@ -70,6 +70,12 @@ def _resolution(tiff: TiffFile, page: TiffPage) -> tuple[float, float] | None:
     if not microns or "XResolution" not in page.tags or min(across, down) <= 0:
         return None
     return None if is_printing_resolution(microns / across) else (microns / across, microns / down)
+
+
+def _magnification(page: TiffPage) -> float | None:
+    """A corrected slide states it in its description, since TIFF has no tag for it."""
+    own = re.search(r'"magnification": (\d+\.?\d*)', page.description)
+    return float(own[1]) if own and page.software == "stainqc" else _aperio_number(page, "AppMag")
 
 
 def _aperio_number(page: TiffPage, key: str) -> float | None:
