@@ -16,7 +16,7 @@ from stainqc.settings import Settings
 
 from .address import database_url, printable_name, sqlite_file
 from .folder import ResultsFolder
-from .held_file import HeldFile
+from .identity import identity_of
 from .mounts import network_file_system
 from .ownership import claim, refuse_another_folder
 
@@ -63,12 +63,12 @@ class Database:
         except StainQCError:
             self.close()
             raise
-        self._held = HeldFile(self.file) if self.file else None
+        self._identity = self.file and identity_of(self.file)
 
     @property
     def was_deleted(self) -> bool:
         """SQLite would go on writing to such a file, and no one could read it."""
-        return bool(self._held and self._held.is_gone)
+        return bool(self.file and identity_of(self.file) != self._identity)
 
     def reconnect(self) -> None:
         """A connection that was made while the file was read-only stays so."""
@@ -82,7 +82,7 @@ class Database:
             if self.was_deleted:
                 return "the database file has been deleted"
             # An open connection goes on answering from its cache after the file is ruined.
-            if self._held and self._held.start(len(_SQLITE_HEADER)) != _SQLITE_HEADER:
+            if self.file and _header(self.file) != _SQLITE_HEADER:
                 return "the database file is damaged"
         except (DBAPIError, OSError) as error:
             return f"the database does not answer ({type(error).__name__})"
@@ -158,6 +158,17 @@ def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
     return connection.scalar(text("SELECT version_num FROM alembic_version"))
+
+
+_headers: dict[tuple[int, int], int] = {}
+
+
+def _header(file: Path) -> bytes:
+    # The descriptor stays open: closing any would drop this process's SQLite locks on the file.
+    status = file.stat()
+    if (identity := (status.st_dev, status.st_ino)) not in _headers:
+        _headers[identity] = os.open(file, os.O_RDONLY)
+    return os.pread(_headers[identity], len(_SQLITE_HEADER), 0)
 
 
 def _refuse_network_storage(file: Path) -> None:

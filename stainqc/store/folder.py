@@ -13,7 +13,7 @@ import filelock
 from stainqc.errors import UsageError
 from stainqc.pipeline.report import ANNOTATIONS_FILE, LOCK_FILE, OVERVIEW_FILE, REPORT_FILE, Report
 
-from .held_file import identity_of
+from .identity import identity_of
 
 # Less than a slide's masks and pictures can take.
 _LEAST_FREE_BYTES = 16 * 2**20

@@ -129,19 +129,22 @@ class ClusterExecutor:
         if self._client is None:
             self._client = Client(self._address, timeout=connect_seconds, set_as_default=False)
         present = self._client.nthreads()
-        if new := [
-            name for name in present if name not in self._threads and name not in self._refused
-        ]:
+        # A refused worker is asked again, since its share may only have been unmounted.
+        if new := [name for name in present if name not in self._threads]:
             answers = self._client.run(
                 _identity, self._settings, self._folders, workers=new, on_error="return"
             )
             for name, answer in answers.items():
-                if answer != self._expected and not isinstance(answer, OSError):
-                    other = "it has another version of stainqc, or other plugins or models"
-                    self._refused[name] = str(answer) if isinstance(answer, Exception) else other
-                    log.error("a Dask worker is refused", worker=name, cause=self._refused[name])
-                elif answer != self._expected:
+                if answer == self._expected:
+                    self._refused.pop(name, None)
+                elif isinstance(answer, OSError):
                     del present[name]  # it left while it was asked
+                else:
+                    other = "it has another version of stainqc, or other plugins or models"
+                    cause = str(answer) if isinstance(answer, Exception) else other
+                    if self._refused.get(name) != cause:
+                        log.error("a Dask worker is refused", worker=name, cause=cause)
+                    self._refused[name] = cause
         self._threads = {
             name: count for name, count in present.items() if name not in self._refused
         }
