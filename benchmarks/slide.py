@@ -110,7 +110,8 @@ def rendered(
     judge_slide(slide, made, settings)
     started = time.perf_counter()
     cpu = cpu_seconds(lambda: render_slide(slide, made, made, settings, threads))
-    return Usage(cpu, time.perf_counter() - started), (made / "corrected.tiff").stat().st_size
+    usage = Usage(cpu, time.perf_counter() - started)
+    return usage, stainqc.Report.load(made).corrected.size_bytes or 0  # a clean slide has no ink
 
 
 def verified(slide: Path, folder: Path) -> float:
