@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import cv2
+import numpy as np
 from pydantic import Field, FilePath
 
 from stainqc import (
@@ -11,6 +13,7 @@ from stainqc import (
     JudgeOnly,
     Mask,
     NotApplicable,
+    Region,
     Scan,
     Stage,
     StageSettings,
@@ -19,7 +22,7 @@ from stainqc import (
     rescan,
     review,
 )
-from stainqc.bitmaps import large_pieces
+from stainqc.bitmaps import labelled, large_pieces
 
 from .gauge import CELL, WEIGHTS, Gauge
 from .survey import Survey
@@ -34,12 +37,17 @@ _MIN_CLEAR_SHARE = 0.1
 _MIN_PATCH_MM2 = 0.02
 _MIN_JUDGED_SHARE = 0.1
 _WORTH_A_NOTE = 0.01
+# A smaller piece, by area or as a share of all the tissue, is a crumb that nobody would rescan for.
+_MIN_PIECE_MM2, _MIN_PIECE_SHARE = 0.1, 0.01
+_MOST_PLACES = 100
+_POOLED_IN_CYTOLOGY = 31
 
 
 class Focus(Stage):
     """Finds tissue that is out of focus, from a sample of full-resolution tiles."""
 
     name = "focus"
+    version = "2"
     needs = ("tissue",)
     after = ("ink",)
     gives = ("blur",)
@@ -53,6 +61,8 @@ class Focus(Stage):
         """More of the tissue than this out of focus sends the slide to review."""
         rescan_share: JudgeOnly[float] = Field(0.1, ge=0, le=1)
         """More of the tissue than this out of focus asks for a rescan."""
+        piece_share: JudgeOnly[float] = Field(0.5, ge=0, le=1)
+        """More of any one piece or core than this out of focus sends the slide to review."""
         probes: int = Field(400, ge=1)
         """About how many tiles are read at first, spread over the tissue."""
         max_probes: int = Field(2500, ge=1)
@@ -76,7 +86,7 @@ class Focus(Stage):
         limit_um = self.settings.blur_um * max(gauge.working_mpp, 1)
         clear = _clear_of_ink(scan)
         through_ink = clear.share < _MIN_CLEAR_SHARE * tissue.share
-        survey = Survey(gauge, tissue if through_ink else clear, limit_um)
+        survey = Survey(gauge, tissue if through_ink else clear, limit_um, _pooled_cells(scan))
         survey.run(self.settings.probes, self.settings.max_probes)
         widths = survey.widths_um()
         cell_mm2 = (CELL * gauge.working_mpp / 1000) ** 2
@@ -95,21 +105,64 @@ class Focus(Stage):
             measurements["judged_share"] = survey.judged_share()
         if widths.any():
             measurements["median_blur_um"] = survey.median_on_tissue(widths)
-        return Findings(measurements, {"blur": blur.regions()}, masks={"blur": blur})
+        regions = {"blur": blur.regions(_MOST_PLACES)}
+        measurements["worst_piece_share"], regions["worst_piece"] = _worst_piece(scan, blur)
+        return Findings(measurements, regions, masks={"blur": blur})
 
     def judge(self, findings: Findings) -> Iterator[Flag]:
         if findings.measurements.get("judged_share", 1) < _MIN_JUDGED_SHARE:
             yield review("The tissue shows too little detail to judge focus. Look at it closely.")
-        share, region = findings.measurements["blur_share"], findings.region("blur")
-        if region is None:
+        places = _by_place(findings.regions.get("blur", ()))
+        if not places:
             return
-        found = f"{share:.0%} of the tissue is out of focus, {region.place}."
+        share, piece = findings.measurements["blur_share"], findings.region("worst_piece")
+        piece_share = findings.measurements.get("worst_piece_share", 0)
+        found = f"{share:.0%} of the tissue is out of focus, {places[0].place}."
         if share > self.settings.rescan_share:
-            yield rescan(f"{found} Rescan with more focus points.", region)
+            first = rescan(f"{found} Rescan with more focus points.", places[0])
         elif share > self.settings.review_share:
-            yield review(f"{found} Rescan if that part matters.", region)
+            first = review(f"{found} Rescan if that part matters.", places[0])
+        elif piece and piece_share > self.settings.piece_share:
+            first = review(
+                f"{piece_share:.0%} of one piece of tissue is out of focus, {piece.place}. Rescan "
+                "with a focus point on that piece.",
+                piece,
+            )
         elif share >= _WORTH_A_NOTE:
-            yield note(f"{found} It is left out of the usable tissue.", region)
+            first = note(f"{found} It is left out of the usable tissue.", places[0])
+        else:
+            return
+        yield first
+        for other in places:
+            if first.region and other.place != first.region.place:
+                yield Flag(first.verdict, f"More tissue is out of focus, {other.place}.", other)
+
+
+def _pooled_cells(scan: Scan) -> int:
+    """Single cells lie at different depths, so focus is wrong only where most of them are soft."""
+    found = scan.findings.get("tissue")
+    return _POOLED_IN_CYTOLOGY if found and found.parameters.get("scattered_cells") else 3
+
+
+def _by_place(regions: Sequence[Region]) -> list[Region]:
+    """The largest region of each part of the slide that has one, largest first."""
+    largest: dict[str, Region] = {}
+    for region in regions:
+        largest.setdefault(region.place, region)
+    return list(largest.values())
+
+
+def _worst_piece(scan: Scan, blur: Mask) -> tuple[float, list[Region]]:
+    """The greatest blurred share of any piece of tissue, and that piece."""
+    if not blur:
+        return 0.0, []
+    tissue = scan.masks["tissue"]
+    labels, stats = labelled(tissue.pixels)
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    least = max(_MIN_PIECE_MM2 / tissue.area_mm2, _MIN_PIECE_SHARE) * areas.sum()
+    shares = np.bincount(labels[blur.pixels], minlength=len(stats))[1:] / areas * (areas >= least)
+    worst = int(shares.argmax())
+    return float(shares[worst]), scan.mask(labels == worst + 1).regions(1) if shares[worst] else []
 
 
 def _clear_of_ink(scan: Scan) -> Mask:

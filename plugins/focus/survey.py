@@ -21,8 +21,9 @@ _BATCH_CELLS = 1024
 class Survey:
     """Maps of cells over a grid of probes, which overhangs the slide to the right and below."""
 
-    def __init__(self, gauge: Gauge, visible: Mask, limit_um: float) -> None:
-        self.gauge, self.limit_um = gauge, limit_um
+    def __init__(self, gauge: Gauge, visible: Mask, limit_um: float, pooled: int = 3) -> None:
+        """A cell is judged together with the square of `pooled` cells a side around it."""
+        self.gauge, self.limit_um, self._pooled = gauge, limit_um, pooled
         side, cells = gauge.side, gauge.cells
         rows, columns = (math.ceil(length / side) for length in gauge.slide.box.shape)
         self._canvas = Box(0, 0, columns * side, rows * side)
@@ -59,7 +60,9 @@ class Survey:
 
     def widths_um(self) -> np.ndarray:
         """The blur width of every cell; unread ones take that of the nearest judged cell."""
-        weight, weighted = _around(self._weight), _around(self._weighted)
+        weight, weighted = (
+            _around(values, self._pooled) for values in (self._weight, self._weighted)
+        )
         judged = self._sampled & (weight >= _MIN_EVIDENCE)
         if not judged.any():
             return np.zeros_like(weight)
@@ -73,7 +76,7 @@ class Survey:
     def judged_share(self) -> float:
         """The part of the sampled tissue that had detail enough to judge."""
         sampled = self._visible * self._sampled
-        judged = sampled[_around(self._weight) >= _MIN_EVIDENCE]
+        judged = sampled[_around(self._weight, self._pooled) >= _MIN_EVIDENCE]
         return float(judged.sum() / max(sampled.sum(), 1e-6))
 
     def median_on_tissue(self, cells: np.ndarray) -> float:
@@ -112,8 +115,8 @@ class Survey:
                 self._soft[probe] = soft >= max(weights.sum() / 3, _MIN_EVIDENCE)
 
 
-def _around(values: np.ndarray) -> np.ndarray:
-    return cv2.boxFilter(values, -1, (3, 3), normalize=False)
+def _around(values: np.ndarray, side: int = 3) -> np.ndarray:
+    return cv2.boxFilter(values, -1, (side, side), normalize=False)
 
 
 def _nearest(values: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -48,6 +48,26 @@ def test_the_reason_says_what_where_how_much_and_what_to_do(tmp_path):
     assert flags_of(findings, rescan_share=0.5, review_share=0.5)[0].verdict == Verdict.PASS
 
 
+def test_one_blurred_core_in_six_is_held_though_it_is_little_of_the_tissue(tmp_path):
+    cores = [Section(0.1 + 0.16 * index, 0.5, 0.11, 0.9) for index in range(5)]
+    small = Section(0.92, 0.85, 0.1, 0.2)
+    slide = make_slide(tmp_path / "a.tiff", tissue=[*cores, small], blur=[Blur(0.84, 0, 1, 1)])
+    findings = focus_of(slide.path, slide.tissue)
+    assert findings.measurements["blur_share"] < 0.05
+    (flag,) = flags_of(findings)
+    assert (flag.verdict, flag.region.place) == (Verdict.REVIEW, "lower right")
+    assert "of one piece" in flag.reason
+    assert flags_of(findings, piece_share=1)[0].verdict == Verdict.PASS
+
+
+def test_every_blurred_place_is_named(tmp_path):
+    blurs = [Blur(0, 0, 0.4, 0.4), Blur(0.65, 0.65, 1, 1), Blur(0.7, 0.2, 0.85, 0.35)]
+    slide = make_slide(tmp_path / "a.tiff", **SMALL, blur=blurs)
+    flags = flags_of(focus_of(slide.path, slide.tissue))
+    assert [flag.region.place for flag in flags] == ["upper left", "lower right", "upper right"]
+    assert all(flag.region.place in flag.reason for flag in flags)
+
+
 @pytest.mark.parametrize("blurred", [0, 0.3])
 def test_the_amount_of_glass_does_not_change_the_share(tmp_path, blurred):
     slide = make_slide(tmp_path / "a.png", width=1536, height=1280)
