@@ -132,6 +132,8 @@ def _label_coverslip(path: Path, out: Path) -> None:
     broad = cv2.morphologyEx(labels, cv2.MORPH_OPEN, square, borderValue=0) == YES
     labels[(labels == YES) & ~broad] = UNSURE
     edge = read(path.with_stem(f"{path.stem}_mask")).max(2)
+    lines = np.where(edge > 127, YES, dilated(edge > 127, 8) * UNSURE).astype(np.uint8)
+    Image.fromarray(lines).save(out / f"{path.stem}.edge.png")
     labels[(cv2.dilate(edge, square) > 0) & ~broad] = NO
     labels[~dilated(_stained(picture), 20)] = NO
     Image.fromarray(labels).save(out / f"{path.stem}.tissue.png")

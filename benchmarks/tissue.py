@@ -1,4 +1,4 @@
-"""How well the tissue stage finds tissue, and what it and the ink stage cost.
+"""How well the tissue stage finds tissue.
 
 python -m benchmarks.tissue DATA [--split validation]
 """
@@ -15,7 +15,6 @@ from stainqc.learn.plain_labels import UNSURE, YES
 
 from .ink_masks_composed import KINDS, PEN_COLOURS, composed
 from .ink_masks_data import THUMBNAIL_MPP, read, thumbnails
-from .standard import codec_pass, cpu_seconds, standard_slide
 
 
 def tissue_of(path: Path, mpp: float, shape: tuple[int, ...]) -> np.ndarray:
@@ -52,21 +51,6 @@ def real_thumbnails(data: Path, split: str) -> None:
     )
 
 
-def speed() -> None:
-    slide = standard_slide()
-
-    def run(stage: str) -> None:
-        with examine(slide, stages=[stage]):
-            pass
-
-    tissue, both = (
-        min(cpu_seconds(lambda s=s: run(s)) for _ in range(3)) for s in ("tissue", "ink")
-    )
-    one_pass = codec_pass(slide, every=20)
-    for stage, seconds in (("tissue", tissue), ("ink", both - tissue)):
-        print(f"{stage}: {seconds:.2f} CPU s, {seconds / one_pass:.3f} codec passes")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -74,7 +58,6 @@ def main() -> None:
     given = parser.parse_args()
     composed_slides(given.data)
     real_thumbnails(given.data, given.split)
-    speed()
 
 
 if __name__ == "__main__":

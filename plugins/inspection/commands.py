@@ -7,9 +7,7 @@ from typing import Annotated
 from typer import Option
 
 
-def training_command(stage: str) -> Callable[..., None]:
-    """`stainqc train STAGE`: the tissue and ink stages use the same network."""
-
+def training_command(design: str, purpose: str, selection: str) -> Callable[..., None]:
     def train(
         out: Annotated[Path, Option(help="The model to write, ending in .onnx.")],
         inked: Annotated[
@@ -28,13 +26,21 @@ def training_command(stage: str) -> Callable[..., None]:
         ] = None,
         start_from: Annotated[
             Path | None,
-            Option(help="The checkpoint of an earlier training, whose weights to start with."),
+            Option(help="The model to start from, in place of the one that ships."),
         ] = None,
+        blend: Annotated[
+            float,
+            Option(
+                min=0, max=1, help="How far to move from the starting weights to the trained ones."
+            ),
+        ] = 1.0,
         seed: Annotated[int, Option(help="Seeds the weights and the crops.")] = 0,
     ) -> None:
-        from .training.recipe import train_segmenter
+        from .training.designs import DESIGNS
+        from .training.recipe import train_network
 
-        train_segmenter(
+        train_network(
+            DESIGNS[design],
             inked or (),
             clean or (),
             out,
@@ -43,17 +49,31 @@ def training_command(stage: str) -> Callable[..., None]:
             steps=steps,
             minutes=minutes,
             batch=batch,
+            blend=blend,
             seed=seed,
         )
-        print(f"Wrote {out}. Select it with `model` under [stage.{stage}] in the settings.")
+        print(f"Wrote {out}. Select it with {selection} in the settings.")
 
     train.__doc__ = (
-        f"Train the {stage} stage's model on your own slides.\n\n"
-        "Plain cases are labelled by colour and shape, and generated ink is laid over the rest. "
-        "A mask NAME.ink.png or NAME.tissue.png beside a slide replaces those labels. "
-        "Run it again to resume."
+        f"Train {purpose} on your own slides.\n\n"
+        "Plain cases are labelled by colour and shape, and generated ink and faults are "
+        "laid over the rest. "
+        "A mask beside a slide, such as NAME.ink.png, NAME.tissue.png or NAME.fold.png, "
+        "replaces those labels. Run it again to resume."
     )
     return train
 
 
-train_tissue, train_ink = training_command("tissue"), training_command("ink")
+train_tissue, train_ink, train_artefacts = (
+    training_command(design, f"the {stage} stage's model", f"`model` under [stage.{stage}]")
+    for stage, design in (
+        ("tissue", "tissue_and_pen"),
+        ("ink", "tissue_and_pen"),
+        ("artefacts", "faults"),
+    )
+)
+train_close_up = training_command(
+    "close_up",
+    "the model that confirms findings at high power",
+    "`close_up_model` under [stage.tissue], [stage.ink] and [stage.artefacts]",
+)

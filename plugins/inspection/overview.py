@@ -1,5 +1,6 @@
 """Runs a segmentation model over a scan's overview."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +13,11 @@ from numpy.typing import NDArray
 from stainqc import Box, Model, Pixels, Scan, resize
 
 from .hidden_tissue import settle_hidden_tissue
+from .lighting import balanced
+from .tiles import has_high_power
 
-SHIPPED_MODEL = Path(__file__).with_name("overview.onnx")
-
+# Most folds are under 50 µm wide, so a small scan is read finer, up to this many pixels.
+_OVERVIEW_MPPS, _CHEAP_PIXELS = (8.0, 16.0), 700_000
 # Finer than this, one stroke is wider than all that the network sees.
 _FINEST_MPP = 2.0
 _SMALLEST_SIDE = 192
@@ -23,24 +26,25 @@ _BLOCK, _CONTEXT = (1344, 1024), 128
 _STRIDE = 32
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class OverviewMaps:
     picture: Pixels
-    """The overview, made coarser if it shows a close field."""
+    """The overview, made coarser if it shows a close field, and with its glass white."""
     mpp: float
     """Its nominal micrometres a pixel."""
     levels: Mapping[str, NDArray[np.uint8]]
-    """The likelihood of each of the model's maps, from 0 to 255. Stages share them."""
+    """The probability of each of the model's maps, from 0 to 255. Stages share them."""
 
 
-_found = WeakKeyDictionary[Scan, dict[bytes, OverviewMaps]]()
+_found = WeakKeyDictionary[Scan, dict[tuple[Path, tuple[int, ...]], OverviewMaps]]()
 
 
-def overview_maps(scan: Scan, path: Path) -> OverviewMaps:
-    """What a model finds on a scan. Stages whose files hold the same model share one run."""
+def overview_maps(scan: Scan, path: Path, finest_mpp: float = _FINEST_MPP) -> OverviewMaps:
+    """What a model finds on a scan. Stages with the same model share one run."""
     model, found = scan.model(path), _found.setdefault(scan, {})
-    if (content := path.read_bytes()) not in found:
-        picture, mpp = _working_picture(scan)
+    picture, mpp = _working_picture(scan, finest_mpp)
+    if (key := (path, picture.shape)) not in found:
+        picture = balanced(scan, picture)
         levels = _levels(model, picture)
         if {"tissue", "ink", "opaque"} <= levels.keys():
             settle_hidden_tissue(picture, levels)
@@ -49,15 +53,17 @@ def overview_maps(scan: Scan, path: Path) -> OverviewMaps:
             if unscanned:
                 plane[unscanned.resized(picture.shape).pixels] = 0
             plane.flags.writeable = False
-        found[content] = OverviewMaps(picture, mpp, levels)
-    return found[content]
+        found[key] = OverviewMaps(picture, mpp, levels)
+    return found[key]
 
 
-def _working_picture(scan: Scan) -> tuple[Pixels, float]:
-    picture = scan.overview()
+def _working_picture(scan: Scan, finest_mpp: float) -> tuple[Pixels, float]:
+    area_um2 = scan.slide.width * scan.slide.height * scan.slide.nominal_mpp**2
+    cheap_mpp = float(np.clip(math.sqrt(area_um2 / _CHEAP_PIXELS), *_OVERVIEW_MPPS))
+    picture = scan.overview(cheap_mpp) if has_high_power(scan) else scan.overview()
     height, width = picture.shape[:2]
     mpp = scan.slide.nominal_mpp * max(scan.slide.box.shape) / max(height, width)
-    shrink = max(min(_FINEST_MPP / mpp, max(height, width) / _SMALLEST_SIDE), 1)
+    shrink = max(min(finest_mpp / mpp, max(height, width) / _SMALLEST_SIDE), 1)
     shape = max(round(height / shrink), 1), max(round(width / shrink), 1)
     return resize(picture, shape), mpp * shrink
 

@@ -11,6 +11,7 @@ from .jpeg import jpeg_compressed as jpeg_compressed
 from .learner import Learner as Learner
 from .loop import Training as Training
 from .loop import best_device as best_device
+from .loop import has_bfloat16 as has_bfloat16
 from .loop import recorded as recorded
 from .muon import Muon as Muon
 from .pen_optics import lay_ink as lay_ink

@@ -41,7 +41,8 @@ class Chance:
         for size in sizes:
             cells = math.ceil(self.side / size) + 1
             coarse = torch.randn(part, 1, cells, cells, device=self.device)
-            fields.append(functional.interpolate(coarse, (self.side,) * 2, mode="bicubic"))
+            enlarge = _enlarging(cells, self.side, self.device)
+            fields.append(enlarge @ coarse @ enlarge.T)
         order = torch.rand(part * len(sizes), device=self.device).argsort()
         return torch.cat(fields)[order[: self.count]]
 
@@ -61,6 +62,13 @@ def blurred(pictures: Tensor, sigma: Tensor, radius: int = 4) -> Tensor:
     for line in (kernel[:, None, None, :], kernel[:, None, :, None]):
         planes = functional.conv2d(planes, line, groups=count * channels)
     return planes.view_as(pictures)
+
+
+@cache
+def _enlarging(cells: int, side: int, device: torch.device) -> Tensor:
+    """Bicubic interpolation along one axis as a matrix, which a CPU applies far faster."""
+    identity = torch.eye(cells, device=device)[None, None]
+    return functional.interpolate(identity, (side, cells), mode="bicubic")[0, 0]
 
 
 @cache

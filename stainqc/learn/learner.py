@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from .loop import Training, best_device, recorded
 from .muon import Muon
 
-_RATE = 2.5e-3
 # The rate rises for the first share of the training, and falls to nothing over the second.
 _WARM_UP, _COOL_DOWN = 0.02, 0.8
 
@@ -29,8 +28,14 @@ class Learner:
     """It moves the network to the best device, and resumes from the checkpoint if there is one."""
 
     def __init__(
-        self, network: nn.Module, checkpoint: Path, steps: int, minutes: float | None
+        self,
+        network: nn.Module,
+        checkpoint: Path,
+        steps: int,
+        minutes: float | None,
+        rate: float = 2.5e-3,
     ) -> None:
+        self._rate = rate
         torch.backends.cudnn.benchmark = True
         self.device = best_device()
         self._network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -66,8 +71,8 @@ class Learner:
         for step in self.training:
             done = self.training.progress
             share = min(done / _WARM_UP + 0.02, (1 - done) / _COOL_DOWN, 1)
-            rate.fill_(_RATE * share)
-            self._adam.param_groups[0]["lr"] = _RATE * share
+            rate.fill_(self._rate * share)
+            self._adam.param_groups[0]["lr"] = self._rate * share
             before(step)
             step_once()
             self._adam.step()

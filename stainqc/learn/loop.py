@@ -30,6 +30,11 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """A CPU without the instructions for it crawls through bfloat16."""
+    return device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+
+
 def recorded(
     work: Callable[[], None], device: torch.device, *, shared: bool = False
 ) -> Callable[[], None]:

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from .loop import has_bfloat16
+
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _MOMENTUM, _WEIGHT_DECAY = 0.95, 0.05
 # The size of Adam's usual step, so that the two can share a learning rate.
@@ -44,7 +46,7 @@ class Muon(torch.optim.Optimizer):
 def _orthogonal(matrices: Tensor) -> Tensor:
     a, b, c = _NEWTON_SCHULZ
     matrices = matrices / torch.linalg.matrix_norm(matrices, keepdim=True).clamp_min(1e-7)
-    matrices = matrices.bfloat16() if matrices.is_cuda else matrices
+    matrices = matrices.bfloat16() if has_bfloat16(matrices.device) else matrices
     for _ in range(5):
         gram = matrices @ matrices.mT
         polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)

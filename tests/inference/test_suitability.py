@@ -17,6 +17,8 @@ MODEL_SETTINGS = [
     ("tissue", "model", {}),
     ("ink", "model", {}),
     ("ink", "circled_model", {}),
+    ("ink", "close_up_model", {}),
+    ("artefacts", "model", {}),
     ("focus", "model", {}),
     ("restore", "model", {}),
     ("restore", "model", {"method": "cyclegan"}),

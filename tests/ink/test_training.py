@@ -4,12 +4,15 @@ import torch
 from PIL import Image
 
 from stainqc import Scan, UsageError, examine, open_slide
-from stainqc.learn import Chance, UNet, lift_strokes, plain_ink, plain_tissue
+from stainqc.learn import Chance, UNet, export_onnx, lift_strokes, plain_ink, plain_tissue
 from stainqc.testing import Scene, Section, Stroke, make_slide
+from stainqc_plugins.inspection.commands import train_close_up
 from stainqc_plugins.inspection.commands import train_ink as train
-from stainqc_plugins.inspection.overview import SHIPPED_MODEL, overview_maps
+from stainqc_plugins.inspection.maps import CLOSE_UP_MODEL, MAPS, OVERVIEW_MODEL
+from stainqc_plugins.inspection.overview import overview_maps
 from stainqc_plugins.inspection.training.corpus import Corpus
 from stainqc_plugins.inspection.training.examples import read_examples
+from stainqc_plugins.inspection.training.network import Segmenter
 
 THUMBNAIL = Scene(width=320, height=240, mpp=25, tissue=[Section(y=0.6, height=0.6)])
 ON_GLASS = Stroke([(0.1, 0.15), (0.3, 0.1), (0.5, 0.18)], "blue", 300)
@@ -49,7 +52,7 @@ def test_a_labs_own_mask_replaces_the_rules(inked):
     mask[:, 80:], mask[:, 120:] = 128, 255
     Image.fromarray(mask).save(inked.path.with_name("a.ink.png"))
     ((example,),) = read_examples([inked.path.parent], [])
-    assert example.ink[24, [96, 200, 300]].tolist() == [0, 128, 255]
+    assert example.labels["ink"][24, [96, 200, 300]].tolist() == [0, 128, 255]
 
 
 @pytest.mark.parametrize(
@@ -87,20 +90,82 @@ def test_training_resumes_and_one_setting_selects_its_model(inked, tmp_path):
     assert saved["parts"]["adam"]["state"][0]["step"] == 2
     assert 0 < (weights[1] - weights[0]).abs().max() < 0.01
     with examine(inked, stages=["ink"], mpp=25, stage={"ink": {"model": out}}) as scan:
-        assert scan.opened_models[0].metadata == {"maps": "tissue,ink,opaque", "steps": "2"}
+        assert scan.opened_models[0].metadata == {"maps": ",".join(MAPS), "steps": "2"}
+
+
+def test_a_close_up_model_is_trained_and_selected(inked, tmp_path):
+    out = tmp_path / "close.onnx"
+    train_close_up(out, inked=[inked.path.parent], steps=1, batch=1)
+    with examine(inked, stages=["ink"], mpp=25, stage={"ink": {"close_up_model": out}}) as scan:
+        assert {"tile_maps": ",".join(MAPS), "steps": "1"} in [
+            m.metadata for m in scan.opened_models
+        ]
+        assert scan.masks["ink"].share_of(inked.ink) > 0.9
+
+
+def test_neither_network_can_stand_for_the_other(inked, tmp_path):
+    for setting, wrong in (("model", CLOSE_UP_MODEL), ("close_up_model", OVERVIEW_MODEL)):
+        with (
+            pytest.raises(UsageError, match=wrong.name),
+            examine(inked, stage={"ink": {setting: wrong}}),
+        ):
+            pass
+    with pytest.raises(UsageError, match=CLOSE_UP_MODEL.name):
+        train(tmp_path / "a.onnx", clean=[tmp_path], start_from=CLOSE_UP_MODEL)
+
+
+def with_first_maps(count, path):
+    """The shipped network without its branch for faults, as an earlier release trained it."""
+    shipped = Segmenter()
+    shipped.start_from(OVERVIEW_MODEL)
+
+    class Earlier(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.unet = shipped.tissue_and_pen.unet
+
+        def forward(self, levels):
+            return self.unet.subpixel_logits((265 / (levels + 10)).log() - 0.3).sigmoid()[:, :count]
+
+    example, maps = {"levels": torch.zeros(1, 3, 64, 64)}, {"maps": ",".join(MAPS[:count])}
+    export_onnx(Earlier(), path, example, metadata=maps)
+    return path
+
+
+def test_a_labs_model_without_faults_still_serves_and_can_be_trained_further(inked, tmp_path):
+    own = {"model": with_first_maps(3, tmp_path / "own.onnx")}
+    with examine(inked, stages=["artefacts"], mpp=25, stage={"tissue": own, "ink": own}) as scan:
+        assert scan.masks["ink"].share_of(inked.ink) > 0.9
+        assert scan.masks["usable"].share_of(inked.tissue - inked.ink) > 0.9
+    train(
+        tmp_path / "new.onnx", clean=[inked.path.parent], start_from=own["model"], steps=1, batch=1
+    )
+    with examine(
+        inked, stages=["artefacts"], mpp=25, stage={"artefacts": {"model": tmp_path / "new.onnx"}}
+    ) as scan:
+        assert "fold" in scan.masks
+
+
+@pytest.mark.parametrize(
+    ("stage", "count", "lacking"), [("ink", 2, "opaque"), ("artefacts", 3, "fold")]
+)
+def test_a_model_that_lacks_a_map_is_refused_at_the_start(inked, tmp_path, stage, count, lacking):
+    settings = {stage: {"model": with_first_maps(count, tmp_path / "own.onnx")}}
+    with pytest.raises(UsageError, match=f"not {lacking}"), examine(inked, stage=settings):
+        pass
 
 
 def test_stages_share_one_run_of_a_network(inked):
     with open_slide(inked, mpp=25) as slide:
         scan = Scan(slide)
-        assert overview_maps(scan, SHIPPED_MODEL) is overview_maps(scan, SHIPPED_MODEL)
+        assert overview_maps(scan, OVERVIEW_MODEL) is overview_maps(scan, OVERVIEW_MODEL)
 
 
 def test_blocks_of_a_large_overview_join_without_a_seam(inked, tmp_path):
     wide = np.tile(np.array(Image.open(inked.path))[96:192], (1, 6, 1))
     Image.fromarray(wide).save(tmp_path / "wide.png")
     with open_slide(tmp_path / "wide.png", mpp=25) as slide:
-        marked = overview_maps(Scan(slide), SHIPPED_MODEL).levels["ink"] / 255
+        marked = overview_maps(Scan(slide), OVERVIEW_MODEL).levels["ink"] / 255
     assert marked[:, 1280:1440].max() > 0.9
     assert marked[:, 1280:1440] == pytest.approx(marked[:, 320:480], abs=0.05)
 
@@ -109,13 +174,13 @@ def test_crops_come_more_often_from_where_the_network_is_wrong(tmp_path):
     for name, glass in (("a", 245), ("b", 245), ("c", 245), ("d", 120)):
         Image.new("RGB", (40, 40), (glass,) * 3).save(tmp_path / f"{name}.png")
     chance = Chance(4000, 2, torch.device("cpu"))
-    corpus = Corpus(read_examples([], [tmp_path]), chance.device)
+    corpus = Corpus(read_examples([], [tmp_path]), chance.device, 0.7, 0)
 
     def dark_share():
         return (corpus.crops(chance)[0] < 0.7).float().mean()
 
     assert dark_share() == pytest.approx(0.25, abs=0.04)
-    corpus.favour_errors(chance, lambda levels: (levels[:, :1] < 180).float())
+    corpus.favour_errors(chance, lambda levels: (levels[:, :1] < 180).float(), ["ink"])
     assert dark_share() == pytest.approx(0.25 + 0.75 * 0.25, abs=0.04)
 
 

@@ -4,6 +4,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from benchmarks.focus_optics import write_scan
 from stainqc import Verdict, examine
 from stainqc.testing import Scene, Section, Stroke, dice, make_slide, ring
 from stainqc.testing.scene import DAB
@@ -160,16 +161,48 @@ def test_tissue_cut_off_by_the_edge_goes_to_review(tmp_path):
     assert found(slide, max_cut_off_mm=5)[2] == []
 
 
-@pytest.mark.parametrize(
-    "changes",
-    [{"tissue": [Section(width=2, height=2)]}, {"tissue": [Section(x=1, height=2)], "mpp": 1}],
-    ids=["filled frame", "half-filled field"],
-)
-def test_a_crop_or_field_is_not_held_for_reaching_the_edge(tmp_path, changes):
-    slide = make_slide(tmp_path / "a.tiff", SMALL, **changes)
+@pytest.mark.parametrize("section", [Section(width=2, height=2), Section(x=1, height=2)])
+def test_a_field_of_view_is_not_held_for_reaching_the_edge(tmp_path, section):
+    slide = make_slide(tmp_path / "a.tiff", SMALL, mpp=1, tissue=[section])
     tissue, _, flags = found(slide)
     assert dice(tissue, slide.tissue) > 0.98
-    assert {flag.verdict for flag in flags} <= {Verdict.PASS}
+    assert flags == []
+
+
+def test_a_scan_cut_off_on_four_sides_is_held_like_one_cut_off_on_one(tmp_path):
+    slide = make_slide(tmp_path / "a.tiff", SMALL, tissue=[Section(width=2, height=2)])
+    tissue, _, (flag,) = found(slide)
+    assert dice(tissue, slide.tissue) > 0.98
+    assert flag.verdict == Verdict.REVIEW
+    assert "on all four sides" in flag.reason
+
+
+def test_a_section_that_only_grazes_the_frame_is_whole(tmp_path):
+    slide = make_slide(tmp_path / "a.png", SMALL)
+    widths = slide.tissue.resized((480, 640)).pixels.sum(1)
+    top = np.argmax(widths * SMALL.mpp > 900)
+    tissue, _, flags = found(saved(np.array(Image.open(slide.path))[top:], tmp_path), SMALL.mpp)
+    assert tissue.pixels[0].sum() * SMALL.mpp > 750
+    assert flags == []
+
+
+@pytest.mark.parametrize("fill", [255, 244])
+@pytest.mark.parametrize(
+    ("blank", "place"),
+    [
+        (np.s_[:, 1450:], "right"),
+        (np.s_[:, :600], "left"),
+        (np.s_[:470], "top"),
+        (np.s_[1100:], "bottom"),
+    ],
+)
+def test_tissue_that_stops_at_a_scanners_fill_is_cut_off(tmp_path, blank, place, fill):
+    slide = make_slide(tmp_path / "a.png", width=2048, height=1536, mpp=2)
+    picture = np.array(Image.open(slide.path))
+    picture[blank] = fill
+    _, measured, (flag,) = found(write_scan(tmp_path / "a.svs", picture, 2))
+    assert 1.5 < measured["cut_off_mm"] < 3.3
+    assert (flag.verdict, flag.region.place) == (Verdict.REVIEW, place)
 
 
 def test_without_a_scale_there_is_a_mask_but_no_area(tmp_path):

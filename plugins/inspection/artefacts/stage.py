@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import Field, FilePath
@@ -14,14 +14,19 @@ from stainqc import (
     Mask,
     Scan,
     Stage,
-    StageSettings,
     note,
     rescan,
     review,
 )
 
+from ..close_look import CloseLook
+from ..lighting import measure_lighting
+from ..maps import FAULTS
+from ..overview import overview_maps
+from ..settings import NetworkSettings
 from . import appearance, makeup
-from .faults import find_faults
+from .learned import FINEST_MPP, learned_faults
+from .scanning import scanning_faults
 from .view import View
 
 # What each fault is called, and what to do about it.
@@ -29,20 +34,26 @@ _FAULTS = {
     "fold": ("Folds cover", "Cut a new section if that part matters."),
     "bubble": ("Air bubbles cover", "Remount the coverslip and rescan."),
     "edge": ("The coverslip's edge crosses", "Remount the coverslip over the section and rescan."),
-    "dust": ("Dust or dark spots hide", "Clean the slide and rescan, unless they are pigment."),
+    "dust": ("Dust or dark spots hide", "Clean the slide and rescan."),
 }
 _WORTH_A_NOTE = 0.002
+# However small the section, nobody cuts a new one for less than this.
+_SLIGHTEST_FOLD_MM2 = 0.05
+_BAND_UM = 150.0
 
 
 class Artefacts(Stage):
     """Finds faults of cutting, mounting and scanning, and gives the tissue that is left to use."""
 
     name = "artefacts"
+    version = "2"
     needs = ("tissue", "ink")
     after = ("focus",)
     gives = (*_FAULTS, "stripe", "missing", "usable")
 
-    class Settings(StageSettings):
+    class Settings(NetworkSettings):
+        needed_maps = FAULTS
+
         max_fold_share: JudgeOnly[float] = Field(0.02, ge=0, le=1)
         """A slide goes to review if folds cover more than this share of its tissue."""
         max_bubble_share: JudgeOnly[float] = Field(0.01, ge=0, le=1)
@@ -55,28 +66,51 @@ class Artefacts(Stage):
         """A slide goes to review if stripes change its brightness by more than this share."""
         max_missing_share: JudgeOnly[float] = Field(0.001, ge=0, le=1)
         """More of the tissue than this in missing tiles needs a rescan. Less goes to review."""
+        min_glass_level: JudgeOnly[float] = Field(185, ge=0, le=255)
+        """A scan whose bare glass is darker than this, of 255, needs a rescan."""
+        max_colour_cast: JudgeOnly[float] = Field(0.1, ge=0, le=1)
+        """A slide goes to review if its glass lacks more than this share of one colour."""
+        max_clipped_share: JudgeOnly[float] = Field(0.12, ge=0, le=1)
+        """A scan needs a rescan if more of its stain than this is clipped in green or blue."""
         templates: tuple[FilePath, ...] = ()
         """Images to compare colour histograms with, in place of HistoQC's four."""
 
-        def model_post_init(self, _: object) -> None:
+        def model_post_init(self, context: object) -> None:
+            super().model_post_init(context)
             appearance.template_histograms(self.templates)
 
     def models(self) -> Sequence[Path]:
-        return self.settings.templates
+        return *self.settings.networks, *self.settings.templates
 
     def measure(self, scan: Scan) -> Findings:
         view, tissue = View(scan), scan.masks["tissue"]
-        faults = find_faults(view)
-        masks = {name: scan.mask(bitmap) for name, bitmap in faults.bitmaps.items()}
-        section = (tissue - scan.mask(faults.not_tissue)) | masks["missing"]
+        masks = self._learned(scan)
+        faults = scanning_faults(view, masks["bubble"].resized(view.shape).pixels)
+        if faults.striped.any():
+            # A dark band of the scanner's own has the look of an edge, or of a bubble's rim.
+            banded = scan.mask(view.grown(faults.striped, _BAND_UM))
+            masks |= {name: masks[name] - banded for name in ("edge", "bubble")}
+        masks["stripe"] = scan.mask(faults.striped & view.tissue)
+        masks["missing"] = scan.mask(faults.missing)
+        section = tissue | masks["missing"]
         regions = {name: (mask & section).regions() for name, mask in masks.items() if mask}
         hidden = [scan.masks[name] for name in ("ink", "blur") if name in scan.masks]
-        masks["usable"] = tissue - functools.reduce(operator.or_, [*masks.values(), *hidden])
+        masks["usable"] = functools.reduce(
+            operator.sub, filter(None, [*masks.values(), *hidden]), tissue
+        )
         shares = {f"{name}_share": mask.share_of(section) for name, mask in masks.items()}
         shares["edge_scan_share"] = masks["edge"].share
         shares["stripe_contrast"] = faults.stripes.contrast
         parameters = {"stripes": "vertical" if faults.stripes.vertical else "horizontal"}
-        return Findings(shares | self._statistics(scan, view, masks), regions, parameters, masks)
+        measurements = shares | measure_lighting(scan, tissue) | self._statistics(scan, view, masks)
+        return Findings(measurements, regions, parameters, masks)
+
+    def _learned(self, scan: Scan) -> dict[str, Mask]:
+        model, close_up_model = self.settings.networks
+        maps = overview_maps(scan, model, FINEST_MPP)
+        tissue, pen = (scan.masks[name].resized(maps.picture.shape).pixels for name in self.needs)
+        found = learned_faults(maps, CloseLook(scan, close_up_model), tissue, pen)
+        return {name: scan.mask(bitmap) for name, bitmap in found.items()}
 
     def _statistics(self, scan: Scan, view: View, masks: dict[str, Mask]) -> dict[str, float]:
         usable = masks["usable"].resized(view.shape).pixels
@@ -90,6 +124,7 @@ class Artefacts(Stage):
 
     def judge(self, findings: Findings) -> Iterator[Flag]:
         found, limits = findings.measurements, self.settings
+        yield from self._lighting_flags(found)
         if region := findings.region("missing"):
             verdict = rescan if found["missing_share"] > limits.max_missing_share else review
             yield verdict(
@@ -100,7 +135,8 @@ class Artefacts(Stage):
         for name, (fault, remedy) in _FAULTS.items():
             if region := findings.region(name):
                 sentence = f"{fault} {_extent(findings, name)}, {region.place}."
-                if found[f"{name}_share"] > getattr(limits, f"max_{name}_share"):
+                slight = name == "fold" and found.get("fold_mm2", 1) < _SLIGHTEST_FOLD_MM2
+                if found[f"{name}_share"] > getattr(limits, f"max_{name}_share") and not slight:
                     yield review(f"{sentence} {remedy}", region)
                 elif found[f"{name}_share"] >= _WORTH_A_NOTE:
                     yield note(f"{sentence} That part is left out of the usable tissue.", region)
@@ -110,6 +146,24 @@ class Artefacts(Stage):
                 f"{found['stripe_contrast']:.0%}, across the slide. Calibrate the scanner's "
                 "illumination and rescan.",
                 findings.region("stripe"),
+            )
+
+    def _lighting_flags(self, found: Mapping[str, float]) -> Iterator[Flag]:
+        limits = self.settings
+        if (level := found.get("glass_level", 255)) < limits.min_glass_level:
+            yield rescan(
+                f"The scan is too dark: bare glass is at level {level:.0f} of 255. Check the "
+                "scanner's lamp and exposure, and rescan."
+            )
+        if (clipped := found.get("clipped_share", 0)) > limits.max_clipped_share:
+            yield rescan(
+                f"The scan is overexposed: {clipped:.0%} of the stain is washed out in at least "
+                "one colour. Lower the scanner's exposure, and rescan."
+            )
+        if (cast := found.get("colour_cast", 0)) > limits.max_colour_cast:
+            yield review(
+                f"The scan has a colour cast: bare glass lacks {cast:.0%} of one colour. Set the "
+                "scanner's white balance and rescan, unless the mountant is tinted."
             )
 
 

@@ -12,17 +12,17 @@ from stainqc import (
     Mask,
     Scan,
     Stage,
-    StageSettings,
     check_model,
     note,
     review,
 )
-from stainqc.bitmaps import Bitmap
 
-from ..overview import SHIPPED_MODEL, OverviewMaps, overview_maps
+from ..close_look import CloseLook
+from ..overview import OverviewMaps, overview_maps
+from ..pen import pen_marks
+from ..settings import NetworkSettings
 from .circled import CIRCLED_MODEL, circled_region
 from .colours import pen_colours
-from .marks import sort_marks
 from .mask_files import SIDECARS, editable_files, edited_masks
 from .opacity import opaque_places
 
@@ -31,14 +31,14 @@ class Ink(Stage):
     """Finds marker ink, tells whether the tissue under it can be restored, and what it circles."""
 
     name = "ink"
-    version = "2"
+    version = "3"
     needs = ("tissue",)
     gives = ("ink", "opaque", "suspect", "circled")
     sidecars = SIDECARS
 
-    class Settings(StageSettings):
-        model: FilePath | None = None
-        """A model made by `stainqc train ink`, in place of the one that ships."""
+    class Settings(NetworkSettings):
+        needed_maps = ("ink", "opaque")
+
         circled_model: FilePath | None = None
         """The same for `stainqc train circled`."""
         max_opaque_share: JudgeOnly[float] = Field(0.002, ge=0, le=1)
@@ -46,20 +46,20 @@ class Ink(Stage):
         max_suspect_share: JudgeOnly[float] = Field(0.001, ge=0, le=1)
         """A slide goes to review if doubtful marks lie on more than this share of its tissue."""
 
-        def model_post_init(self, _: object) -> None:
-            check_model(self.model, SHIPPED_MODEL, maps="ink")
+        def model_post_init(self, context: object) -> None:
+            super().model_post_init(context)
             check_model(self.circled_model, CIRCLED_MODEL)
 
     def models(self) -> Sequence[Path]:
-        return self.settings.model or SHIPPED_MODEL, self.settings.circled_model or CIRCLED_MODEL
+        return *self.settings.networks, self.settings.circled_model or CIRCLED_MODEL
 
     def measure(self, scan: Scan) -> Findings:
-        model, circled_model = self.models()
+        model, close_up_model, circled_model = self.models()
         maps, tissue = overview_maps(scan, model), scan.masks["tissue"]
         under = tissue.resized(maps.picture.shape).pixels
         # What a person drew stands, and the rest follows from it.
         edited = edited_masks(scan)
-        given = edited or _found_masks(scan, maps, under)
+        given = edited or _found_masks(maps, CloseLook(scan, close_up_model))
         ink = given["ink"] | given.get("opaque", given["ink"])
         masks = {"ink": ink, "opaque": ink, "suspect": given.get("suspect", ink) - ink}
         inked = ink.resized(under.shape).pixels
@@ -106,10 +106,9 @@ class Ink(Stage):
             )
 
 
-def _found_masks(scan: Scan, maps: OverviewMaps, tissue: Bitmap) -> dict[str, Mask]:
-    pixel_mm = scan.slide.mpp and maps.mpp / 1000
-    pen, doubtful = sort_marks(maps.picture, maps.levels["ink"], tissue, pixel_mm)
-    return {"ink": scan.mask(pen), "suspect": scan.mask(doubtful)}
+def _found_masks(maps: OverviewMaps, look: CloseLook) -> dict[str, Mask]:
+    marks = pen_marks(maps, look)
+    return {"ink": look.scan.mask(marks.pen), "suspect": look.scan.mask(marks.doubtful)}
 
 
 def _measurements(masks: Mapping[str, Mask], tissue: Mask) -> dict[str, float]:

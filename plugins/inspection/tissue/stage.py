@@ -4,23 +4,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from pydantic import Field, FilePath
+from pydantic import Field
 
-from stainqc import (
-    Findings,
-    Flag,
-    JudgeOnly,
-    Scan,
-    Stage,
-    StageSettings,
-    check_model,
-    note,
-    rescan,
-    review,
-)
+from stainqc import Findings, Flag, JudgeOnly, Scan, Stage, note, rescan, review
 from stainqc.bitmaps import Bitmap, closed, large_pieces
 
-from ..overview import SHIPPED_MODEL, overview_maps
+from ..close_look import CloseLook
+from ..overview import overview_maps
+from ..pen import pen_marks
+from ..settings import NetworkSettings
+from .cells import scattered_cells
+from .cut_off import cut_edges
+from .smudges import darkness, without_smudges
 
 # Without a scale, sizes are those of an overview at this one.
 _USUAL_MPP = 16.0
@@ -36,12 +31,12 @@ class Tissue(Stage):
     """Finds the tissue, under ink too. Flags an empty scan, and tissue that runs off its edge."""
 
     name = "tissue"
-    version = "2"
+    version = "3"
     gives = ("tissue",)
 
-    class Settings(StageSettings):
-        model: FilePath | None = None
-        """A model made by `stainqc train tissue`, in place of the one that ships."""
+    class Settings(NetworkSettings):
+        needed_maps = ("tissue",)
+
         gap_mm: float = Field(0.1, ge=0)
         """Lumens and gaps narrower than this count as tissue."""
         debris_mm2: float = Field(0.004, ge=0)
@@ -49,39 +44,48 @@ class Tissue(Stage):
         min_area_mm2: JudgeOnly[float] = Field(0.02, ge=0)
         """A scan with less tissue than this needs a rescan."""
         max_cut_off_mm: JudgeOnly[float] = Field(0.75, ge=0)
-        """More tissue than this along the edge of the scanned area goes to review."""
+        """A section that is cut off along more than this goes to review."""
         field_mm: JudgeOnly[float] = Field(2.0, ge=0)
         """A scan no longer than this is a field of view, whose tissue may run off the edge."""
 
-        def model_post_init(self, _: object) -> None:
-            check_model(self.model, SHIPPED_MODEL, maps="tissue")
-
     def models(self) -> Sequence[Path]:
-        return (self.settings.model or SHIPPED_MODEL,)
+        return self.settings.networks
 
     def measure(self, scan: Scan) -> Findings:
-        maps = overview_maps(scan, self.models()[0])
+        model, close_up_model = self.models()
+        maps, look = overview_maps(scan, model), CloseLook(scan, close_up_model)
+        marks = pen_marks(maps, look)
         pixel_mm = (maps.mpp if scan.slide.mpp else _USUAL_MPP) / 1000
-        stained = maps.levels["tissue"] > 127
+        stained = (maps.levels["tissue"] > 127) | marks.tissue
         pieces = closed(stained, round(self.settings.gap_mm / pixel_mm / 2))
         least = min(self.settings.debris_mm2 / pixel_mm**2, _SUBJECT_SHARE * pieces.size)
-        kept = large_pieces(pieces, least)
-        tissue, edge = scan.mask(kept), _along_the_edge(kept & stained)
-        measurements = {"share": tissue.share, "sides_reached": _sides_reached(kept)}
+        depth = darkness(maps, pieces)
+        pen = marks.pen | marks.doubtful
+        large = large_pieces(pieces, least)
+        section = without_smudges(large, depth, pen, maps.mpp, look)
+        cells = scattered_cells(maps, look, section, pen | large & ~section)
+        kept = section if cells is None else section | cells
+        tissue = scan.mask(kept)
+        measurements = {"share": tissue.share, "sides_reached": _sides_reached(section)}
+        regions = {"tissue": tissue.regions()}
         if scan.slide.mpp:
+            cut = cut_edges(scan, maps, section & stained, depth)
+            regions["cut_off"] = scan.mask(cut).regions(4)
             measurements |= {
                 "area_mm2": tissue.area_mm2,
                 "discarded_mm2": scan.mask(pieces & ~kept).area_mm2,
-                "cut_off_mm": np.count_nonzero(edge) * pixel_mm,
+                "cut_off_mm": np.count_nonzero(cut) * pixel_mm,
                 "scan_length_mm": max(kept.shape) * pixel_mm,
             }
-        regions = {"tissue": tissue.regions(), "cut_off": scan.mask(edge).regions(4)}
-        return Findings(measurements, regions, masks={"tissue": tissue})
+        parameters = {"scattered_cells": cells is not None}
+        return Findings(measurements, regions, parameters, masks={"tissue": tissue})
 
     def judge(self, findings: Findings) -> Iterator[Flag]:
         found, limits = findings.measurements, self.settings
         is_field = found.get("scan_length_mm", np.inf) <= limits.field_mm
-        if found["share"] == 0 or ("area_mm2" not in found and found["share"] < _LEAST_SHARE):
+        if findings.parameters.get("scattered_cells"):
+            yield note("The specimen is scattered cells, and they are what is checked.")
+        elif found["share"] == 0 or ("area_mm2" not in found and found["share"] < _LEAST_SHARE):
             yield rescan(
                 "No tissue was found. Check that the slide has a section and that the scanned "
                 "area covers it, then rescan."
@@ -94,23 +98,14 @@ class Tissue(Stage):
                 "area covers the section, then rescan.",
                 findings.region("tissue"),
             )
-        elif is_field or (cut := found.get("cut_off_mm", 0)) <= limits.max_cut_off_mm:
-            return
-        elif found["sides_reached"] == 4:
-            yield note("Tissue fills the scanned area, so it is taken for a crop of a section.")
-        elif place := findings.region("cut_off"):
+        cut, place = found.get("cut_off_mm", 0), findings.region("cut_off")
+        if place and cut > limits.max_cut_off_mm and not is_field:
+            where = "on all four sides" if found["sides_reached"] == 4 else place.place
             yield review(
-                f"Tissue is cut off along {cut:.1f} mm of the edge of the scanned area, "
-                f"{place.place}. Rescan with a larger area if the section goes on.",
+                f"Tissue is cut off along {cut:.1f} mm of the edge of the scanned area, {where}. "
+                "Rescan with a larger area if the section goes on.",
                 place,
             )
-
-
-def _along_the_edge(tissue: Bitmap) -> Bitmap:
-    """The tissue in the outermost pixels of the scan."""
-    edge = tissue.copy()
-    edge[1:-1, 1:-1] = False
-    return edge
 
 
 def _sides_reached(tissue: Bitmap) -> int:

@@ -1,23 +1,27 @@
-"""Composes training pictures: real crops, look-alikes, ink, then a scanner."""
+"""Composes training pictures: real crops, look-alikes, faults, ink, then a scanner."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from stainqc.learn import Chance, lay_ink
+from stainqc.learn import Chance, blurred, lay_ink
 
+from ..maps import FAULTS
 from . import camera, lookalikes, sections
 from .corpus import Corpus
+from .designs import Design
+from .faults import with_faults
 from .pens import Pens, draw_pens
-
-MAPS = ("tissue", "ink", "opaque")
 
 # Ink is there where it takes this much optical density from some channel: about 14% of the light.
 _VISIBLE = 0.15
 # Ink is opaque where it leaves less than this share of the tissue's contrast in every channel.
 _OPAQUE = 0.07
+_CYTOLOGY_SHARE = 0.08
+_FAINTEST_TISSUE = 0.012
 
 
 @dataclass(frozen=True)
@@ -29,11 +33,50 @@ class Batch:
     """How much each value of `truth` counts."""
 
 
-def compose(chance: Chance, corpus: Corpus) -> Batch:
-    density, real_ink, ink_known, tissue, tissue_known, depth = _unmarked(chance, corpus)
+def compose(chance: Chance, corpus: Corpus, design: Design) -> Batch:
+    drawn = min(math.ceil(design.inked_share * chance.count), chance.count - 1)
+    parts = [
+        _drawn_over(replace(chance, count=drawn), corpus, design),
+        _as_scanned(replace(chance, count=chance.count - drawn), corpus, design),
+    ]
+    return Batch(
+        *map(torch.cat, zip(*((p.pictures, p.truth, p.known) for p in parts), strict=True))
+    )
+
+
+def _as_scanned(chance: Chance, corpus: Corpus, design: Design) -> Batch:
+    """Real crops in other stains and on other scanners, some with a modelled fault."""
+    density, labels = _restained(chance, corpus)
+    if design.zoom > 1:
+        some = replace(chance, count=round(_CYTOLOGY_SHARE * chance.count) + 1)
+        labels[: some.count] = 0
+        density[: some.count], labels[: some.count, :1] = sections.scattered_cells(some)
+        # At high power, what has the detail of a section is one, whatever its colour or focus.
+        free = (labels[:, 1:].amax((1, 2, 3), keepdim=True) < 0.6).float()
+        order = (
+            torch.rand(chance.count, 3, 1, 1, device=chance.device).argsort(1).expand_as(density)
+        )
+        density = torch.lerp(density, density.gather(1, order), chance.sometimes(0.25) * free)
+        density = blurred(density, 0.1 + chance.sometimes(0.15) * chance.between(0.8, 3), 6)
+    density, labels = _with_faults(chance, density, labels, design)
+    light = ((-density).exp() * camera.illumination(chance)).clamp(0.002, 1)
+    # Nothing is opaque but ink, and real ink has no such label.
+    labels = torch.cat([labels[:, :2], labels[:, 1:2].clamp_max(0.5), labels[:, 2:]], 1)
+    return Batch(camera.recorded(chance, light), *_split(labels))
+
+
+def _drawn_over(chance: Chance, corpus: Corpus, design: Design) -> Batch:
+    density, labels, depth = _unmarked(chance, corpus)
+    density, labels = _with_faults(chance, density, labels, design)
+    (tissue, real_ink, faults), (tissue_known, ink_known, faults_known) = (
+        planes.split((1, 1, len(FAULTS)), 1) for planes in _split(labels)
+    )
+    real_ink = real_ink * (ink_known > 0.05)
+    marks = lookalikes.glass_marks(chance)
+    faults_known = faults_known * (marks.mean(1, keepdim=True) < 0.4)
     glass = camera.illumination(chance)
-    pens = draw_pens(chance, corpus, depth)
-    clean = (-density - lookalikes.glass_marks(chance, tissue) - pens.mottle).exp()
+    pens = draw_pens(chance, corpus, depth, close=design.zoom > 1)
+    clean = (-density - marks - pens.mottle).exp()
     light, ink_density, contrast = _inked((clean * glass).clamp(0.002, 1), pens)
     light = torch.lerp(
         light, pens.colours[:, 0, :, None, None] ** chance.between(1, 2.2), pens.paint
@@ -53,21 +96,48 @@ def compose(chance: Chance, corpus: Corpus) -> Batch:
     # Where no tissue shows, none is supposed under the ink. Where no glass shows either, who knows.
     tissue_known = tissue_known * (opaque.mean((2, 3), keepdim=True) < 0.9)
     tissue = tissue * ((tissue * (1 - opaque)).mean((2, 3), keepdim=True) > 0)
-    truth = torch.cat([tissue, real_ink.maximum(drawn), opaque], 1)
-    known = torch.cat([tissue_known, ink_known.maximum(drawn), opaque_known], 1)
+    truth = torch.cat([tissue, real_ink.maximum(drawn), opaque, faults], 1)
+    # Pen is never a fault, but it may hide one.
+    faults_known = torch.lerp(faults_known, 1 - faults, drawn)
+    known = torch.cat([tissue_known, ink_known.maximum(drawn), opaque_known, faults_known], 1)
 
     blank, fill = _unscanned(chance)
     pictures = camera.recorded(chance, torch.lerp(light, fill, blank))
     return Batch(pictures, truth * (1 - blank), known.maximum(blank))
 
 
-def _unmarked(chance: Chance, corpus: Corpus) -> tuple[Tensor, ...]:
-    """Optical density before any generated ink, the labels of `Corpus.crops`, and the depth in
-    the section where its outline is known."""
-    light, ink, ink_known, tissue, tissue_known = corpus.crops(chance)
-    ink, tissue = ink / ink_known.clamp_min(0.01), tissue / tissue_known.clamp_min(0.01)
-    has_ink = (ink.mean((2, 3), keepdim=True) > 0.001).float()
-    density, changed = sections.restained(chance, -light.clamp_min(0.004).log(), has_ink)
+def _split(labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Labels as their truth, and how much that counts."""
+    return (labels > 0.5).float(), (2 * labels - 1).abs()
+
+
+def _restained(chance: Chance, corpus: Corpus) -> tuple[Tensor, Tensor]:
+    """The optical density of real crops, and their labels."""
+    light, labels = corpus.crops(chance)
+    # Ink and the grey faults would no longer look like themselves in another stain.
+    keeps_colour = (
+        torch.cat([labels[:, 1:2], labels[:, 3:]], 1).amax((1, 2, 3), keepdim=True) > 0.6
+    ).float()
+    density = sections.restained(chance, -light.clamp_min(0.004).log(), keeps_colour)
+    # Fat in a weaker stain may leave nothing to see.
+    coarse = functional.avg_pool2d(density[:, 1:2].abs(), 16)
+    faded = functional.interpolate(coarse, scale_factor=16.0) < _FAINTEST_TISSUE
+    return density, torch.cat([labels[:, :1].minimum(1 - 0.5 * faded), labels[:, 1:]], 1)
+
+
+def _with_faults(
+    chance: Chance, density: Tensor, labels: Tensor, design: Design
+) -> tuple[Tensor, Tensor]:
+    clear_tissue = (labels[:, :1] > 0.75) & (labels[:, 1:2] < 0.25)
+    density, drawn = with_faults(chance, density, clear_tissue.float(), design)
+    return density, torch.cat([labels[:, :2], labels[:, 2:].maximum(drawn)], 1)
+
+
+def _unmarked(chance: Chance, corpus: Corpus) -> tuple[Tensor, Tensor, Tensor]:
+    """Optical density before any generated ink or fault, its labels, and the depth in the section
+    where its outline is known."""
+    density, labels = _restained(chance, corpus)
+    (tissue, ink), (tissue_known, ink_known) = (part.split(1, 1) for part in _split(labels[:, :2]))
     sure_tissue = tissue * tissue_known * ink_known * (1 - ink)
     stained = (density * sure_tissue).mean((1, 2, 3), keepdim=True) > 0.025
     plenty = stained * (sure_tissue.mean((2, 3), keepdim=True) > 0.3).float()
@@ -85,22 +155,15 @@ def _unmarked(chance: Chance, corpus: Corpus) -> tuple[Tensor, ...]:
     texture = texture * torch.lerp(torch.ones_like(fat), sections.lace(chance), fat)
     density = torch.lerp(density, texture * outline, cut)
     depth = torch.lerp(sections.depth_in(chance, tissue.maximum(1 - tissue_known)), depth, cut)
-    tissue, sure_tissue = torch.lerp(tissue, outline, cut), torch.lerp(sure_tissue, outline, cut)
-    ink = ink * (1 - cut)
-    ink_known, tissue_known = ink_known.maximum(cut), tissue_known.maximum(cut)
+    # Flattening may or may not have left a real fault.
+    faults = labels[:, 2:].clamp_max(0.5) * outline * sure_tissue
+    labels = torch.lerp(labels, torch.cat([outline, torch.zeros_like(outline), faults], 1), cut)
+    sure_tissue = torch.lerp(sure_tissue, outline, cut)
 
     density = density * (1 + lookalikes.thickening(chance) * sure_tissue)
     density = lookalikes.with_deposits(chance, density, sure_tissue)
-    density = torch.lerp(density, lookalikes.with_folds(chance, density), sure_tissue)
     density = density + lookalikes.margin_dye(chance, density, depth, sure_tissue, cut)
-    return (
-        density,
-        ink,
-        ink_known * (1 - changed * ink),
-        tissue,
-        tissue_known,
-        depth + 1000 * (1 - cut),
-    )
+    return density, labels, depth + 1000 * (1 - cut)
 
 
 def _inked(clean: Tensor, pens: Pens) -> tuple[Tensor, Tensor, Tensor]:

@@ -17,6 +17,7 @@ def illumination(chance: Chance) -> Tensor:
     shading = (stripes + chance.noise(120, 300) * chance.sometimes(0.4)) * chance.scale(
         0.002, 0.025
     )
+    shading = shading + stripes * chance.between(0, 0.25) * chance.sometimes(0.25)
     return (-dim - tint - shading * chance.scale(0.7, 1.4, 3)).exp()
 
 

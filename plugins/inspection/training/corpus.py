@@ -7,16 +7,21 @@ from itertools import product
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from stainqc import resize
-from stainqc.learn import UNSURE, YES, Chance
+from stainqc.learn import YES, Chance
 
-from .examples import Example
+from .examples import LABELLED, Example
 
 _SMALLEST_SIDE = 24
 _THICKEST = 4.0
 _SPACING = 160
-# This share of the crops comes from places with errors. A pixel is wrong if its likelihood is off
+# How much a place counts besides its tissue: bare glass teaches little.
+_GLASS_WEIGHT = 0.2
+_SEARCHED = 1200
+_PLANES = 3 + len(LABELLED) + 1
+# This share of the crops comes from places with errors. A pixel is wrong if its probability is off
 # by the second figure, and a place counts as no harder once the third share of it is wrong.
 _HARD_SHARE, _ERROR, _MOST_ERRORS = 0.25, 0.3, 0.01
 
@@ -28,58 +33,86 @@ class Corpus:
     the texture of a whole section.
     """
 
-    def __init__(self, folders: Sequence[Sequence[Example]], device: torch.device) -> None:
-        planes, places, weights, strokes = [], [], [], []
+    def __init__(
+        self,
+        folders: Sequence[Sequence[Example]],
+        device: torch.device,
+        falloff: float,
+        fault_weight: float,
+    ) -> None:
+        """Each halving of an example is drawn `falloff` times as often as the last. A place with a
+        real fault counts as `fault_weight` more places."""
+        places, weights, strokes = [], [], []
+        # Filled in place, since the pictures may take gigabytes. Halvings add under a third.
+        room = sum(
+            4 * (example.strokes.size + 4) // 3 + sum(example.strokes.shape) * 2
+            for examples in folders
+            for example in examples
+        )
+        pixels = torch.empty(room, _PLANES, dtype=torch.uint8)
         start = 0
         for examples in folders:
             for example in examples:
                 # Shrunk far, an inked thumbnail's strokes are thinner than any real one.
-                falloff = 0.12 if (example.ink == YES).any() else 0.7
+                own_falloff = 0.12 if (example.labels["ink"] == YES).any() else falloff
                 levels = list(_levels(example))
-                shares = falloff ** np.arange(len(levels))
+                shares = own_falloff ** np.arange(len(levels))
                 if place := _stroke_place(levels[0]):
-                    strokes.append((start, *example.ink.shape, *place))
+                    strokes.append((start, *levels[0].shape[:2], *place))
                 for level, share in zip(levels, shares / shares.sum(), strict=True):
                     height, width = level.shape[:2]
                     centres = list(product(_centres(width), _centres(height)))
                     places += [(start, height, width, *centre) for centre in centres]
-                    weights += [share / math.sqrt(len(examples)) / len(centres)] * len(centres)
-                    planes.append(torch.from_numpy(level.reshape(-1, 8)))
+                    interest = [_interest(level, *centre, fault_weight) for centre in centres]
+                    weights += [
+                        share / math.sqrt(len(examples)) / len(centres) * i for i in interest
+                    ]
+                    pixels[start : start + height * width] = torch.from_numpy(level).flatten(0, 1)
                     start += height * width
-        self._pixels = torch.cat(planes).to(device)
+        self._pixels = pixels[:start].to(device)
         self._places = torch.tensor(places, device=device)
         self._strokes = torch.tensor(strokes or places[:1], device=device)
         self._even = torch.tensor(weights, dtype=torch.float32, device=device) / sum(weights)
         self._ends = self._even.cumsum(0)
+        self._errors = torch.zeros_like(self._even)
 
     @torch.no_grad()
-    def favour_errors(self, chance: Chance, find_ink: Callable[[Tensor], Tensor]) -> None:
-        """From now on, show more often the places where `find_ink` disagrees with the labels.
+    def favour_errors(
+        self, chance: Chance, find: Callable[[Tensor], Tensor], names: Sequence[str]
+    ) -> None:
+        """From now on, show more often the places where `find` disagrees with the labels.
 
-        Real blood, cartilage and dry pen are too rare to be learnt at their natural share.
+        It gives a map for each of the names. Real blood, cartilage and dry pen are too rare to be
+        learnt at their natural share.
         """
-        errors, upright = [], torch.zeros_like(chance.between(0, 1))
-        for first in range(0, len(self._places), chance.count):
-            rows = self._places.roll(-first, 0)[torch.arange(chance.count) % len(self._places)]
-            crops = self._sampled(chance, rows, 0, upright + 1, upright)
-            wrong = (find_ink(255 * crops[:, :3]) - crops[:, 3:4]).abs() > _ERROR
-            errors.append((wrong & (crops[:, 4:5] > 0.99)).float().mean((1, 2, 3)))
-        hard = self._even * torch.cat(errors)[: len(self._places)].clamp_max(_MOST_ERRORS)
+        upright = torch.zeros_like(chance.between(0, 1))
+        # Places are looked at as often as they are shown, so a mended error is soon forgotten.
+        for _ in range(math.ceil(_SEARCHED / chance.count)):
+            drawn = self._drawn(chance)
+            crops = self._sampled(chance, self._places[drawn], 0, upright + 1, upright)
+            found = find(255 * crops[:, :3])
+            labels = functional.avg_pool2d(
+                crops[:, [3 + LABELLED.index(name) for name in names]],
+                chance.side // found.shape[2],
+            )
+            wrong = ((found - labels).abs() > _ERROR) & ((labels - 0.5).abs() > 0.49)
+            self._errors[drawn] = wrong.any(1).float().mean((1, 2))
+        hard = self._even * self._errors.clamp_max(_MOST_ERRORS)
         hard = hard / hard.sum().clamp_min(1e-12)
         self._ends.copy_(torch.lerp(self._even, hard, _HARD_SHARE).cumsum(0))
 
-    def crops(self, chance: Chance) -> tuple[Tensor, ...]:
-        """Light as a share of the glass's; ink, and how far that is known; the same for tissue."""
-        # Unlike `multinomial`, this never waits for the GPU, so it can be recorded.
-        drawn = torch.searchsorted(self._ends, self._ends[-1] * chance.between(0, 1).flatten())
+    def crops(self, chance: Chance) -> tuple[Tensor, Tensor]:
+        """Light as a share of the glass's, and LABELLED: 1 for yes, 0 for no, a half for unsure."""
         # Left square to the grid, a crop keeps the grain and JPEG blocks of its source.
         turned = chance.sometimes(0.6)
         zoom = (
             chance.scale(0.7, 1.4) * torch.lerp(turned, chance.scale(0.3, 1), chance.sometimes(0.2))
         ).where(turned > 0, 1)
         angle = (chance.between(0, 4).floor() + turned * chance.between(0, 1)) * math.pi / 2
-        crops = self._sampled(chance, self._places[drawn], _SPACING / 2, zoom, angle)
-        return crops[:, :3] * (255 / 240), *crops[:, 3:7].split(1, 1)
+        crops = self._sampled(
+            chance, self._places[self._drawn(chance)], chance.side / 2, zoom, angle
+        )
+        return crops[:, :3] * (255 / 240), crops[:, 3:]
 
     def strokes(self, chance: Chance) -> Tensor:
         """The thickness of real strokes lifted off bare glass, up to several times enlarged."""
@@ -87,7 +120,11 @@ class Corpus:
             torch.randint(len(self._strokes), (chance.count,), device=chance.device)
         ]
         zoom, angle = chance.scale(0.15, 1.3), chance.between(0, 2 * math.pi)
-        return self._sampled(chance, rows, 90, zoom, angle, slice(7, 8)) * _THICKEST
+        return self._sampled(chance, rows, 90, zoom, angle, slice(-1, None)) * _THICKEST
+
+    def _drawn(self, chance: Chance) -> Tensor:
+        # Unlike `multinomial`, this never waits for the GPU, so it can be recorded.
+        return torch.searchsorted(self._ends, self._ends[-1] * chance.between(0, 1).flatten())
 
     def _sampled(
         self,
@@ -96,7 +133,7 @@ class Corpus:
         stray: float,
         zoom: Tensor,
         angle: Tensor,
-        planes: slice = slice(0, 7),
+        planes: slice = slice(0, -1),
     ) -> Tensor:
         """A crop for each row, off its centre by up to `stray` of the crop's pixels."""
         start, height, width, x, y = rows[..., None, None].split(1, 1)
@@ -123,6 +160,13 @@ def _centres(side: int) -> list[int]:
     return [int((index + 0.5) * side / count) for index in range(count)]
 
 
+def _interest(level: np.ndarray, x: int, y: int, fault_weight: float) -> float:
+    reach = _SPACING // 2
+    labels = level[max(y - reach, 0) : y + reach : 2, max(x - reach, 0) : x + reach : 2, 3:-1] > 191
+    shown = labels[..., :2].any(2).mean()
+    return _GLASS_WEIGHT + min(3 * shown, 1) + fault_weight * labels[..., 2:].any()
+
+
 def _mirrored(place: Tensor, side: Tensor) -> Tensor:
     last = side - 1.01
     return (last - (place.remainder(2 * last) - last).abs()).clamp_min(0)
@@ -130,14 +174,13 @@ def _mirrored(place: Tensor, side: Tensor) -> Tensor:
 
 def _levels(example: Example) -> Iterator[np.ndarray]:
     light = np.minimum(example.picture * (240 / example.glass), 255).round()
-    labels = [
-        np.where(plane, np.uint8(255), np.uint8(0))
-        for each in (example.ink, example.tissue)
-        for plane in (each == YES, each != UNSURE)
-    ]
     strokes = np.minimum(example.strokes / _THICKEST, 1) * 255
-    planes = [light.astype(np.uint8), np.dstack(labels), strokes.astype(np.uint8)]
-    height, width = example.ink.shape
+    planes = [
+        light.astype(np.uint8),
+        *(example.labels[name] for name in LABELLED),
+        strokes.astype(np.uint8),
+    ]
+    height, width = example.picture.shape[:2]
     shape = max(height, 2), max(width, 2)
     while True:
         planes = [resize(plane, shape) for plane in planes]
@@ -148,5 +191,5 @@ def _levels(example: Example) -> Iterator[np.ndarray]:
 
 
 def _stroke_place(level: np.ndarray) -> tuple[int, int] | None:
-    ys, xs = np.nonzero(level[..., 7] > 255 / _THICKEST / 2)
+    ys, xs = np.nonzero(level[..., -1] > 255 / _THICKEST / 2)
     return (int(xs[len(xs) // 2]), int(ys[len(ys) // 2])) if len(xs) else None

@@ -1,6 +1,6 @@
 """Reads a lab's folders of slides and pictures, with a label for each pixel."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,18 +21,23 @@ from stainqc.learn import (
     plain_tissue,
 )
 
+from ..maps import FAULTS
+
 log = structlog.get_logger()
 
 _LONG_SIDE = 1600
-_MASK_ENDINGS = (".ink.png", ".tissue.png")
+LABELLED = ("tissue", "ink", *FAULTS)
+_MASK_ENDINGS = tuple(f".{name}.png" for name in LABELLED)
+# Between NO and UNSURE: most tissue has no fault, but nobody has looked.
+_PROBABLY_NOT = 96
 
 
 @dataclass(frozen=True)
 class Example:
     picture: Pixels
     glass: NDArray[np.float32]
-    ink: Labels
-    tissue: Labels
+    labels: Mapping[str, Labels]
+    """For each of LABELLED."""
     strokes: NDArray[np.float32]
     """The thickness of its real strokes on bare glass."""
 
@@ -68,7 +73,16 @@ def _read(path: Path, has_ink: bool) -> Example | None:
     tissue = _given(path, ".tissue.png", picture)
     if tissue is None:
         tissue = plain_tissue(picture, ink)
-    return Example(picture, glass_colour(picture), ink, tissue, lift_strokes(picture, ink))
+    labels = {"tissue": tissue, "ink": ink}
+    rare = np.full_like(tissue, _PROBABLY_NOT)
+    # Glass often shows dust or the coverslip's edge.
+    rare_on_tissue = np.where(tissue == YES, rare, np.uint8(UNSURE))
+    for name in FAULTS:
+        given = _given(path, f".{name}.png", picture)
+        unmarked = rare if name in ("fold", "bubble") else rare_on_tissue
+        labels[name] = unmarked if given is None else given
+    strokes = lift_strokes(picture, ink) if has_ink else np.zeros(ink.shape, np.float32)
+    return Example(picture, glass_colour(picture), labels, strokes)
 
 
 def _picture(path: Path) -> Pixels:

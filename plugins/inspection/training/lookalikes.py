@@ -53,18 +53,6 @@ def with_deposits(chance: Chance, density: Tensor, tissue: Tensor) -> Tensor:
     return density + specks.clamp(0, 1.3) * tissue * colour * chance.sometimes(0.16)
 
 
-def with_folds(chance: Chance, density: Tensor) -> Tensor:
-    """Two or three layers of the same section, in a tapering band."""
-    along, across = chance.axes(chance.between(0, math.pi))
-    across = across - chance.between(-90, 90) + chance.noise(60, 150) * chance.between(0, 12)
-    taper = (1 - (along / chance.scale(50, 600)) ** 2).clamp_min(0)
-    half = chance.scale(1.5, 22) * taper * (1 + 0.25 * chance.noise(10, 40))
-    band = (half - across.abs()).clamp(0, 1) * chance.sometimes(0.2)
-    layers = torch.lerp(density, density.roll((2, 3), (2, 3)), 0.5)
-    pleats = 1 + chance.between(0, 0.4) * torch.sin(across * chance.scale(0.3, 1.5))
-    return density + band * layers * pleats * chance.between(0.8, 3)
-
-
 def margin_dye(
     chance: Chance, density: Tensor, depth: Tensor, tissue: Tensor, exact: Tensor
 ) -> Tensor:
@@ -90,38 +78,16 @@ def margin_dye(
     return dye * stretch * colour * (chance.between(0, 1) < 0.25 + 0.3 * exact)
 
 
-def glass_marks(chance: Chance, tissue: Tensor) -> Tensor:
-    """Coverslip edges, bubbles, cracks, dust and smudges: all grey, and thin, small or faint."""
-    tilt = chance.between(-1, 1) * chance.scale(0.002, 0.5) * chance.sometimes(0.7)
-    along, across = chance.axes(chance.sometimes(0.5) * math.pi / 2 + tilt)
-    line = across - chance.between(-0.52, 0.52) * chance.side
-    half = chance.scale(0.5, 3)
-    edge = _band(line, half) + _band(line - chance.between(3, 14), half / 2) * chance.sometimes(0.3)
-    edge = edge * chance.scale(0.2, 2.2) + (line > 0) * chance.between(-0.1, 0.14).clamp_min(0)
-
-    # A dark straight line across a section is far more often a ruled stroke.
-    edge = edge * ((tissue * (line.abs() < 4)).sum((2, 3), keepdim=True) < 300).maximum(half < 1.2)
-
-    radius = chance.scale(8, 260)
-    centre = chance.between(-1, 1, 2) * (60 + radius / 2)
-    circle = torch.hypot(along - centre[:, :1], (across - centre[:, 1:]) * chance.scale(0.9, 1.1))
-    circle = circle - radius
-    half = torch.minimum(chance.scale(0.5, 7), radius / 6)
-    ring = _band(circle, half) * chance.scale(0.25, 2) / half.clamp_min(2).div(2) ** 0.8
-    ring = ring + (circle < 0) * chance.between(-0.1, 0.12).clamp_min(0)
-
+def glass_marks(chance: Chance) -> Tensor:
+    """Cracks, specks, droplets and smudges: all grey, and too thin, small or faint to matter."""
     dust = (chance.noise(1.5, 2.5, 4) - chance.between(2.2, 3.2)).clamp(0, 0.4) * chance.scale(
         0.5, 5
     )
     drops = chance.noise(6, 12, 24) - chance.between(1.1, 2.2)
     drops = (1 - drops.abs() / chance.between(0.08, 0.3)).clamp_min(0) * chance.scale(0.08, 0.8)
     dust = dust + drops * chance.sometimes(0.2)
-    marks = (
-        edge * chance.sometimes(0.15) + ring * chance.sometimes(0.12) + dust * chance.sometimes(0.3)
-    )
-    marks = (
-        marks + _cracks(chance) * chance.sometimes(0.06) + _smudges(chance) * chance.sometimes(0.15)
-    )
+    marks = dust * chance.sometimes(0.3) + _cracks(chance) * chance.sometimes(0.06)
+    marks = marks + _smudges(chance) * chance.sometimes(0.15)
     return marks * chance.scale(0.93, 1.07, 3)
 
 

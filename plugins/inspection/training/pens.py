@@ -37,16 +37,23 @@ class Pens:
     """1 where the pen's own grain would be restored as if it were tissue."""
 
 
-def draw_pens(chance: Chance, corpus: Corpus, depth: Tensor) -> Pens:
-    """Any width from a fine-liner on a thumbnail to a stroke wider than the field."""
-    width = torch.lerp(chance.scale(5, 70), chance.scale(50, 700), chance.sometimes(0.46))
+def draw_pens(chance: Chance, corpus: Corpus, depth: Tensor, *, close: bool) -> Pens:
+    """Any width from a fine-liner on a thumbnail to a stroke wider than the field.
+
+    Seen `close`, every stroke is wide, and out of focus.
+    """
+    width = torch.lerp(
+        chance.scale(5, 70), chance.scale(50, 700), chance.sometimes(1 if close else 0.46)
+    )
     first = torch.lerp(
         random_strokes(chance, width), corpus.strokes(chance), chance.sometimes(0.12)
     )
+    if close:
+        first = blurred(first, chance.between(1.5, 4), 8)
     follows = chance.sometimes(0.3) * (width < _CLOSE_UP) * (depth.abs().amin((2, 3), True) < 1)
     first = torch.lerp(first, _along_the_edge(chance, depth, width), follows)
     first = first * (1 + _blots(chance) * (width < _CLOSE_UP))
-    grainy = chance.sometimes(0.25) * (width > 0.8 * _CLOSE_UP)
+    grainy = chance.sometimes(0.12 if close else 0.25) * (width > 0.8 * _CLOSE_UP)
     rubbed = chance.sometimes(0.25) * (width < _CLOSE_UP) * (1 - grainy)
     paint = (4 * first - 1).clamp(0, 1) * chance.sometimes(0.07) * (1 - grainy - rubbed)
     worn, extent = _rubbed(chance, first)
@@ -55,7 +62,7 @@ def draw_pens(chance: Chance, corpus: Corpus, depth: Tensor) -> Pens:
     clotted, outline = _clotted(chance, first, width, coarseness)
     first, extent = torch.lerp(first, clotted, grainy), torch.lerp(extent, outline, grainy)
     second = random_strokes(chance, (width * chance.scale(0.5, 1.5)).clamp(5, 200))
-    second = second * chance.sometimes(0.3)
+    second = second * chance.sometimes(0 if close else 0.3)
 
     colours = _colours(chance, width, pigment)
     # Thin ink cannot be told from tinted glass over a whole field, nor from a stain of its own hue.

@@ -1,29 +1,33 @@
-"""Trains the network on a lab's folders and exports it."""
+"""Trains either network on a lab's folders and exports it."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from stainqc import UsageError
-from stainqc.learn import Learner, export_onnx
+from stainqc.learn import Learner, export_onnx, has_bfloat16
 
-from .batches import MAPS, Batch
+from ..maps import FAULTS, MAPS
+from .batches import Batch
 from .corpus import Corpus
-from .examples import read_examples
-from .network import Segmenter
+from .designs import Design
+from .examples import LABELLED, read_examples
+from .network import Network
 from .replay import Replay
 
 # A crop's errors are set against what it holds plus this share, so a clean one must stay clean.
-_LEAST_HELD = 0.02
-_INK_WEIGHT = 2.0
-# The real pictures are searched for errors once in this many steps.
-_SEARCH_STEPS = 2000
+_LEAST_HELD = {"tissue": 0.02, "ink": 0.02, "opaque": 0.02} | dict.fromkeys(FAULTS, 0.005)
+_MAP_WEIGHTS = {"ink": 2.0, "fold": 2.0}
+# A sample of the real pictures is searched for errors once in this many steps.
+_SEARCH_STEPS = 500
 
 
-def train_segmenter(
+def train_network(
+    design: Design,
     inked: Sequence[Path],
     clean: Sequence[Path],
     out: Path,
@@ -33,55 +37,74 @@ def train_segmenter(
     steps: int,
     minutes: float | None,
     batch: int,
+    blend: float,
     seed: int,
 ) -> None:
-    """Tissue and ink are learnt together, since each helps to find the other."""
+    """A `blend` under 1 keeps more of what a long training taught than a short one can."""
     if out.suffix != ".onnx":
         raise UsageError(f"The model's name must end in .onnx, unlike {out}.")
     torch.manual_seed(seed)
-    network = _network(start_from)
-    learner = Learner(network, checkpoint or out.with_suffix(".checkpoint"), steps, minutes)
+    network = design.network()
+    network.start_from(start_from or design.shipped)
+    checkpoint = checkpoint or out.with_suffix(".checkpoint")
+    part = cast(Network, network.get_submodule(design.branch))
+    start = [weights.detach().clone() for weights in part.parameters()]
+    learner = Learner(part, checkpoint, steps, minutes, design.rate)
     if learner.training.progress < 1:
-        _fit(
-            network,
-            learner,
-            Replay(Corpus(read_examples(inked, clean), learner.device), batch, learner.device),
+        corpus = Corpus(
+            read_examples(inked, clean), learner.device, design.falloff, design.real_fault_weight
         )
+        _fit(part, learner, design, Replay(corpus, batch, design, learner.device))
+    for weights, first in zip(part.parameters(), start, strict=True):
+        weights.data.lerp_(first.to(weights.device), 1 - blend)
+    export(network, out, learner.training.step)
+
+
+def export(network: Network, out: Path, steps: int) -> None:
     example = {"levels": torch.zeros(1, 3, 64, 64)}
-    metadata = {"maps": ",".join(MAPS), "steps": str(learner.training.step)}
+    metadata = {network.maps_key: ",".join(MAPS), "steps": str(steps)}
     export_onnx(network, out, example, ("maps",), half_weights=True, metadata=metadata)
 
 
-def _network(start_from: Path | None) -> Segmenter:
-    network = Segmenter()
-    if start_from:
-        try:
-            saved = torch.load(start_from, map_location="cpu", weights_only=True)
-            network.load_state_dict(saved["parts"]["network"])
-        except Exception as error:
-            raise UsageError(f"{start_from} is not a checkpoint of this network.") from error
-    return network
+def _fit(network: Network, learner: Learner, design: Design, replay: Replay) -> None:
+    labelled = [name for name in network.maps if name in LABELLED]
+    channels = [network.maps.index(name) for name in labelled]
+    weights, misses, least_held = (
+        torch.tensor([table.get(name, 1.0) for name in network.maps], device=learner.device)
+        for table in (_MAP_WEIGHTS, design.misses, _LEAST_HELD)
+    )
 
-
-def _fit(network: Segmenter, learner: Learner, replay: Replay) -> None:
     def before(step: int) -> None:
         if step % _SEARCH_STEPS == _SEARCH_STEPS // 10:
-            network.eval()
-            replay.favour_errors(lambda levels: network(levels)[:, MAPS.index("ink"), None])
-            network.train()
+            replay.favour_errors(
+                lambda levels: _logits(network, levels)[:, channels].sigmoid(), labelled
+            )
         replay.advance(step)
 
-    learner.fit(lambda: _loss(network, replay.batch()), before)
+    learner.fit(lambda: _losses(network, replay.batch(), misses, least_held) @ weights, before)
 
 
-def _loss(network: Segmenter, batch: Batch) -> Tensor:
+def _logits(network: Network, levels: Tensor) -> Tensor:
+    halved = has_bfloat16(levels.device)
+    with torch.autocast(levels.device.type, torch.bfloat16, halved, cache_enabled=False):
+        return network.logits(levels.contiguous(memory_format=torch.channels_last)).contiguous()
+
+
+def _losses(network: Network, batch: Batch, misses: Tensor, least_held: Tensor) -> Tensor:
     """For each map: cross-entropy, and each crop's errors against the size of what it holds."""
-    logits = network.logits(batch.pictures)
-    entropy = functional.binary_cross_entropy_with_logits(
-        logits, batch.truth, batch.known, reduction="none"
+    first = MAPS.index(network.maps[0])
+    truth, known = (
+        planes[:, first : first + len(network.maps)] for planes in (batch.truth, batch.known)
     )
-    found, truth = logits.sigmoid() * batch.known, batch.truth * batch.known
+    logits = _logits(network, batch.pictures)
+    if (cell := truth.shape[-1] // logits.shape[-1]) > 1:
+        yes, known = (functional.avg_pool2d(planes, cell) for planes in (truth * known, known))
+        # A coarse answer says whether the thing is there, even if it fills only half of the cell.
+        truth = (2 * yes / known.clamp_min(0.01)).clamp_max(1)
+    entropy = functional.binary_cross_entropy_with_logits(
+        logits, truth, known, reduction="none", pos_weight=misses[:, None, None]
+    )
+    found, truth = logits.sigmoid() * known, truth * known
     wrong = (found - truth).abs().mean((2, 3))
-    overlap = wrong / ((found + truth).mean((2, 3)) + _LEAST_HELD)
-    losses = entropy.mean((0, 2, 3)) + 0.5 * overlap.mean(0)
-    return losses.sum() + (_INK_WEIGHT - 1) * losses[MAPS.index("ink")]
+    overlap = wrong / ((found + truth).mean((2, 3)) + least_held)
+    return entropy.mean((0, 2, 3)) + 0.5 * overlap.mean(0)

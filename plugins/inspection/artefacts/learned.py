@@ -1,0 +1,103 @@
+"""Folds, bubbles, coverslip edges and dirt: proposed on the overview, and confirmed close up."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from stainqc.bitmaps import Bitmap, closed, dilated, filled
+
+from ..close_look import CloseLook, Marks
+from ..maps import FAULTS
+from ..overview import OverviewMaps
+
+
+@dataclass(frozen=True)
+class _Limits:
+    proposed: float
+    """The overview's probability from which a place is worth a closer look."""
+    confirmed: float
+    """A mark stands if its peak on the overview times its mean close up is this high."""
+    unseen: float
+    """One that got no tile stands if its mean on the overview is this high."""
+    shortest_um: float
+    most_tiles: int
+
+
+_LIMITS = {
+    "edge": _Limits(0.5, 0.4, 0.7, shortest_um=800, most_tiles=6),
+    "fold": _Limits(0.3, 0.2, 0.75, shortest_um=120, most_tiles=32),
+    "bubble": _Limits(0.35, 0.55, 0.8, shortest_um=80, most_tiles=16),
+    "dust": _Limits(0.5, 0.4, 0.7, shortest_um=25, most_tiles=6),
+}
+# Any finer, and layers of cells would pass for folds.
+FINEST_MPP = 7.5
+# A mark on this share of the tissue may hold the slide, and so must be confirmed this surely.
+_WEIGHTY_SHARE, _WEIGHTY_CONFIRMED = 0.004, 0.75
+_PEAK_SIDE = 21
+_RIM_GAP_UM = 200.0
+_PIXELS_A_TILE = 60
+# Close up, a bubble's rim and a coverslip's edge are the same dark line.
+_ALIKE = {"bubble": ("bubble", "edge"), "edge": ("bubble", "edge")}
+
+
+def learned_faults(
+    maps: OverviewMaps, look: CloseLook, tissue: Bitmap, pen: Bitmap
+) -> dict[str, Bitmap]:
+    """No pixel is blamed twice."""
+    faults, taken = {}, pen
+    for name, limits in _LIMITS.items():
+        proposed = _proposed(maps.levels[name], round(255 * limits.proposed)) & ~taken
+        found = _confirmed(
+            name, proposed & tissue if name == "fold" else proposed, maps, look, tissue
+        )
+        if name == "bubble" and found.any():
+            found = _with_insides(closed(found, round(_RIM_GAP_UM / maps.mpp / 2)))
+        # A speck's rim is out of focus, and so is wider than its core.
+        faults[name] = dilated(found, int(name == "dust"))
+        taken = taken | faults[name]
+    return {name: faults[name] for name in FAULTS}
+
+
+def _proposed(probability: np.ndarray, least: int) -> Bitmap:
+    """Outlined at half of the nearest peak: a faint fault shows, and a plain one is tight."""
+    peak = cv2.dilate(probability, np.ones((_PEAK_SIDE, _PEAK_SIDE), np.uint8))
+    return probability > np.maximum(peak // 2, least)
+
+
+def _confirmed(
+    name: str, proposed: Bitmap, maps: OverviewMaps, look: CloseLook, tissue: Bitmap
+) -> Bitmap:
+    if not proposed.any():
+        return proposed
+    marks, probability, limits = Marks(proposed), maps.levels[name], _LIMITS[name]
+    peak, mean = marks.greatest(probability) / 255, marks.mean(probability) / 255
+    large, on_tissue = marks.length * maps.mpp >= limits.shortest_um, marks.greatest(tissue) > 0
+    # A fault on bare glass holds no slide, so it gets a tile only if one is left.
+    deserved = np.sqrt(marks.area / _PIXELS_A_TILE) * peak**4 * large * np.where(on_tissue, 1, 0.05)
+    rank = probability if name == "fold" else _darkness(maps) * (probability / np.float32(255)) ** 4
+    close = look.of(marks, deserved, rank, limits.most_tiles)
+    seen = np.max([close[other] for other in _ALIKE.get(name, (name,))], 0)
+    weighty = marks.area * marks.mean(tissue) > _WEIGHTY_SHARE * np.count_nonzero(tissue)
+    confirmed = peak * seen >= np.where(weighty, _WEIGHTY_CONFIRMED, limits.confirmed)
+    unseen = np.isnan(seen)
+    # If it was mostly wrong about the marks with a tile, the overview is not believed at all.
+    believed = unseen.all() or confirmed[~unseen].mean() >= 0.5
+    return marks.pixels_of(confirmed | unseen & large & (mean >= limits.unseen) & believed)
+
+
+def _darkness(maps: OverviewMaps) -> np.ndarray:
+    """How much darker than its surroundings each pixel is in red, which stains absorb least."""
+    return cv2.morphologyEx(maps.picture[..., 0], cv2.MORPH_BLACKHAT, np.ones((15, 15), np.uint8))
+
+
+def _with_insides(rims: Bitmap) -> Bitmap:
+    """The middle of a large bubble looks like any glass or tissue. The frame may close a rim."""
+    insides = rims.copy()
+    for side in (np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]):
+        framed = rims.copy()
+        framed[side] = True
+        inside = filled(framed)
+        inside[side] = dilated(inside & ~framed, 1)[side]
+        insides |= inside
+    return insides

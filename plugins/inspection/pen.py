@@ -1,0 +1,80 @@
+"""Sorts the marks that the overview takes for pen, by what they look like at high power."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from stainqc.bitmaps import Bitmap, dilated
+
+from .close_look import CloseLook, Marks
+from .overview import OverviewMaps
+from .shapes import Shapes
+from .tiles import CLOSE_MPP
+
+# The mean probability of a mark on the overview. Real strokes reach the second, with their edges.
+_SURE, _CERTAIN = 0.85, 0.95
+# Close up, a mark is pen from the first probability and none under the second.
+_CONFIRMED, _REFUTED = 0.5, 0.3
+# Two networks that both hesitate have not seen pen.
+_REFUTED_IF_UNSURE = 0.6
+# Smaller marks are dust. A doubtful one must also be as large as the smallest dot of a pen.
+_LEAST_PIXELS, _LEAST_DOUBTFUL_MM2 = 12, 0.005
+# No nib makes a narrower dot.
+_NARROWEST_DOT_MM = 0.22
+# However faint, a mark that covers this share of the picture is large enough.
+_WIDESPREAD = 0.05
+# A lesser mark this many pixels from a stroke is a dry or faint part of it.
+_BESIDE = 6
+_MOST_TILES, _PIXELS_A_TILE = 48, 400
+
+
+@dataclass(frozen=True)
+class PenMarks:
+    pen: Bitmap
+    doubtful: Bitmap
+    tissue: Bitmap
+    """The marks that are not pen because they are specimen, such as a silver-stained core."""
+
+
+_sorted = WeakKeyDictionary[OverviewMaps, dict[Path, PenMarks]]()
+
+
+def pen_marks(maps: OverviewMaps, look: CloseLook) -> PenMarks:
+    """Stages with the same two models share the answer."""
+    known = _sorted.setdefault(maps, {})
+    if look.model not in known:
+        known[look.model] = _sort(maps, look)
+    return known[look.model]
+
+
+def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
+    if "ink" not in maps.levels or not (marked := maps.levels["ink"] > 127).any():
+        return PenMarks(*[np.zeros(maps.picture.shape[:2], bool)] * 3)
+    marks = Marks(marked)
+    shapes, tissue = Shapes(maps.picture, marked, marks), maps.levels["tissue"] > 127
+    score, pixel_mm = marks.mean(maps.levels["ink"]) / 255, look.scan.slide.mpp and maps.mpp / 1000
+    speck = shapes.is_spot & (shapes.width * (pixel_mm or np.inf) < _NARROWEST_DOT_MM)
+    speck |= marks.area < _LEAST_PIXELS
+    close = look.of(marks, np.sqrt(marks.area / _PIXELS_A_TILE) * ~speck, shapes.depth, _MOST_TILES)
+    # A mark that got no tile has NaN, and so is neither of these.
+    confirmed, unconfirmed = close["ink"] >= _CONFIRMED, close["ink"] < _CONFIRMED
+    # Dense black is as blank close up as any dirt, so only what else is seen there refutes it.
+    refuted = close["ink"] < np.where(score < _SURE, _REFUTED_IF_UNSURE, _REFUTED)
+    refuted &= (close["tissue"] > 0.5) | (score < _SURE)
+    if maps.mpp < 1.5 * CLOSE_MPP:
+        # On a small field a tile shows no more than the overview did, and cannot overrule it.
+        refuted &= marks.area <= _WIDESPREAD * marked.size
+    # A ruled black stroke looks like a coverslip's edge too, but does not lie along the frame.
+    coverslip = (score < _SURE) | shapes.half_hidden
+    coverslip &= marks.mean(maps.levels["edge"]) > 127 if "edge" in maps.levels else False
+
+    left = unconfirmed | coverslip | shapes.like_dye(tissue, score, pixel_mm)
+    left |= shapes.like_blood(tissue) & ((score < _CERTAIN) | shapes.is_spot & ~confirmed)
+    pen = (score >= _SURE) & ~(left | speck)
+    pen |= ~left & (marks.mean(dilated(marks.pixels_of(pen), _BESIDE)) > 0)
+    large = marks.area * (pixel_mm or np.inf) ** 2 >= _LEAST_DOUBTFUL_MM2
+    large |= marks.area > _WIDESPREAD * marked.size
+    doubtful = large & ~(pen | speck | refuted | coverslip)
+    return PenMarks(*map(marks.pixels_of, (pen, doubtful, refuted & (close["tissue"] > 0.5))))

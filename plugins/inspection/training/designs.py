@@ -1,0 +1,72 @@
+"""What each `stainqc train` command of these stages trains, and on what kind of picture."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..maps import CLOSE_UP_MODEL, OVERVIEW_MODEL, TILE
+from .network import CloseUp, Network, Segmenter
+
+
+@dataclass(frozen=True)
+class Design:
+    network: Callable[[], Network]
+    shipped: Path
+    branch: str
+    """The part of the network that learns, or nothing for all of it."""
+    rate: float
+    side: int
+    """Of a training crop."""
+    inked_share: float
+    """The crops that get outlines, look-alikes and pen. The rest stay nearly as scanned."""
+    faults: Mapping[str, float]
+    """How many of each kind are drawn on a crop, on average."""
+    zoom: float = 1
+    """How many times larger than on an overview they are."""
+    falloff: float = 0.6
+    """How often each halving of an example is drawn, against the one before."""
+    real_fault_weight: float = 0
+    """A place with a real fault counts as this many more places."""
+    misses: Mapping[str, float] = field(default_factory=dict)
+    """A missed pixel of these maps counts as this many false ones."""
+    showings: int = 5
+    """How often a crop is shown. Composing it costs more than learning from it."""
+
+
+DESIGNS = {
+    "tissue_and_pen": Design(
+        Segmenter,
+        OVERVIEW_MODEL,
+        "tissue_and_pen",
+        rate=1.5e-4,
+        side=160,
+        inked_share=0.7,
+        faults={"fold": 0.2, "bubble": 0.12, "edge": 0.1, "dust": 0.1},
+    ),
+    # The overview only proposes faults, so it had better see too many.
+    "faults": Design(
+        Segmenter,
+        OVERVIEW_MODEL,
+        "faults",
+        rate=1.5e-3,
+        side=128,
+        inked_share=0.08,
+        faults={"fold": 0.6, "bubble": 0.45, "edge": 0.12, "dust": 0.16},
+        falloff=0.7,
+        real_fault_weight=8,
+        misses={"fold": 3, "bubble": 2, "edge": 3, "dust": 4},
+        showings=3,
+    ),
+    "close_up": Design(
+        CloseUp,
+        CLOSE_UP_MODEL,
+        "",
+        rate=5e-4,
+        side=TILE,
+        inked_share=0.35,
+        faults={"fold": 0.25, "bubble": 0.16, "edge": 0.08, "dust": 0.1},
+        zoom=5,
+        falloff=0.15,
+        showings=3,
+    ),
+}

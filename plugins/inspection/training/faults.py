@@ -1,0 +1,150 @@
+"""Modelled folds, bubbles, coverslip edges and dirt. Pictures are optical densities.
+
+`zoom` is how many times larger than on an overview they are drawn.
+"""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from stainqc.learn import Chance, blurred
+
+from ..maps import FAULTS
+from .designs import Design
+from .warps import displaced
+
+# A fault that adds less optical density than this cannot be seen, and is left unlabelled.
+_VISIBLE = 0.12
+# Further than this inside its rim, too little tells of a bubble. It is filled in later.
+_BUBBLE_REACH = 10
+_ROUNDS = 4
+
+Painted = tuple[Tensor, Tensor]
+"""The picture, and the fault's label: 1 on it, 0 off it, and a half where that is in doubt."""
+
+
+def with_faults(chance: Chance, density: Tensor, tissue: Tensor, design: Design) -> Painted:
+    """Each kind is drawn on some of the pictures. The labels have a channel for each of FAULTS."""
+    labels = []
+    for name, draw in zip(FAULTS, (_fold, _bubble, _edge, _dirt), strict=True):
+        label = torch.zeros_like(tissue)
+        # Faults come several together, and folds need tissue.
+        rounds = math.ceil(_ROUNDS * design.faults[name])
+        favour = tissue.mean((1, 2, 3)) * (name == "fold")
+        some = replace(chance, count=math.ceil(design.faults[name] / rounds * chance.count))
+        for _ in range(rounds):
+            chosen = (torch.rand_like(favour) * (0.3 + favour)).argsort()[-some.count :]
+            painted, own = draw(some, density[chosen], tissue[chosen], design.zoom)
+            density = density.index_copy(0, chosen, painted)
+            label = label.index_copy(0, chosen, own.maximum(label[chosen]))
+        labels.append(label)
+    return density, torch.cat(labels, 1)
+
+
+def _fold(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Painted:
+    """Two to four layers of the same section in a tapering band, not all of them in focus."""
+    angle = chance.between(0, math.pi)
+    along, across = _off_centre(chance, angle)
+    half = torch.lerp(chance.scale(0.45, 3), chance.scale(3, 18), chance.sometimes(0.22))
+    length = (half * chance.scale(5, 80)).clamp_min(10) * zoom
+    across = across + chance.noise(60 * zoom, 150 * zoom) * chance.between(0, 3) * zoom
+    taper = (1 - (along / length).abs() ** chance.scale(1.5, 6)).clamp_min(0)
+    half = half * zoom * taper * (1 + 0.14 * chance.noise(10 * zoom, 40 * zoom))
+    band = ((half - across.abs()) / (0.8 + 0.15 * zoom) + 0.3 * taper).clamp(0, 1) * tissue
+    shift = (half + 2 * zoom) * chance.between(-1.5, 1.5)
+    upper = displaced(chance, density, -shift * angle.sin(), shift * angle.cos())
+    upper = torch.lerp(upper, density.roll((2, 3), (2, 3)), chance.between(0.1, 0.6))
+    upper = blurred(upper, 0.2 + chance.between(0, 0.4) * zoom, 3)
+    pleats = 1 + chance.between(0, 0.45) * torch.sin(across * chance.scale(0.4, 2) / zoom)
+    added = upper * pleats * chance.scale(0.5, 2.6)
+    strength = (added * band).amax(1, keepdim=True).sum((2, 3), keepdim=True)
+    seen = strength > 1.5 * _VISIBLE * band.sum((2, 3), keepdim=True)
+    # A flap that tore loose and turned over leaves bare glass where it lay.
+    bare = (across - half).clamp(0, 1) * (half * chance.scale(2.5, 30) - across).clamp(0, 1)
+    density = density * (1 - bare * tissue * chance.sometimes(0.35))
+    return density + band * added, (1.5 * band).clamp_max(1) * (0.5 + 0.5 * seen)
+
+
+def _bubble(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Painted:
+    """A smooth grey rim around a slight shade. Tissue inside is hazy, or dry and dark."""
+    radius = torch.lerp(chance.scale(10, 150), chance.scale(2.5, 10), chance.sometimes(0.5)) * zoom
+    along, across = _off_centre(chance, chance.between(0, 2 * math.pi))
+    along = along + radius * (radius > chance.side / 4)
+    outside = torch.hypot(along, across * chance.scale(0.65, 1.5)) - radius
+    lobes = chance.noise(45 * zoom, 90 * zoom) * chance.between(-0.1, 0.25).clamp_min(0)
+    # Air that creeps in as the mountant dries has a ragged outline.
+    ragged = chance.noise(2.5 * zoom, 5 * zoom, 10 * zoom) * chance.between(-1, 1).clamp_min(0)
+    outside = (
+        outside + lobes * radius.clamp_max(50 * zoom) + ragged * (radius / 4).clamp_max(2.5 * zoom)
+    )
+    thin = chance.sometimes(0.55)
+    half = torch.lerp(chance.scale(0.7, 5), chance.scale(0.2, 0.9), thin) * zoom
+    half = half.minimum(radius / 3)
+    rim = (-((outside / (half + 0.4)) ** 2)).exp()
+    rim = rim * (1 + 0.3 * chance.noise(30 * zoom, 80 * zoom)).clamp_min(0.3)
+    rim = rim * torch.lerp(chance.scale(0.3, 2.2), chance.scale(0.1, 0.9), thin) * zoom**0.3
+    inside = (0.5 - outside).clamp(0, 1)
+
+    hazy = blurred(density, 0.2 + chance.between(0, 0.6) * zoom, 4) * chance.between(0.7, 1)
+    grey = density.mean(1, keepdim=True)
+    grains = (chance.noise(1, 1.5, 2.5) * chance.between(0.1, 0.45)).exp()
+    # Air outlines every fibre and cell in black, which an overview averages to a grainy grey.
+    outlines = torch.hypot(*torch.gradient(grey, dim=(2, 3))) * chance.scale(3, 8)
+    dry = 0.7 * density + grains * (
+        grey * chance.scale(0.5, 1.6) if zoom == 1 else outlines + 0.3 * grey
+    )
+    dried = chance.sometimes(0.15)
+    beneath = torch.lerp(torch.lerp(density, hazy, chance.sometimes(0.5)), dry, dried)
+    shade = inside * chance.between(-0.03, 0.09).clamp_min(0)
+    density = torch.lerp(density, beneath, inside) + (rim + shade) * chance.scale(0.93, 1.07, 3)
+    label = (half + 1 - outside).clamp(0, 1)
+    return density, label * (1 - 0.5 * (outside < -_BUBBLE_REACH * zoom**0.7))
+
+
+def _edge(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Painted:
+    """A straight grey line, sometimes double, with bare or shaded glass beyond it."""
+    tilt = chance.between(-1, 1) * chance.scale(0.002, 0.5) * chance.sometimes(0.7)
+    _, across = chance.axes(chance.between(0, 4).floor() * math.pi / 2 + tilt)
+    line = across - chance.between(-0.52, 0.52) * chance.side
+    half, softness = chance.scale(0.5, 5) * zoom, chance.between(0.3, 1.5) * zoom + 0.5
+    twin = line - half - chance.between(3, 12) * zoom
+    edge = ((half - line.abs()) / softness + 0.5).clamp(0, 1)
+    edge = edge.maximum(
+        ((half / 2 - twin.abs()) / softness + 0.5).clamp(0, 1) * chance.sometimes(0.3)
+    )
+    # A broad black line across a section is far more often a ruled stroke.
+    crosses = (tissue * edge).sum((2, 3), keepdim=True) > 0.2 * edge.sum((2, 3), keepdim=True)
+    darkness = chance.scale(0.2, 2.2)
+    darkness = darkness.where(~crosses | (half < 1.2 * zoom), darkness.clamp_max(0.9))
+    uneven = 1 + chance.noise(6 * zoom, 40 * zoom) * chance.between(0, 0.2)
+    beyond = (line > 0) * chance.between(-0.1, 0.14).clamp_min(0)
+    return density + (edge * darkness * uneven + beyond) * chance.scale(0.93, 1.07, 3), edge
+
+
+def _dirt(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Painted:
+    """Dark grains, and now and then a fibre. They have none of the section's detail."""
+    count = 8
+    x, y = chance.axes(torch.zeros_like(chance.between(0, 1)))
+    rough = chance.between(-0.5, 1.5).clamp_min(0) * zoom
+    x, y = (axis + rough * chance.noise(3 * zoom, 7 * zoom) for axis in (x, y))
+    x, y = (axis - chance.between(-0.5, 0.5, count) * chance.side for axis in (x, y))
+    radii = (
+        chance.scale(1.2, 7, count)
+        * zoom**0.7
+        * (chance.between(0, 1, count) < chance.between(0.1, 1))
+    )
+    depth = (radii - torch.hypot(x, y)).amax(1, keepdim=True)
+    along, across = _off_centre(chance, chance.between(0, math.pi))
+    across = across + chance.noise(25 * zoom, 60 * zoom) * chance.between(2, 10) * zoom
+    fibre = chance.scale(0.5, 1.6) * zoom - across.abs()
+    fibre = fibre.minimum(chance.scale(10, 60) * zoom - along.abs()) - 99 * chance.sometimes(0.7)
+    dirt = (depth.maximum(fibre) / (0.6 + chance.between(0.1, 1) * zoom) + 0.3).clamp(0, 1)
+    return density + dirt * chance.scale(0.9, 3.5) * chance.scale(0.88, 1.12, 3), dirt
+
+
+def _off_centre(chance: Chance, angle: Tensor) -> tuple[Tensor, Tensor]:
+    along, across = chance.axes(angle)
+    offsets = chance.between(-0.35, 0.35, 2) * chance.side
+    return along - offsets[:, :1], across - offsets[:, 1:]
