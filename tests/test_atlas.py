@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.real_slides.labels import labelled_slides
-from stainqc import Settings, Verdict
+from stainqc import Box, Settings, Verdict
 from stainqc.bitmaps import dilated
 from stainqc.pipeline.judge import judge_slide
 
@@ -80,6 +80,13 @@ def test_real_defocus_holds_the_slide(judged, name):
     stages = {flag.stage for flag in holding(judged(name)[0])}
     assert "focus" in stages
     assert "artefacts" not in stages
+
+
+@pytest.mark.parametrize("name", ["EAS20_HE", "EAS4_HE"])
+def test_a_sections_own_straight_border_is_no_cut(judged, name):
+    report, _ = judged(name)
+    inside = Box(0, 0, report.slide.width, report.slide.height).grown(-20)
+    assert not [cut for cut in report.stages["tissue"].regions["cut_off"] if inside.holds(cut.box)]
 
 
 def test_in_a_cytospin_the_cells_are_the_specimen_and_the_pen_is_not(judged, real_data):

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from stainqc import Box, Scan
 from stainqc.bitmaps import Bitmap, closed, labelled, large_pieces
@@ -15,8 +16,9 @@ _DEPTH_UM, _GRAZING = 300.0, 0.55
 _SHORTEST_LINE_UM, _SHORTEST_LINE_PIXELS, _LONGEST_STRIP_UM = 300.0, 80, 1000.0
 # Tissue is this many levels darker than the fill.
 _DARKER = 12
-# At high power, tissue takes the first share of a line, and three lines on under the second.
-_BEFORE, _AFTER, _STEP = 0.4, 0.03, 3
+# At high power a cut is a step, where a section's own border is a slope. Within two lines the
+# darkness goes from under the first share to over the second, of what the next few lines reach.
+_OUTSIDE, _INSIDE, _PLATEAU_LINES = 0.12, 0.85, 5
 _MOST_STRIPS = 6
 # Nobody rescans for a crumb, which is under both this share of the tissue and this area.
 _CRUMB_SHARE, _CRUMB_UM2 = 0.02, 1e6
@@ -88,6 +90,10 @@ def _is_sheer(
     np.rot90(strip, turn)[max(row - 8, 0) : row + 4, start + spare : stop - spare] = 1
     box = Box(*(round(side * scale) for side in cv2.boundingRect(strip))) & slide.box
     pixels = np.rot90(slide.read(box, max(CLOSE_MPP / slide.nominal_mpp, 1)), turn)[..., 1]
-    shares = (pixels < np.median(pixels[0]) - _DARKER).mean(1)
-    before, after = shares[_STEP:], np.maximum.accumulate(shares)[:-_STEP]
-    return bool(((before >= _BEFORE) & (after <= _AFTER)).any())
+    profile = np.median(pixels[0]) - pixels.mean(1)
+    if len(profile) < 2 + _PLATEAU_LINES:
+        return False
+    plateau = sliding_window_view(profile[2:], _PLATEAU_LINES).mean(1)
+    outside, inside = np.maximum.accumulate(profile)[: len(plateau)], profile[2:][: len(plateau)]
+    is_step = (outside <= _OUTSIDE * plateau) & (inside >= _INSIDE * plateau)
+    return bool((is_step & (plateau >= _DARKER)).any())
