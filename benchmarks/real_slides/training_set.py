@@ -13,9 +13,10 @@ from PIL import Image
 
 from stainqc import Box, Pixels, Scan, Slide, open_slide, resize
 from stainqc.bitmaps import Bitmap, closed, dilated, eroded, labelled, large_pieces, opened
-from stainqc.learn import NO, UNSURE, YES, Labels, glass_colour, plain_tissue
+from stainqc.learn import NO, UNSURE, YES, Labels, glass_colour, labels_from, plain_tissue
 from stainqc_plugins.inspection.maps import FAULTS, OVERVIEW_MODEL
 from stainqc_plugins.inspection.overview import overview_maps
+from stainqc_plugins.inspection.training.sections import CELL_HALO
 
 from .labels import LabelledSlide, drawn, labelled_slides
 
@@ -24,8 +25,6 @@ _CLOSE_MPPS, _CLOSE_SIDE = (1.0, 1.4, 2.0, 2.0, 2.0, 2.8, 4.0), 160
 # An outline is placed to within about this distance.
 _DOUBT_UM = 32.0
 _BUBBLE_REACH_UM = 200.0
-# A single cell is smaller than one of the close-up network's answers.
-_CELL_HALO = 6
 _MISTAKES = {"fold": 50, "ink": 40, "bubble": 15, "edge": 5, "dust": 5, "tissue": 15}
 
 
@@ -86,9 +85,9 @@ def _marked(
         near = dilated(under("bubble", "edge") if name in ("bubble", "edge") else sure, doubt)
         # Only its rim tells of a bubble.
         middle = eroded(sure, round(_BUBBLE_REACH_UM / pixel_um)) & (name == "bubble")
-        maps[name] = _labels(sure & ~middle, near | unsure)
+        maps[name] = labels_from(sure & ~middle, near | unsure)
     pen = under("pen")
-    maps["ink"] = _labels(
+    maps["ink"] = labels_from(
         eroded(pen, 2 * doubt), dilated(pen, 3 * doubt) | unsure & bool(labels.marked("pen"))
     )
     return maps
@@ -99,12 +98,12 @@ def _tissue(labels: LabelledSlide, overview: Pixels, maps: dict[str, Labels]) ->
     plain = plain_tissue(overview, maps["ink"])
     if _sparse(labels):
         # Single cells are found close up. Their clumps may be called tissue or not.
-        return _labels(np.zeros(plain.shape, bool), (plain == YES) & (maps["ink"] == NO))
+        return labels_from(np.zeros(plain.shape, bool), (plain == YES) & (maps["ink"] == NO))
     grainy = large_pieces(opened(closed(cv2.blur(_grain(overview), (7, 7)) > 0.006, 3), 8), 600)
     on_glass = ~opened(plain == YES, 8)
     foreign = np.any([maps[name] != NO for name in ("ink", "bubble", "edge", "dust")], 0)
     sure = (plain == YES) & dilated(grainy, 6) | eroded(grainy, 5)
-    tissue = _labels(
+    tissue = labels_from(
         sure & ~(foreign & on_glass), (plain != NO) & dilated(grainy, 12) | eroded(grainy, 4)
     )
     tissue[(plain == YES) & ~sure] = UNSURE
@@ -117,13 +116,13 @@ def _close_tissue(
     density = np.log(glass_colour(field) / (cv2.blur(field, (2, 2)) + 1.0))
     stained = (np.ptp(density, axis=2) > 0.12) & (maps["ink"] == NO)
     if not _sparse(labels):
-        return _labels(coarse > 200, (coarse > 50) | dilated(stained, _CELL_HALO))
+        return labels_from(coarse > 200, (coarse > 50) | dilated(stained, CELL_HALO))
     dense = opened(density.max(2) > 0.4, 1) & (maps["ink"] == NO) & (maps["dust"] == NO)
     pieces, stats = labelled(dense)
     box_area = stats[:, 2] * stats[:, 3]
     compact = (stats[:, 4] > 0.6 * box_area) & (stats[:, 2:4].max(1) < 30)
     cells = dense & compact[pieces]
-    return _labels(dilated(cells, _CELL_HALO), dilated(dense & ~cells | stained, _CELL_HALO + 2))
+    return labels_from(dilated(cells, CELL_HALO), dilated(dense & ~cells | stained, CELL_HALO + 2))
 
 
 def _close_places(
@@ -169,10 +168,6 @@ def _mistakes(
 def _grain(picture: Pixels) -> np.ndarray:
     density = np.log(picture[..., 1].astype(np.float32) + 10)
     return np.abs(cv2.GaussianBlur(density, (0, 0), 0.5) - cv2.GaussianBlur(density, (0, 0), 1.6))
-
-
-def _labels(sure: Bitmap, doubtful: Bitmap) -> Labels:
-    return np.where(sure, np.uint8(YES), doubtful * np.uint8(UNSURE))
 
 
 def _save(path: Path, picture: Pixels, maps: dict[str, Labels]) -> None:

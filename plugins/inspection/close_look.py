@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stainqc import Scan
+from stainqc import Pixels, Scan
 from stainqc.bitmaps import Bitmap, labelled
 
 from .lighting import balanced
-from .tiles import CLOSE_MPP, has_high_power, read_tiles
+from .tiles import has_high_power, read_tiles
 
 
 class Marks:
@@ -55,15 +55,13 @@ class CloseLook:
     scan: Scan
     model: Path
 
-    def at(
-        self, places: NDArray[np.intp], shape: tuple[int, ...], mpp: float = CLOSE_MPP
-    ) -> dict[str, NDArray[np.float32]]:
-        """For each map, its highest probability near each flat index into a picture of the scan."""
+    def at(self, tiles: Pixels) -> dict[str, NDArray[np.float32]]:
+        """For each map, its highest probability near the middle of each tile."""
         model = self.scan.model(self.model)
         names = model.metadata["tile_maps"].split(",")
-        if not len(places):
+        if not len(tiles):
             return dict.fromkeys(names, np.zeros(0, np.float32))
-        tiles = balanced(self.scan, read_tiles(self.scan, places, shape, mpp))
+        tiles = balanced(self.scan, tiles)
         found = model.run(np.ascontiguousarray(tiles.transpose(0, 3, 1, 2), np.float32))[0]
         return dict(zip(names, found[..., 1:-1, 1:-1].max((2, 3)).T, strict=True))
 
@@ -75,18 +73,19 @@ class CloseLook:
         The marks share at most `most` tiles by their importance, which is the number that each
         deserves. A tile goes where `rank` is highest.
         """
+        if not has_high_power(self.scan):
+            most = 0
         wanted = np.ceil(importance * min(most / 2 / max(importance.sum(), 1), 1)).astype(int)
         owners: list[int] = []
         places: list[int] = []
-        for mark in np.argsort(-importance, kind="stable")[
-            : most * has_high_power(self.scan)
-        ].tolist():
+        for mark in np.argsort(-importance, kind="stable")[:most].tolist():
             if (count := min(wanted[mark], most - len(places))) > 0:
                 places += marks.best_places(mark, rank, count)
                 owners += [mark] * (len(places) - len(owners))
-        tiles = np.bincount(owners, minlength=len(importance))
-        tiles = np.where(tiles > 0, tiles, np.nan)
+        tiles = read_tiles(self.scan, np.array(places, np.intp), marks.shape)
+        counts = np.bincount(owners, minlength=len(importance))
+        counts = np.where(counts > 0, counts, np.nan)
         return {
-            name: np.bincount(owners, found, len(importance)) / tiles
-            for name, found in self.at(np.array(places, np.intp), marks.shape).items()
+            name: np.bincount(owners, found, len(importance)) / counts
+            for name, found in self.at(tiles).items()
         }

@@ -22,6 +22,7 @@ from .plain_labels import UNSURE as UNSURE
 from .plain_labels import YES as YES
 from .plain_labels import Labels as Labels
 from .plain_labels import glass_colour as glass_colour
+from .plain_labels import labels_from as labels_from
 from .plain_labels import plain_ink as plain_ink
 from .plain_labels import plain_tissue as plain_tissue
 from .strokes import lift_strokes as lift_strokes

@@ -65,7 +65,7 @@ def plain_ink(picture: Pixels) -> Labels:
     # Inky colour on a section, away from any stroke, is pigment or dye. On glass it may be pen.
     on_glass = cv2.blur((most < 0.04).astype(np.float32), (25, 25)) > 0.4
     faint = pieces_meeting(inky, dilated(strokes, _FRINGE) | solid | opened(inky & on_glass, 1))
-    return _labels(strokes, dilated(strokes, _FRINGE) | dilated(faint | solid, 4))
+    return labels_from(strokes, dilated(strokes, _FRINGE) | dilated(faint | solid, 4))
 
 
 def plain_tissue(picture: Pixels, ink: Labels) -> Labels:
@@ -84,7 +84,7 @@ def plain_tissue(picture: Pixels, ink: Labels) -> Labels:
     # Fat can be as pale as glass, but is never as even.
     grain = np.abs(density[..., 1] - green) > 0.008
     fat = cv2.blur((grain & (nearby < 0.15)).astype(np.float32), (15, 15)) > 0.25
-    labels = _labels(stained, closed(stained | fat | faint & (most > 0.3 * nearby), 3))
+    labels = labels_from(stained, closed(stained | fat | faint & (most > 0.3 * nearby), 3))
     labels[_along_the_frame(most > 0.1) & ~stained] = NO
     labels[ink != NO] = UNSURE
     return np.where(ink == NO, labels, _like_their_surroundings(labels))
@@ -93,10 +93,10 @@ def plain_tissue(picture: Pixels, ink: Labels) -> Labels:
 def _like_their_surroundings(labels: Labels) -> Labels:
     """YES or NO where all the labels close by agree."""
     yes, no = (cv2.blur((labels == label).astype(np.float32), (51, 51)) for label in (YES, NO))
-    return _labels((yes > 0.3) & (no < 0.005), (no < 0.3) | (yes > 0.001))
+    return labels_from((yes > 0.3) & (no < 0.005), (no < 0.3) | (yes > 0.001))
 
 
-def _labels(sure: Bitmap, doubtful: Bitmap) -> Labels:
+def labels_from(sure: Bitmap, doubtful: Bitmap) -> Labels:
     return np.where(sure, np.uint8(YES), doubtful * np.uint8(UNSURE))
 
 

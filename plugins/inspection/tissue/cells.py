@@ -39,10 +39,8 @@ def scattered_cells(
         return None
     sample = np.linspace(0, count - 1, min(_TILES, count)).astype(int)
     places = np.array([marks.best_places(mark, contrast, 1)[0] for mark in sample])
-    cell_like = look.at(places, specks.shape, _CELLS_MPP)["tissue"] > 0.5
-    share = np.mean(
-        cell_like & _is_stained(read_tiles(look.scan, places, specks.shape, _CELLS_MPP))
-    )
+    tiles = read_tiles(look.scan, places, specks.shape, _CELLS_MPP)
+    share = np.mean((look.at(tiles)["tissue"] > 0.5) & _is_stained(tiles))
     if share < _CONFIRMED_SHARE or share * count < _FEWEST_CELLS:
         return None
     return dilated(marks.pixels_of(marks.length < 2 * _AROUND), 1)
