@@ -24,6 +24,7 @@ def retry(
 ) -> None:
     """Do slides again: through the daemon if one is running, else here and now."""
     from stainqc.daemon.batch import batch_of
+    from stainqc.daemon.requests import pending_requests
     from stainqc.settings import load_settings
     from stainqc.store.database import Database
     from stainqc.store.decisions import request
@@ -41,14 +42,17 @@ def retry(
         chosen = named or [slide for slide in troubled_slides(session) if path_of(slide).exists()]
         for slide in chosen:
             request(session, slide, "retry", **({"mpp": mpp} if mpp else {}))
-    if not chosen:
+        # The page's requests wait too, if it is served without a daemon.
+        asked = session.scalars(pending_requests(retries=True).filter_by(kind="retry"))
+        waiting = {each.slide_id for each in asked}
+    if not waiting:
         say("No slide needs a retry.")
         return
     try:
         with batch_of([], out, settings) as batch:
             finish(batch)
     except InUse:
-        say(f"Queued {len(chosen)} for the running daemon, which uses its own settings.")
+        say(f"Queued {len(waiting)} for the running daemon, which uses its own settings.")
 
 
 def rejudge(

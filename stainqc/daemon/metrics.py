@@ -83,7 +83,7 @@ class Metrics:
             self._errors.labels(report.state).inc()
             return
         self._verdicts.labels(source, report.verdict).inc()
-        waited = (attempt.finished_at - ended.slide.arrived_at).total_seconds()
+        waited = (attempt.finished_at - ended.slide.waits_since).total_seconds()
         self._to_verdict.observe(max(waited, 0))
         self._count_flags(source, _causes(report))
         for stage, record in report.stages.items():

@@ -96,7 +96,7 @@ def _serve(session: Session, publisher: Publisher, request: Request, batch: str 
             case "forget":
                 _forget(session, publisher.results, slide)
             case "announce" if slide.finished_at:
-                _announce_decision(session, publisher, slide)
+                _announce_decision(session, publisher, slide, request)
     except OSError as error:
         log.error("a request failed", kind=request.kind, slide_id=slide.id, cause=str(error))
     session.flush()
@@ -108,12 +108,14 @@ def _retry(slide: Slide, request: Request, batch: str | None) -> None:
     elif slide.finished_at:
         arrivals.enqueue(slide)
         slide.asked = slide.asked | request.details
-        slide.signature, slide.quiet_at, slide.arrived_at, slide.batch = None, None, now(), batch
+        slide.signature, slide.quiet_at, slide.retried_at, slide.batch = None, None, now(), batch
 
 
-def _announce_decision(session: Session, publisher: Publisher, slide: Slide) -> None:
-    """A decision that repeats the verdict is no news."""
-    if standing_of(slide) != (slide.verdict or slide.state):
+def _announce_decision(
+    session: Session, publisher: Publisher, slide: Slide, request: Request
+) -> None:
+    """A decision that repeats the verdict is no news, but a return to the verdict is."""
+    if request.details.get("undone") or standing_of(slide) != (slide.verdict or slide.state):
         replace_messages(session, slide, publisher.notify)
 
 

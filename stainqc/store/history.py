@@ -14,6 +14,7 @@ _DECISIONS = {
     "rescan": "asked for a rescan",
     "retry": "asked for a retry",
     "link": "linked a rescan",
+    "wrong": "marked a finding as wrong",
 }
 
 
@@ -23,6 +24,8 @@ class Entry(BaseModel):
     by: str | None = None
     """The person; None for the machine."""
     note: str = ""
+    decision_id: int | None = None
+    """What to undo, while a person's decision is in force."""
 
 
 def history_of(session: Session, slide: Slide) -> list[Entry]:
@@ -38,8 +41,15 @@ def history_of(session: Session, slide: Slide) -> list[Entry]:
         Entry(at=attempt.started_at, what=f"{attempt.job} attempt ended", note=attempt.cause or "")
         for attempt in session.scalars(faults)
     ]
-    entries += [
-        Entry(at=made.made_at, what=_DECISIONS[made.kind], by=made.person, note=made.note)
-        for made in session.scalars(select(Decision).filter_by(slide_id=slide.id))
-    ]
+    for made in session.scalars(select(Decision).filter_by(slide_id=slide.id)):
+        entries += entries_of(made)
     return sorted(entries, key=lambda entry: entry.at)
+
+
+def entries_of(made: Decision) -> list[Entry]:
+    """The decision, and its undoing if there was one."""
+    what, note = _DECISIONS[made.kind], "\n".join(filter(None, (made.reason, made.note)))
+    entry = Entry(at=made.made_at, what=what, by=made.person, note=note)
+    if made.undone_at is None:
+        return [entry.model_copy(update={"decision_id": made.id})]
+    return [entry, Entry(at=made.undone_at, what=f"undid “{what}”", by=made.undone_by)]

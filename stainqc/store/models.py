@@ -1,11 +1,13 @@
 """The database's tables. Any change here needs a migration."""
 
+import unicodedata
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
 from sqlalchemy import (
     JSON,
     BigInteger,
+    ColumnElement,
     DateTime,
     Double,
     ForeignKey,
@@ -13,9 +15,11 @@ from sqlalchemy import (
     MetaData,
     TypeDecorator,
     UniqueConstraint,
+    case,
     event,
     text,
 )
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 # An id is never given twice, because messages and links carry it.
@@ -98,6 +102,8 @@ class Slide(Base):
     path: Mapped[bytes]
     name: Mapped[str]
     """The path as text."""
+    search_key: Mapped[str | None]
+    """What a search looks through."""
     folder: Mapped[str | None]
     folder_key: Mapped[str | None] = mapped_column(unique=True)
     """The folder without case, as some file systems compare it."""
@@ -129,6 +135,7 @@ class Slide(Base):
     obstacle: Mapped[str | None]
     """The fault of the machine that its work waits for."""
     arrived_at: Mapped[datetime] = mapped_column(default=now)
+    retried_at: Mapped[datetime | None]
     quiet_at: Mapped[datetime | None]
     due_at: Mapped[datetime | None]
     """When its next job may start. None if it has none."""
@@ -136,13 +143,25 @@ class Slide(Base):
 
     source: Mapped[Source] = relationship(lazy="joined", innerjoin=True)
 
+    @hybrid_property
+    def waits_since(self) -> datetime:
+        """A retry starts the wait for a verdict again, but is no new arrival."""
+        return max(self.arrived_at, self.retried_at or self.arrived_at)
+
+    @waits_since.inplace.expression
+    @classmethod
+    def _waits_since(cls) -> ColumnElement[datetime]:
+        return case((cls.retried_at > cls.arrived_at, cls.retried_at), else_=cls.arrived_at)
+
 
 IN_PROGRESS = ("running", "queued", "waiting")
 VERIFYING, RENDERING = "verifying", "rendering"
 """The `verification` and the `corrected` of a slide while a worker is at it."""
-WANTS_A_PERSON = 3
+UNFINISHED, WANTS_A_PERSON = 2, 3
+TO_RESCAN = (1, 7)
+"""The urgencies of slides whose rescan a person, or the verdict, asks for."""
 _URGENCIES = {"rescan": 7, "damaged": 6, "failed": 6, "review": 4, "unsupported": WANTS_A_PERSON}
-_URGENCIES |= dict.fromkeys(IN_PROGRESS, 2)
+_URGENCIES |= dict.fromkeys(IN_PROGRESS, UNFINISHED)
 
 
 @event.listens_for(Slide, "before_insert")
@@ -155,6 +174,17 @@ def _rank(_mapper: object, _connection: object, slide: Slide) -> None:
         slide.urgency = 1
     else:
         slide.urgency = _URGENCIES.get(slide.verdict or slide.state or "waiting", 0)
+
+
+def folded(words: str) -> str:
+    """Without letter case, and alike however an accent was typed."""
+    return unicodedata.normalize("NFKC", words).casefold()
+
+
+@event.listens_for(Slide, "before_insert")
+@event.listens_for(Slide, "before_update")
+def _index(_mapper: object, _connection: object, slide: Slide) -> None:
+    slide.search_key = folded(slide.name)
 
 
 class Attempt(Base):
@@ -234,9 +264,15 @@ class Decision(Base):
         ForeignKey("results.id", ondelete="CASCADE"), index=True
     )
     kind: Mapped[str]
+    """accept, rescan, retry, link, or wrong, which marks one finding as untrue."""
     person: Mapped[str]
     note: Mapped[str]
     made_at: Mapped[datetime] = mapped_column(default=now)
+    undone_at: Mapped[datetime | None]
+    undone_by: Mapped[str | None]
+    stage: Mapped[str | None]
+    """With `reason`, the flag that was marked as wrong."""
+    reason: Mapped[str | None]
 
 
 class Request(Base):

@@ -1,11 +1,12 @@
 """What commands, the page and the metrics ask of the database."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, func, literal, or_, select, true, tuple_
+from sqlalchemy import ColumnElement, func, or_, select
 from sqlalchemy.orm import Session
 
 from stainqc.errors import UsageError
@@ -13,12 +14,10 @@ from stainqc.pipeline.report import Job, Report, SlideFacts, State, printable
 
 from .arrivals import slides_of_file
 from .folder import ResultsFolder
-from .models import WANTS_A_PERSON, Attempt, Result, Slide, Source, StageResult, UtcTime, now
+from .models import Attempt, Result, Slide, Source, StageResult, folded, now
 from .results import current_result, path_of, report_of
 
 _MAX_ID = 2**31 - 1
-# All one way, so that an index serves it on every database.
-_WORKLIST_ORDER = (Slide.urgency.desc(), Slide.arrived_at.desc(), Slide.id.desc())
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,14 @@ class Filter:
     source: str | None = None
     since: date | None = None
     until: date | None = None
+    """Like `since`, a whole day or a `datetime`."""
+    decision: str | None = None
+    """accept, rescan or none."""
 
     def conditions(self) -> Iterator[ColumnElement[bool]]:
         if self.search:
-            yield Slide.name.icontains(self.search.strip().replace("\0", ""), autoescape=True)
+            words = folded(self.search.strip().replace("\0", ""))
+            yield Slide.search_key.contains(words, autoescape=True)
         if self.standing:
             yield or_(Slide.verdict == self.standing, Slide.state == self.standing)
         if self.source:
@@ -41,36 +44,16 @@ class Filter:
             yield Slide.arrived_at >= moment_of(self.since, time.min)
         if self.until:
             yield Slide.arrived_at <= moment_of(self.until, time.max)
+        if self.decision:
+            yield Slide.decision == (None if self.decision == "none" else self.decision)
 
 
 def moment_of(day: date, clock: time) -> datetime:
     """Days are the server's own, as the lab's are. A slip in the year must not overflow."""
-    return datetime.combine(min(max(day, date(1971, 1, 1)), date(9000, 1, 1)), clock).astimezone(
-        UTC
-    )
-
-
-def worklist(session: Session, chosen: Filter, limit: int, offset: int = 0) -> list[Slide]:
-    """Worst first, and newest first among equals."""
-    ids = select(Slide.id).where(*chosen.conditions()).limit(limit).offset(offset)
-    page = session.scalars(ids.order_by(*_WORKLIST_ORDER)).all()
-    return list(session.scalars(select(Slide).where(Slide.id.in_(page)).order_by(*_WORKLIST_ORDER)))
-
-
-def next_on_worklist(session: Session, slide: Slide) -> int | None:
-    """The next slide that wants a person's attention, starting again from the top at the end."""
-    place = tuple_(Slide.arrived_at, Slide.id) < tuple_(
-        literal(slide.arrived_at, UtcTime), literal(slide.id)
-    )
-    open_ones = select(Slide.id).where(Slide.urgency >= WANTS_A_PERSON, Slide.id != slide.id)
-    for after in ((Slide.urgency == slide.urgency) & place, Slide.urgency < slide.urgency, true()):
-        if found := session.scalar(open_ones.where(after).order_by(*_WORKLIST_ORDER).limit(1)):
-            return found
-    return None
-
-
-def count_slides(session: Session, chosen: Filter) -> int:
-    return session.scalar(select(func.count(Slide.id)).where(*chosen.conditions())) or 0
+    if isinstance(day, datetime):
+        day, clock = day.date(), day.timetz()
+    day = min(max(day, date(1971, 1, 1)), date(9000, 1, 1))
+    return datetime.combine(day, clock).astimezone(UTC)
 
 
 def source_names(session: Session) -> dict[int, str]:
@@ -121,8 +104,10 @@ def find_slide(session: Session, wanted: str, out: Path | None = None) -> Slide:
         by_folder = select(Slide).filter_by(folder=printable(str(on_disk.relative_to(results))))
         if slide := session.scalar(by_folder):
             return slide
-    by_name = select(Slide).where(or_(Slide.folder == name, Slide.name == name))
-    by_ending = select(Slide).where(Slide.name.endswith(f"/{name}", autoescape=True))
+    spellings = {name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))}
+    by_name = select(Slide).where(Slide.folder.in_(spellings) | Slide.name.in_(spellings))
+    endings = (Slide.name.endswith(f"/{spelt}", autoescape=True) for spelt in spellings)
+    by_ending = select(Slide).where(or_(*endings))
     for search in (
         lambda: session.scalars(by_name.limit(10)).all(),
         lambda: slides_of_file(session, on_disk),

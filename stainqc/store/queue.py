@@ -121,7 +121,7 @@ def obstacles(session: Session, batch: str | None = None) -> dict[str, int]:
 
 def backlog(session: Session, job: Job) -> tuple[int, datetime | None]:
     """How many slides await this job or are in it, and since when the oldest has."""
-    since = Slide.arrived_at if job == Job.JUDGE else Slide.finished_at
+    since = Slide.waits_since if job == Job.JUDGE else Slide.finished_at
     count, oldest = session.execute(
         select(func.count(), func.min(since)).where(_UNFINISHED[job])
     ).one()

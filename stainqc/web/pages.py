@@ -13,7 +13,9 @@ from stainqc.pipeline.report import State, printable
 from stainqc.pipeline.stage import Verdict
 from stainqc.store.arrivals import is_as_judged
 from stainqc.store.cohort import FOLLOWED, RECENT_SLIDES
-from stainqc.store.queries import next_on_worklist, source_names
+from stainqc.store.models import Slide
+from stainqc.store.queries import Filter, source_names
+from stainqc.store.worklist import listed
 
 from . import charts
 from .api import Measurement, Stain
@@ -77,7 +79,7 @@ def slide_page(request: Request, site: TheSite, session: Reading, slide: TheSlid
         "slide": detail_of(site, session, slide),
         "has_original": is_as_judged(slide),
         "has_daemon": site.service is not None,
-        "following": next_on_worklist(session, slide),
+        "following": session.scalar(listed("open", Filter()).filter(Slide.id != slide.id).limit(1)),
         "tile_side": TILE_SIDE,
     }
     return templates.TemplateResponse(request, "slide.html", context)

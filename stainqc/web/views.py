@@ -11,8 +11,9 @@ from stainqc.pipeline.report import HOST_FILES, Report, State
 from stainqc.pipeline.stage import Verdict
 from stainqc.store.history import Entry, history_of
 from stainqc.store.models import Slide
-from stainqc.store.queries import Filter, count_slides, present_report, worklist
+from stainqc.store.queries import Filter, present_report
 from stainqc.store.results import current_result
+from stainqc.store.worklist import count_views, worklist
 
 from .site import Site
 
@@ -43,8 +44,8 @@ class Worklist(BaseModel):
 
     @classmethod
     def of(cls, session: Session, chosen: Filter, limit: int, offset: int) -> "Worklist":
-        slides = [Summary.of(slide) for slide in worklist(session, chosen, limit, offset)]
-        return cls(total=count_slides(session, chosen), slides=slides)
+        slides = [Summary.of(slide) for slide in worklist(session, "all", chosen, limit, offset)]
+        return cls(total=count_views(session, chosen)["all"], slides=slides)
 
 
 class Detail(Summary):

@@ -70,6 +70,7 @@ def test_a_decision_stands_beside_the_verdict(daemon):
         "what": "accepted",
         "by": "Ada",
         "note": "Fine.",
+        "decision_id": 1,
     }
     assert names(daemon)[-1] == "Ünusual.tiff"
 
