@@ -25,7 +25,10 @@ from .normalization import normalizer_named as normalizer_named
 from .pipeline.annotations import geojson as geojson
 from .pipeline.annotations import outline as outline
 from .pipeline.correction import Correction as Correction
+from .pipeline.declarations import MaskInfo as MaskInfo
+from .pipeline.declarations import MeasurementInfo as MeasurementInfo
 from .pipeline.examine import examine as examine
+from .pipeline.legend import Legend as Legend
 from .pipeline.opening import open_slide as open_slide
 from .pipeline.plugins import mask_names as mask_names
 from .pipeline.plugins import normalizers as normalizers
@@ -46,6 +49,9 @@ from .sampling import sample_tissue as sample_tissue
 from .sampling import scans_among as scans_among
 from .settings import Settings as Settings
 from .settings import load_settings as load_settings
+from .sheets import Row as Row
+from .sheets import is_missing as is_missing
+from .sheets import read_rows as read_rows
 from .slide.mask import Mask as Mask
 from .slide.reader import Reader as Reader
 from .slide.resize import resize as resize

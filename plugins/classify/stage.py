@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from stainqc import Findings, Flag, Scan, Stage, note, rescan, review
+from stainqc import Findings, Flag, MaskInfo, MeasurementInfo, Scan, Stage, note, rescan, review
 
 from .classifier import Classifier, class_name, no_such_class
 from .heat_map import heat_map
@@ -18,6 +18,19 @@ class Classify(Stage):
     needs = ("usable",)
     gives = ("positive",)
     after = ("restore", "normalize")
+    mask_info = {"positive": MaskInfo("Patches of the class that the heat map shows")}
+    measurement_info = {
+        "share_*": MeasurementInfo("Classified as *", "share", "Of the usable tissue."),
+        "area_*_mm2": MeasurementInfo("Area classified as *", "mm²", "Within the usable tissue."),
+        "mean_probability": MeasurementInfo("Mean probability", "share", "Of the positive class."),
+        "max_probability": MeasurementInfo(
+            "Highest probability", "share", "Of the positive class."
+        ),
+        "patches": MeasurementInfo("Patches classified", "", "How many the model saw.", "detail"),
+        "sampled_share": MeasurementInfo(
+            "Patches sampled", "share", "Of all usable patches.", "detail"
+        ),
+    }
 
     Settings = ClassifySettings
     settings: ClassifySettings

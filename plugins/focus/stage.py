@@ -12,6 +12,8 @@ from stainqc import (
     Flag,
     JudgeOnly,
     Mask,
+    MaskInfo,
+    MeasurementInfo,
     NotApplicable,
     Region,
     Scan,
@@ -51,6 +53,21 @@ class Focus(Stage):
     needs = ("tissue",)
     after = ("ink",)
     gives = ("blur",)
+    mask_info = {"blur": MaskInfo("Tissue that is out of focus", "#ff7800", spoils=True)}
+    measurement_info = {
+        "blur_share": MeasurementInfo("Out of focus", "share", "Of the tissue.", "headline"),
+        "blur_mm2": MeasurementInfo("Area out of focus", "mm²", "Glass never counts."),
+        "worst_piece_share": MeasurementInfo(
+            "Worst piece out of focus", "share", "Of the most blurred piece."
+        ),
+        "median_blur_um": MeasurementInfo(
+            "Blur width", "µm", "The median. Sharp tissue has about 0.4."
+        ),
+        "judged_share": MeasurementInfo(
+            "Judged for focus", "share", "Tissue with detail enough.", "detail"
+        ),
+        "probes": MeasurementInfo("Tiles read for focus", "", "How many were sampled.", "detail"),
+    }
 
     class Settings(StageSettings):
         model: FilePath | None = None

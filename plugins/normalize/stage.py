@@ -9,6 +9,7 @@ from stainqc import (
     Correction,
     Findings,
     Flag,
+    MeasurementInfo,
     Model,
     NotApplicable,
     Scan,
@@ -53,6 +54,11 @@ class Normalize(Stage):
     needs = ("stain", "tissue", "ink")
     after = ("restore",)
     required = False
+    measurement_info = {
+        "applied": MeasurementInfo(
+            "Normalized", "", "1 if the colours are changed, or else 0.", "detail"
+        ),
+    }
 
     class Settings(StageSettings):
         method: str = DEFAULT_METHOD

@@ -10,6 +10,7 @@ from stainqc import (
     Findings,
     Flag,
     JudgeOnly,
+    MeasurementInfo,
     Region,
     Scan,
     Stage,
@@ -48,6 +49,29 @@ class Stain(Stage):
     name = "stain"
     version = "2"
     needs = ("tissue", "ink")
+    measurement_info = {
+        "haematoxylin": MeasurementInfo("Haematoxylin", "OD", "Its optical density in nuclei."),
+        "eosin": MeasurementInfo("Eosin", "OD", "Its optical density where it is strong."),
+        "strength": MeasurementInfo(
+            "Stain strength", "OD", "The optical density of the densest parts."
+        ),
+        "hue": MeasurementInfo(
+            "Hue", "turns", "Round the colour circle from red. H&E has 0.7 to 1."
+        ),
+        "saturation": MeasurementInfo("Saturation", "of 1", "How vivid the stain is."),
+        "unevenness": MeasurementInfo("Uneven stain", "share", "What the palest side lacks."),
+        "*_spread": MeasurementInfo("*, spread", "", "The standard deviation of the *.", "detail"),
+        "separation_degrees": MeasurementInfo(
+            "Dye separation", "°", "The angle between the dyes.", "detail"
+        ),
+        "he_probability": MeasurementInfo(
+            "Probability of H&E", "share", "Whatever stain is stated.", "detail"
+        ),
+        "is_he": MeasurementInfo("Is H&E", "", "1 if so, or else 0.", "detail"),
+        "is_ihc": MeasurementInfo("Is an immunostain", "", "1 if so, or else 0.", "detail"),
+        "is_special": MeasurementInfo("Is a special stain", "", "1 if so, or else 0.", "detail"),
+        "is_cytology": MeasurementInfo("Is cytology", "", "1 if so, or else 0.", "detail"),
+    }
 
     class Settings(StageSettings):
         kind: StatedKind | None = None

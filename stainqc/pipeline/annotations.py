@@ -10,7 +10,7 @@ import shapely
 
 from stainqc.slide.mask import Mask
 
-from .palette import colour_of
+from .legend import Legend
 
 # In half pixels of the mask. Under one, so that a lone pixel stays a square.
 _SLACK = 0.9
@@ -50,8 +50,11 @@ def _traced(mask: Mask) -> shapely.MultiPolygon:
     return shapely.MultiPolygon(shapely.get_parts(placed).tolist())
 
 
-def geojson(masks: Mapping[str, Mask], origin: tuple[int, int] = (0, 0)) -> str:
+def geojson(
+    masks: Mapping[str, Mask], origin: tuple[int, int] = (0, 0), legend: Legend | None = None
+) -> str:
     """One annotation a mask. QuPath, too, counts pixels from the scanned bounds."""
+    legend = legend or Legend.of()
     features = [
         {
             "type": "Feature",
@@ -59,7 +62,7 @@ def geojson(masks: Mapping[str, Mask], origin: tuple[int, int] = (0, 0)) -> str:
             "properties": {
                 "objectType": "annotation",
                 "name": name,
-                "classification": {"name": name, "color": colour_of(name)},
+                "classification": {"name": name, "color": legend.mask(name).rgb},
             },
         }
         for name, mask in masks.items()

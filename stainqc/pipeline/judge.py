@@ -13,6 +13,7 @@ from stainqc.slide.slide import Slide, open_slide
 
 from .annotations import geojson
 from .fingerprints import judging_fingerprint, measuring_fingerprint, rendering_fingerprint
+from .legend import Legend
 from .measure import measure
 from .overview import PICTURE_STYLE, draw_findings, thumbnail
 from .plan import Plan
@@ -129,8 +130,9 @@ def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
     report = judged(report, plan)
     save_findings(scan, folder)
     (folder / THUMBNAIL_FILE).write_bytes(PICTURE_STYLE.encode(plain))
-    (folder / OVERVIEW_FILE).write_bytes(draw_findings(plain, slide.box, scan.masks, report.flags))
-    (folder / ANNOTATIONS_FILE).write_text(geojson(scan.masks, report.slide.origin))
+    (folder / OVERVIEW_FILE).write_bytes(draw_findings(plain, scan.masks, report))
+    legend = Legend.of().for_report(report)
+    (folder / ANNOTATIONS_FILE).write_text(geojson(scan.masks, report.slide.origin, legend))
     return report
 
 

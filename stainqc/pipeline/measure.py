@@ -15,6 +15,7 @@ from stainqc.machine_faults import machine_fault
 from stainqc.processes import in_this_process_only
 from stainqc.slide.mask import Mask
 
+from .declarations import mask_info
 from .plan import models_of
 from .report import HOST_FILES, StageRecord, printable
 from .scan import Scan
@@ -59,6 +60,7 @@ def _measure_one(scan: Scan, stage: Stage) -> StageRecord:
         scan.add(stage, findings)
         record.regions = {name: list(regions) for name, regions in findings.regions.items()}
         record.parameters = dict(findings.parameters)
+        record.masks = {name: mask_info(stage.mask_info, name) for name in stage.gives}
     record.seconds = round(time.perf_counter() - started, 4)
     record.backend = scan.opened_models[0].backend if scan.opened_models else None
     return record

@@ -5,7 +5,7 @@ import importlib.util
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
@@ -19,6 +19,7 @@ from stainqc import hookspecs
 from stainqc.errors import PluginError, UsageError
 from stainqc.slide.reader import Reader, use_readers
 
+from .declarations import MaskInfo, MeasurementInfo
 from .stage import Stage
 
 if TYPE_CHECKING:
@@ -66,17 +67,20 @@ def load_plugins(folder: Path | None = None) -> Plugins:
     return plugins
 
 
+def plugins_in_use(folder: Path | None = None) -> Plugins:
+    """Those of this folder, or else the ones that were loaded last."""
+    return _load(folder) if folder else _in_use.get() or _load(None)
+
+
 def normalizers(plugins_folder: Path | None = None) -> "dict[str, type[Normalizer]]":
     """Every normalization method by name. A stage gets those of the plugins that it runs with."""
-    plugins = _load(plugins_folder) if plugins_folder else _in_use.get() or _load(None)
-    offered = reversed(plugins.manager.hook.stainqc_normalizers())
+    offered = reversed(plugins_in_use(plugins_folder).manager.hook.stainqc_normalizers())
     return {method.name: method for methods in offered for method in methods}
 
 
 def mask_names() -> set[str]:
     """Every mask that a stage can give, whether or not that stage runs."""
-    stages = (_in_use.get() or _load(None)).stages
-    return {name for stage in stages.values() for name in stage.gives}
+    return {name for stage in plugins_in_use().stages.values() for name in stage.gives}
 
 
 @functools.cache
@@ -155,6 +159,12 @@ def _check_stage(stage: type[Stage], known: dict[str, type[Stage]]) -> None:
     for name in (getattr(stage, "name", ""), *stage.gives):
         if not _NAME.fullmatch(name):
             raise PluginError(f"{label} needs names of lower-case letters, digits and _: {name!r}")
+    for member, kind in ("mask_info", MaskInfo), ("measurement_info", MeasurementInfo):
+        declared = getattr(stage, member)
+        if not isinstance(declared, Mapping) or {*map(type, declared.values())} - {kind}:
+            raise PluginError(f"{label}.{member} must map names to {kind.__name__}")
+    if stray := set(stage.mask_info) - set(stage.gives):
+        raise PluginError(f"{label}.mask_info has {min(stray)}, which is not in its `gives`")
     if stage.measure is Stage.measure:
         raise PluginError(f"{label} has no measure method")
     for other in known.values():

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from stainqc.errors import StainQCError
 from stainqc.geometry import Box, Region
 
+from .declarations import MaskInfo
 from .stage import Findings, Flag, Verdict
 
 FORMAT = 1
@@ -83,6 +84,8 @@ class StageRecord(BaseModel):
     settings: dict[str, Any] = {}
     regions: dict[str, list[Region]] = {}
     parameters: dict[str, Any] = {}
+    masks: dict[str, MaskInfo] = {}
+    """Its masks as it declared them."""
 
 
 VerificationState = Literal["pending", "verified", "faulty", "failed", "skipped"]

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 from stainqc.geometry import Region
 from stainqc.settings import Table
 
+from .declarations import MaskInfo, MeasurementInfo
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -102,6 +104,10 @@ class Stage:
     """Whether it is a check without which no slide passes."""
     sidecars: ClassVar[tuple[str, ...]] = ()
     """Endings of files beside a slide that it reads. A change to one has the slide redone."""
+    mask_info: Mapping[str, MaskInfo] = {}
+    """By mask: its colour, its meaning, and whether it spoils tissue."""
+    measurement_info: Mapping[str, MeasurementInfo] = {}
+    """By measurement: its label, unit and meaning. A `*` in a name stands for any text."""
 
     Settings: ClassVar[type[StageSettings]] = StageSettings
     settings: Any

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import structlog
 
-from stainqc import UsageError
+from stainqc import Row, UsageError, is_missing, read_rows
 
 from .labelled import Patch
-from .sheet import Row, read_rows
 
 log = structlog.get_logger()
 
@@ -22,21 +21,28 @@ HEADINGS = {
     "centre": ("centre", "center", "domain", "site", "lab", "hospital", "source"),
     "slide": ("slide", "slideid", "slidename", "wsi", "case", "caseid", "patient", "patientid"),
 }
-# What spreadsheets, R and pandas write for a missing value or a broken formula.
-_MISSING = re.compile(r"|[-–—?]|n/?a|nan|null|#(n/a|ref!|value!|name\?|div/0!)", re.IGNORECASE)
 
 
 def read_table(table: Path, named: Mapping[str, str | None], encoding: str) -> list[Patch]:
     """`named` holds the headings that the user gave, by role. Paths start at the table's folder."""
     given = {role: (heading,) for role, heading in named.items() if heading}
-    rows = list(read_rows(table, {**HEADINGS, **given}, ("file", "label", *given), encoding))
+    rows = list(
+        read_rows(
+            table,
+            {**HEADINGS, **given},
+            ("file", "label", *given),
+            encoding,
+            encoding_option="--encoding",
+            column_option="--{role}-column",
+        )
+    )
     spelling = {role: _usual_spellings(rows, role) for role in ("label", "centre", "slide")}
     lines: dict[Path, int] = {}
     patches = []
     for line, cells in rows:
         where = f"{table}, line {line}"
         for role, value in cells.items():
-            if role != "slide" and _MISSING.fullmatch(value):
+            if role != "slide" and is_missing(value):
                 raise UsageError(
                     f"{where}: the {role} is {value or 'empty'}. Fill it in or delete the row."
                 )
@@ -58,7 +64,7 @@ def _usual_spellings(rows: Sequence[Row], role: str) -> dict[str, str]:
     spellings = {}
     for value, _ in Counter(cells.get(role, "") for _, cells in rows).most_common():
         key = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
-        key = "" if _MISSING.fullmatch(key) else re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", key)
+        key = "" if is_missing(key) else re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", key)
         spellings[value] = usual.setdefault(key, value)
         if key and spellings[value] != value:
             log.warning("two spellings are read as one", column=role, spellings=(value, usual[key]))

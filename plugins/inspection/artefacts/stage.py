@@ -24,7 +24,7 @@ from ..lighting import measure_lighting
 from ..maps import FAULTS
 from ..overview import overview_maps
 from ..settings import NetworkSettings
-from . import appearance, makeup
+from . import appearance, legend, makeup
 from .learned import FINEST_MPP, learned_faults
 from .scanning import scanning_faults
 from .view import View
@@ -50,6 +50,8 @@ class Artefacts(Stage):
     needs = ("tissue", "ink")
     after = ("focus",)
     gives = (*_FAULTS, "stripe", "missing", "usable")
+    mask_info = legend.MASKS
+    measurement_info = legend.MEASUREMENTS
 
     class Settings(NetworkSettings):
         needed_maps = FAULTS

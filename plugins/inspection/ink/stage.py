@@ -10,6 +10,8 @@ from stainqc import (
     Flag,
     JudgeOnly,
     Mask,
+    MaskInfo,
+    MeasurementInfo,
     Scan,
     Stage,
     check_model,
@@ -35,6 +37,27 @@ class Ink(Stage):
     needs = ("tissue",)
     gives = ("ink", "opaque", "suspect", "circled")
     sidecars = SIDECARS
+    mask_info = {
+        "ink": MaskInfo("Marker ink", "#0072ff", spoils=True),
+        "opaque": MaskInfo("Ink that nothing shows through", "#d50000", spoils=True),
+        "suspect": MaskInfo("Marks that may be ink", "#ffc800"),
+        "circled": MaskInfo("What a pen line encloses", "#56b4e9", drawn="outline"),
+    }
+    measurement_info = {
+        "tissue_share": MeasurementInfo("Tissue under ink", "share", "Of the tissue.", "headline"),
+        "area_mm2": MeasurementInfo("Ink area", "mm²", "On tissue and on glass."),
+        "share": MeasurementInfo("Ink in the scan", "share", "Of the scanned area.", "detail"),
+        "opaque_tissue_share": MeasurementInfo(
+            "Tissue under opaque ink", "share", "It cannot be restored."
+        ),
+        "suspect_tissue_share": MeasurementInfo(
+            "Tissue under doubtful marks", "share", "They may be ink."
+        ),
+        "circled_tissue_share": MeasurementInfo(
+            "Circled tissue", "share", "What a pen line encloses."
+        ),
+        "*_area_mm2": MeasurementInfo("* area", "mm²", "The * mask, on tissue or not.", "detail"),
+    }
 
     class Settings(NetworkSettings):
         needed_maps = ("ink", "opaque")

@@ -6,7 +6,18 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from stainqc import Findings, Flag, JudgeOnly, Scan, Stage, note, rescan, review
+from stainqc import (
+    Findings,
+    Flag,
+    JudgeOnly,
+    MaskInfo,
+    MeasurementInfo,
+    Scan,
+    Stage,
+    note,
+    rescan,
+    review,
+)
 from stainqc.bitmaps import Bitmap, closed, large_pieces
 
 from ..close_look import CloseLook
@@ -33,6 +44,23 @@ class Tissue(Stage):
     name = "tissue"
     version = "3"
     gives = ("tissue",)
+    mask_info = {"tissue": MaskInfo("Tissue, under ink too", "#009e73", drawn="outline")}
+    measurement_info = {
+        "area_mm2": MeasurementInfo("Tissue area", "mm²", "All tissue, under ink too.", "headline"),
+        "share": MeasurementInfo("Tissue in the scan", "share", "Of the scanned area."),
+        "cut_off_mm": MeasurementInfo(
+            "Cut-off edge", "mm", "Where tissue runs off the scanned area."
+        ),
+        "discarded_mm2": MeasurementInfo(
+            "Debris", "mm²", "Crumbs and smudges, left out.", "detail"
+        ),
+        "sides_reached": MeasurementInfo(
+            "Sides reached", "", "Sides of the scan that tissue lines.", "detail"
+        ),
+        "scan_length_mm": MeasurementInfo(
+            "Scan length", "mm", "The longer side of the scan.", "detail"
+        ),
+    }
 
     class Settings(NetworkSettings):
         needed_maps = ("tissue",)
