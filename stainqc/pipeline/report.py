@@ -127,6 +127,18 @@ class Verification(BaseModel):
         return self.state in ("verified", "faulty")
 
 
+class DeliveryRecord(BaseModel):
+    """Where one scan stands with one destination."""
+
+    destination: str
+    state: Literal["waiting", "failed", "delivered", "recalled"]
+    """One that has `failed` is tried again."""
+    cause: str | None = None
+    name: str | None = None
+    """Its path in the destination's folder, or the UID of its DICOM series."""
+    delivered_at: datetime | None = None
+
+
 class Report(BaseModel):
     format: int = FORMAT
     slide: SlideFacts
@@ -145,6 +157,9 @@ class Report(BaseModel):
     """Further files that stages added to the folder."""
     verification: Verification = Verification(state="skipped")
     corrected: Corrected = Corrected(state="skipped")
+    released: bool = False
+    deliveries: list[DeliveryRecord] = []
+    """Oldest first, earlier scans' included."""
     measuring_fingerprint: str | None = None
     fingerprint: str | None = None
     """Of all that the verdict depends on."""

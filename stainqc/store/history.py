@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from .models import Attempt, Decision, Result, Slide
+from .models import Attempt, Decision, Event, Result, Slide
 from .results import report_of
 
 _DECISIONS = {
@@ -16,6 +16,7 @@ _DECISIONS = {
     "link": "linked a rescan",
     "wrong": "marked a finding as wrong",
 }
+_EVENTS = {"delivered": "delivered to {}", "recalled": "recalled from {}"}
 
 
 class Entry(BaseModel):
@@ -43,6 +44,9 @@ def history_of(session: Session, slide: Slide) -> list[Entry]:
     ]
     for made in session.scalars(select(Decision).filter_by(slide_id=slide.id)):
         entries += entries_of(made)
+    for event in session.scalars(select(Event).filter_by(slide_id=slide.id).order_by(Event.id)):
+        what = _EVENTS.get(event.kind, event.kind).format(event.destination)
+        entries.append(Entry(at=event.at, what=what, note=event.note))
     return sorted(entries, key=lambda entry: entry.at)
 
 

@@ -17,6 +17,7 @@ from sqlalchemy import (
     UniqueConstraint,
     case,
     event,
+    inspect,
     text,
 )
 from sqlalchemy.ext.hybrid import hybrid_property
@@ -25,6 +26,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 # An id is never given twice, because messages and links carry it.
 _FRESH_IDS = {"sqlite_autoincrement": True}
 _HELD_UP = text("obstacle IS NOT NULL")
+_CHANGED = text("changed_at IS NOT NULL")
 
 
 def now() -> datetime:
@@ -91,6 +93,9 @@ class Slide(Base):
         Index(None, "verification", "due_at"),
         Index(None, "corrected", "due_at"),
         Index("ix_slides_obstacle", "obstacle", sqlite_where=_HELD_UP, postgresql_where=_HELD_UP),
+        Index(
+            "ix_slides_changed_at", "changed_at", sqlite_where=_CHANGED, postgresql_where=_CHANGED
+        ),
         Index(None, "source_id", "state", "verdict"),
         Index(None, "source_id", "finished_at"),
         Index(None, "urgency", "arrived_at", "id"),
@@ -126,6 +131,10 @@ class Slide(Base):
         ForeignKey("slides.id", ondelete="SET NULL"), index=True
     )
     urgency: Mapped[int]
+    gate: Mapped[str | None] = mapped_column(index=True)
+    """See `gate_of`."""
+    changed_at: Mapped[datetime | None]
+    """Set while a change has yet to reach its events, its deliveries and its report."""
 
     batch: Mapped[str | None] = mapped_column(index=True)
     """The `run` that last asked for it."""
@@ -185,6 +194,32 @@ def folded(words: str) -> str:
 @event.listens_for(Slide, "before_update")
 def _index(_mapper: object, _connection: object, slide: Slide) -> None:
     slide.search_key = folded(slide.name)
+
+
+RELEASED, HELD = "released", "held"
+_BEAR_ON_THE_GATE = ("gate", "finished_at", "verification", "rescanned_as")
+
+
+def gate_of(slide: Slide) -> str | None:
+    """Released or held. None while it is being judged, or its pass awaits verification."""
+    if slide.finished_at is None:
+        return None
+    if slide.rescanned_as or slide.decision == "rescan":
+        return HELD
+    if slide.decision == "accept":
+        return RELEASED
+    if slide.verdict != "pass":
+        return HELD
+    return RELEASED if slide.verification == "verified" else None
+
+
+@event.listens_for(Slide, "before_insert")
+@event.listens_for(Slide, "before_update")
+def _set_gate(_mapper: object, _connection: object, slide: Slide) -> None:
+    """Here, so that no change is missed, whoever makes it."""
+    slide.gate, columns = gate_of(slide), inspect(slide).attrs
+    if slide.finished_at and any(columns[name].history.has_changes() for name in _BEAR_ON_THE_GATE):
+        slide.changed_at = now()
 
 
 class Attempt(Base):
@@ -288,18 +323,91 @@ class Request(Base):
 
 
 class Notification(Base):
-    """A message that has not been delivered yet."""
+    """A message, or a call of a plugin's hook, that has not been taken yet."""
 
     __tablename__ = "notifications"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     result_id: Mapped[int] = _owned_by("results", index=True)
     target: Mapped[str]
-    """A digest of the URL, which holds a secret."""
+    """A digest of the URL, which holds a secret, or the name of the plugin."""
+    topic: Mapped[str | None]
+    """None for a message about the verdict. Otherwise `recall`, or the name of the hook."""
+    details: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     standing: Mapped[str | None]
     """What it says of the slide. None means the result's own verdict or state."""
     tries: Mapped[int] = mapped_column(default=0)
     due_at: Mapped[datetime] = mapped_column(default=now, index=True)
+
+
+WAITING, STAGED, DELIVERED, RECALLED = "waiting", "staged", "delivered", "recalled"
+UNDELIVERED = (WAITING, STAGED)
+
+
+class Event(Base):
+    """A scan was released, held, delivered or recalled."""
+
+    __tablename__ = "events"
+    __table_args__ = (Index(None, "kind", "at"), _FRESH_IDS)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    slide_id: Mapped[int] = _owned_by("slides", index=True)
+    result_id: Mapped[int] = _owned_by("results", index=True)
+    kind: Mapped[str]
+    destination: Mapped[str | None]
+    note: Mapped[str] = mapped_column(default="")
+    at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Destination(Base):
+    """What is remembered of a `[deliver.NAME]` table."""
+
+    __tablename__ = "destinations"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    gate: Mapped[str]
+    """Its `when`."""
+    added_at: Mapped[datetime] = mapped_column(default=now)
+    in_use: Mapped[bool] = mapped_column(default=True)
+    """Whether it was in the settings of the last `watch` or `run`."""
+    token: Mapped[str]
+    """Marks its unfinished copies, since other results may be delivered to the same folder."""
+    mount_point: Mapped[bytes | None]
+    """Where its folder was last mounted."""
+    fault: Mapped[str | None]
+    """Why it took nothing when it was last tried."""
+
+
+class Delivery(Base):
+    """One scan on its way to one destination, or the record that it went there."""
+
+    __tablename__ = "deliveries"
+    __table_args__ = (
+        Index(None, "destination", "state"),
+        Index(None, "destination", "name"),
+        _FRESH_IDS,
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    slide_id: Mapped[int] = _owned_by("slides", index=True)
+    result_id: Mapped[int] = _owned_by("results", index=True)
+    """A result of the scan."""
+    destination: Mapped[str]
+    gate: Mapped[str]
+    """Whether it goes as a released slide or as a held one."""
+    state: Mapped[str] = mapped_column(default=WAITING)
+    """Once it is `staged`, a whole copy is ready, and may have been handed over."""
+    token: Mapped[str]
+    """Names its unfinished copy, and gives its DICOM UIDs."""
+    name: Mapped[bytes | None]
+    """Its path in the folder, or its series' UID."""
+    size_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+    tries: Mapped[int] = mapped_column(default=0)
+    cause: Mapped[str | None]
+    """Why the last try failed, or why it was recalled."""
+    queued_at: Mapped[datetime] = mapped_column(default=now)
+    due_at: Mapped[datetime] = mapped_column(default=now)
+    delivered_at: Mapped[datetime | None]
 
 
 class Forgotten(Base):
