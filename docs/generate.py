@@ -11,7 +11,7 @@ import typer.main
 from stainqc.cli.app import build
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.plugins import load_plugins
-from stainqc.settings import InboxSettings, NotifySettings, Settings
+from stainqc.settings import IdentitySettings, InboxSettings, NotifySettings, Settings
 
 SETTINGS = """# Settings
 
@@ -60,6 +60,7 @@ def settings_page() -> str:
     stages = load_plugins().stages
     order = dict.fromkeys([*(stage.name for stage in Plan.of(Settings()).stages), *stages])
     tables = {"General": Settings, "`[inbox.NAME]`": InboxSettings, "`[notify]`": NotifySettings}
+    tables["`[identity]`"] = IdentitySettings
     tables |= {f"`[stage.{name}]`": stages[name].Settings for name in order}
     return SETTINGS + "".join(f"{line}\n" for entry in tables.items() for line in _table(*entry))
 

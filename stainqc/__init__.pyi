@@ -32,6 +32,7 @@ from .pipeline.legend import Legend as Legend
 from .pipeline.opening import open_slide as open_slide
 from .pipeline.plugins import mask_names as mask_names
 from .pipeline.plugins import normalizers as normalizers
+from .pipeline.report import Identity as Identity
 from .pipeline.report import Report as Report
 from .pipeline.report import State as State
 from .pipeline.scan import Scan as Scan

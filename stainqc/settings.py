@@ -22,6 +22,7 @@ from pydantic import (
 from stainqc.errors import UsageError
 
 _PREFIX = "STAINQC_"
+_IDENTITY_PARTS = ("identifier", "case", "stain")
 
 
 def _split(value: object) -> object:
@@ -52,6 +53,45 @@ class Table(BaseModel):
         return value.expanduser().absolute() if isinstance(value, Path) else value
 
 
+class IdentitySettings(Table):
+    name_pattern: str | None = None
+    """A regular expression on the file's name, with groups named identifier, case or stain."""
+    barcode: bool = False
+    """Whether to read the barcode, from the file's metadata or else from its label."""
+    barcode_pattern: str | None = None
+    """Like `name_pattern`, on the barcode. Unset: the whole barcode is the identifier."""
+    required: bool = False
+    """Sends a slide with no identifier to review. By default it gets a note."""
+
+    @field_validator("name_pattern", "barcode_pattern")
+    @classmethod
+    def _has_known_groups(cls, pattern: str | None) -> str | None:
+        try:
+            groups = re.compile(pattern or "").groupindex
+        except re.error as error:
+            raise ValueError(f"it is no regular expression ({error})") from None
+        if unknown := set(groups) - set(_IDENTITY_PARTS):
+            raise ValueError(unknown_name("group", min(unknown), _IDENTITY_PARTS))
+        if pattern is not None and not groups:
+            raise ValueError("it needs a named group, such as (?P<identifier>[^_]+)")
+        return pattern
+
+    def model_post_init(self, _: object) -> None:
+        if self.barcode_pattern and not self.barcode:
+            raise ValueError("barcode_pattern needs barcode = true")
+        if self.required and not self.reads_identifier:
+            raise ValueError("required needs a barcode or a pattern that gives an identifier")
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.barcode or self.name_pattern)
+
+    @property
+    def reads_identifier(self) -> bool:
+        patterns = f"{self.name_pattern}{self.barcode_pattern}"
+        return "(?P<identifier>" in patterns or (self.barcode and not self.barcode_pattern)
+
+
 class InboxSettings(Table):
     path: Path
     """The folder to watch. It may be read-only."""
@@ -59,6 +99,8 @@ class InboxSettings(Table):
     """Replaces the general `mpp` for this inbox."""
     stage: dict[str, dict[str, Any]] = {}
     """Stage settings, such as thresholds, that differ for this inbox."""
+    identity: IdentitySettings | None = None
+    """Replaces the general `[identity]` for this inbox."""
     baseline_from: date | None = None
     """Stain drift is measured from the first slides on or after this day."""
 
@@ -91,6 +133,10 @@ class Settings(Table):
     """What runs the networks."""
     render: bool = True
     """Whether to write corrected slides."""
+    identity: IdentitySettings = IdentitySettings()
+    """Where a slide's identifier, case and stain are read. Unset: nowhere."""
+    audit_share: float = Field(default=0, ge=0, le=1)
+    """The share of passes that is drawn at random and sent to review, to find false passes."""
 
     inbox: dict[SourceName, InboxSettings] = {}
     """Folders to watch, as `[inbox.NAME]` tables. The name is the slides' source."""
@@ -173,7 +219,8 @@ class Settings(Table):
         shared = self.model_dump(include={"mpp", "stages", "stage", "plugins", "backend", "render"})
         if inbox := self.inbox.get(name or ""):
             shared = _merged(shared, inbox.model_dump(include={"mpp", "stage"}, exclude_none=True))
-        return Settings(**shared)
+        identity = (inbox and inbox.identity) or self.identity
+        return Settings(**shared, identity=identity, audit_share=self.audit_share)
 
 
 def load_settings(file: Path | None = None, **flags: Any) -> Settings:
@@ -213,11 +260,16 @@ def validated(table: type[_TableType], values: Mapping[str, Any], prefix: str = 
                 problems.append(f"There is no table [{name}]. A stage's is [stage.{name}].")
             else:
                 owner = _NESTED.get(parents[0] if parents else "", table)
+                owner = IdentitySettings if parents[-1:] == ["identity"] else owner
                 problems.append(unknown_name("setting", name, owner.model_fields, place))
         raise UsageError(" ".join(problems)) from None
 
 
-_NESTED: dict[str, type[Table]] = {"inbox": InboxSettings, "notify": NotifySettings}
+_NESTED: dict[str, type[Table]] = {
+    "identity": IdentitySettings,
+    "inbox": InboxSettings,
+    "notify": NotifySettings,
+}
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str], place: str = "") -> str:

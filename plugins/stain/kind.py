@@ -11,11 +11,23 @@ _SURELY_NOT_HE = 0.25
 _SURELY_UNSTAINED = 0.8
 # A stain that is not H&E, and not plainly one of these, is just another stain.
 _NAMED, _PLAINLY = (StainKind.IHC, StainKind.CYTOLOGY), 0.5
+_OWN_WORDS: dict[str, StainKind] = {kind: kind for kind in (*_NAMED, StainKind.SPECIAL)}
+_OWN_WORDS |= dict.fromkeys(("HE", "H[&+_ -]E", "H & E", "H and E"), StainKind.HE)
 
 
-def stated_kind(name: str, patterns: Mapping[str, StainKind]) -> StainKind | None:
-    """By the first pattern that matches a file's name."""
-    matching = (kind for one, kind in patterns.items() if fnmatchcase(name.lower(), one.lower()))
+def stated_kind(
+    name: str, stain: str | None, patterns: Mapping[str, StainKind]
+) -> StainKind | None:
+    """By the lab's word for the slide's stain, or else by the file's name."""
+    words = {
+        **patterns,
+        **{word: kind for word, kind in _OWN_WORDS.items() if word not in patterns},
+    }
+    return (_first_match(stain, words) if stain else None) or _first_match(name, patterns)
+
+
+def _first_match(text: str, patterns: Mapping[str, StainKind]) -> StainKind | None:
+    matching = (kind for one, kind in patterns.items() if fnmatchcase(text.lower(), one.lower()))
     return next(matching, None)
 
 

@@ -77,7 +77,7 @@ class Stain(Stage):
         kind: StatedKind | None = None
         """States every slide's stain: H&E, IHC, special or cytology. Unset: it is recognized."""
         names: dict[str, StatedKind] = Field(default={})
-        """States the stain by patterns on the file's name, such as `"*_PAS*" = "special"`."""
+        """States it by patterns on the identity's stain or the file's name: `PAS = "special"`."""
         min_he_probability: float = Field(0.9, gt=0, le=1)
         """How sure the network must be before a slide counts as H&E, and is normalized."""
         model: FilePath | None = None
@@ -114,7 +114,8 @@ class Stain(Stage):
         seen = seen_kind(probabilities, settings.min_he_probability)
         if sample.is_empty and seen != StainKind.CYTOLOGY:
             seen = StainKind.UNSTAINED
-        stated = stated_kind(scan.slide.path.name, settings.names) or settings.kind
+        named = stated_kind(scan.slide.path.name, scan.identity.stain, settings.names)
+        stated = named or settings.kind
         kind = stated if stated and seen != StainKind.UNSTAINED else seen
 
         measurements = {f"is_{one.name.lower()}": float(one == kind) for one in _STAINS}

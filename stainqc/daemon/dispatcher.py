@@ -12,7 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from stainqc.ingest.edits import JudgedScan
-from stainqc.pipeline.report import Job, Report
+from stainqc.pipeline.report import Identity, Job, Report
 from stainqc.settings import Settings, validated
 from stainqc.store import queue
 from stainqc.store.database import Database
@@ -159,6 +159,7 @@ class Dispatcher:
             threads=self.executor.render_threads,
             deadline_seconds=settings.deadline_seconds * max(gigapixels, 1),
             memory_bytes=round(settings.memory_gb * 1e9),
+            stated=Identity(**slide.stated) if slide.stated else None,
         )
 
     def _commit(self, order: Order, outcome: Outcome) -> Ended | None:

@@ -113,4 +113,6 @@ def _follow_rename(
     report, named = report_of(result), SlideFacts.named(path_of(twin))
     report.slide.name, report.slide.path = named.name, named.path
     amend(results, twin, result, report)
+    if report.identity:  # which the new name may change
+        arrivals.enqueue(twin)
     return twin

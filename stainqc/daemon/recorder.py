@@ -10,13 +10,15 @@ from sqlalchemy.orm import Session
 from stainqc.ingest.inbox import Inbox
 from stainqc.ingest.signature import without_edits
 from stainqc.machine_faults import machine_fault
+from stainqc.pipeline.identity import identify
 from stainqc.pipeline.report import Job, Report, State
 from stainqc.pipeline.verdict import with_failed_verification, with_verification_of
 from stainqc.settings import Settings
 from stainqc.store import arrivals, queue
 from stainqc.store.folder import ResultsFolder, sync_tree
+from stainqc.store.identities import record_and_link
 from stainqc.store.models import Slide, now
-from stainqc.store.results import amend, current_result, path_of, record_result, report_of
+from stainqc.store.results import amend, current_result, path_of, report_of
 
 from .carry_over import carried_over
 from .intake import SOURCE_GONE
@@ -128,7 +130,7 @@ class Recorder:
             )
         self.results.publish(outcome.made, slide.folder)
         slide.signature, slide.checked_stamp = outcome.signature, order.stamp
-        record_result(session, slide, report, outcome.content)
+        record_and_link(session, slide, report, outcome.content)
         self.publisher.announce(session, slide, report)
         return report
 
@@ -193,6 +195,7 @@ class Recorder:
         report = Report.unjudged(order.path, State.FAILED, reason)
         report.slide.id, report.slide.source = slide.id, order.source
         report.slide.folder = order.folder
+        report.identity = identify(order.path, order.settings.identity, order.stated, opens=False)
         try:
             (made := order.work / "failed").mkdir(exist_ok=True)
             report.save(made)
@@ -202,7 +205,7 @@ class Recorder:
             if machine_fault(error):
                 raise
             # Something is in the way of the slide's folder, and the database still says so.
-        record_result(session, slide, report)
+        record_and_link(session, slide, report)
         self.publisher.announce(session, slide, report)
         return report
 

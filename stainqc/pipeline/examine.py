@@ -9,6 +9,7 @@ from stainqc.errors import StainQCError
 from stainqc.settings import Settings, validated
 from stainqc.slide.slide import open_slide
 
+from .identity import identify
 from .measure import measure
 from .plan import Plan
 from .scan import Scan
@@ -23,7 +24,7 @@ def examine(path: str | PathLike[str], **settings: Any) -> Iterator[Scan]:
     chosen = validated(Settings, settings)
     plan = Plan.of(chosen)
     with open_slide(path, chosen.mpp) as slide:
-        scan = Scan(slide, chosen.backend)
+        scan = Scan(slide, chosen.backend, identity=identify(slide.path, chosen.identity))
         for name, record in measure(scan, plan.stages).items():
             if record.outcome == "failed":
                 raise StainQCError(f"The {name} stage failed on {path}: {record.cause}")

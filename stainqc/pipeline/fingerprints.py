@@ -59,6 +59,8 @@ def unmeasured_changes(report: Report, plan: Plan) -> Iterator[str]:
     states_none = report.slide.mpp is None or report.slide.mpp_assumed
     if states_none and plan.mpp not in (None, report.slide.mpp):
         yield "mpp"
+    if plan.identity.is_on and report.identity is None:
+        yield "identity"
 
 
 def _measuring_settings(stage: Stage) -> dict[str, object]:
@@ -71,7 +73,8 @@ def _recipe(stage: Stage) -> tuple[object, ...]:
 
 def _of_plan(plan: Plan, recipes: object) -> str:
     plugins = sorted(plan.load_errors), plan.local_code
-    text = json.dumps([recipes, sorted(plan.left_out), plugins, plan.mpp])
+    identity = [plan.identity.model_dump()] if plan.identity.is_on else []
+    text = json.dumps([recipes, sorted(plan.left_out), plugins, plan.mpp, *identity])
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

@@ -8,11 +8,14 @@ from pathlib import Path
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.machine_faults import machine_fault
 from stainqc.settings import Settings
+from stainqc.slide.acquisition import written_at
 from stainqc.slide.labels import refuse_label
 from stainqc.slide.slide import Slide, open_slide
 
 from .annotations import geojson
+from .audit import audited
 from .fingerprints import judging_fingerprint, measuring_fingerprint, rendering_fingerprint
+from .identity import identify, identity_flags
 from .legend import Legend
 from .measure import measure
 from .overview import PICTURE_STYLE, draw_findings, thumbnail
@@ -22,6 +25,7 @@ from .report import (
     OVERVIEW_FILE,
     THUMBNAIL_FILE,
     Corrected,
+    Identity,
     Report,
     SlideFacts,
     State,
@@ -36,7 +40,11 @@ from .verify import undecodable_flags
 
 
 def judge_slide(
-    path: Path, folder: Path, settings: Settings, outdated_sidecars: Collection[Path] = ()
+    path: Path,
+    folder: Path,
+    settings: Settings,
+    outdated_sidecars: Collection[Path] = (),
+    stated: Identity | None = None,
 ) -> Report:
     """Fills an empty folder with everything but the corrected slide.
 
@@ -44,6 +52,7 @@ def judge_slide(
     """
     started = time.perf_counter()
     plan = Plan.of(settings)
+    identity = identify(path, settings.identity, stated)
     try:
         slide = _open_scan(path, settings.mpp)
     except (DamagedSlide, UnsupportedSlide) as error:
@@ -55,10 +64,15 @@ def judge_slide(
             report = Report.unjudged(path, State.UNSUPPORTED, str(error))
     else:
         with slide:
-            report = _judge(Scan(slide, settings.backend, outdated_sidecars), plan, folder)
+            report = _judge(
+                Scan(slide, settings.backend, outdated_sidecars, identity), plan, folder
+            )
         if report.corrected.state == "pending" and not settings.render:
             report.corrected = report.corrected.switched_off()
-    report.slide.size_bytes = path.stat().st_size
+    status = path.stat()
+    report.identity, report.slide.size_bytes = identity, status.st_size
+    report.slide.scanned_at = report.slide.scanned_at or written_at(status.st_mtime)
+    report = audited(report, settings.audit_share)
     report.measuring_fingerprint = measuring_fingerprint(plan)
     report.fingerprint = judging_fingerprint(plan)
     report.seconds = round(time.perf_counter() - started, 4)
@@ -73,13 +87,13 @@ def file_flags(slide: Slide) -> Iterator[Flag]:
         stated = slide.source.facts.mpp_xy
         cause = f"claims {stated[0]:,.4g} µm a pixel" if stated else "does not state it"
         reason = f"The scale is unknown: the file {cause}. Give it with --mpp or the mpp setting."
-        yield replace(review(reason), stage=HOST)
+        yield replace(review(reason, cause="unknown scale"), stage=HOST)
     if (scans := slide.source.facts.scans) > 1:
         reason = (
             f"The file holds {scans} scans, and only one was checked: the largest, or the first "
             "of equals. Save each scan as a file of its own."
         )
-        yield replace(review(reason), stage=HOST)
+        yield replace(review(reason, cause="several scans"), stage=HOST)
     if (planes := slide.source.facts.planes) > 1:
         reason = f"Focal plane {slide.plane + 1} of {planes} is the sharpest, and was checked."
         yield replace(note(reason), stage=HOST)
@@ -113,7 +127,11 @@ def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
     report = Report(
         slide=_facts(slide),
         state=State.DONE,
-        flags=[*file_flags(slide), *_edit_flags(scan)],
+        flags=[
+            *file_flags(slide),
+            *_edit_flags(scan),
+            *identity_flags(scan.identity, plan.identity),
+        ],
         measurements={
             f"{stage}.{name}": value
             for stage, findings in scan.findings.items()
@@ -149,5 +167,7 @@ def _facts(slide: Slide) -> SlideFacts:
             "mpp": slide.mpp,
             "mpp_xy": slide.mpp_xy,
             "mpp_assumed": slide.mpp_assumed,
+            "scanner": facts.scanner,
+            "scanned_at": facts.scanned_at,
         }
     )

@@ -9,7 +9,7 @@ from importlib import resources
 from pathlib import Path
 
 from stainqc.errors import PluginError, UsageError
-from stainqc.settings import Settings, unknown_name, validated
+from stainqc.settings import IdentitySettings, Settings, unknown_name, validated
 
 from .plugins import load_plugins
 from .stage import Stage
@@ -24,6 +24,7 @@ class Plan:
     mpp: float | None
     local_code: tuple[str, ...]
     """Digests of the plugins folder's files, which people edit without raising a version."""
+    identity: IdentitySettings
 
     @classmethod
     def of(cls, settings: Settings) -> "Plan":
@@ -48,7 +49,7 @@ class Plan:
             name for name, stage in enabled.items() if stage.required and stage not in chosen
         ]
         code = tuple(_digest(path, path.stat().st_mtime_ns) for path in plugins.files)
-        return cls(chosen, tuple(left_out), plugins.errors, settings.mpp, code)
+        return cls(chosen, tuple(left_out), plugins.errors, settings.mpp, code, settings.identity)
 
     @property
     def names(self) -> set[str]:

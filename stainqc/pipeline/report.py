@@ -62,6 +62,10 @@ class SlideFacts(BaseModel):
     mpp_xy: tuple[float, float] | None = None
     mpp_assumed: bool = False
     """The scale came from the settings, not from the file."""
+    scanner: str | None = None
+    """Its model and serial number, as far as the file states them."""
+    scanned_at: datetime | None = None
+    """As the file states it, or else when the file was last written."""
 
     @property
     def box(self) -> Box:
@@ -70,6 +74,16 @@ class SlideFacts(BaseModel):
     @classmethod
     def named(cls, path: Path) -> Self:
         return cls(name=printable(path.name), path=printable(str(path)))
+
+
+class Identity(BaseModel):
+    """What the lab calls a slide. It is patient data."""
+
+    identifier: str | None = None
+    """The same for every scan of one glass, and for no other."""
+    case: str | None = None
+    stain: str | None = None
+    """In the lab's own words, such as PAS."""
 
 
 class StageRecord(BaseModel):
@@ -142,6 +156,8 @@ class DeliveryRecord(BaseModel):
 class Report(BaseModel):
     format: int = FORMAT
     slide: SlideFacts
+    identity: Identity | None = None
+    """None unless the settings ask for it."""
     state: State
     verdict: Verdict | None = None
     """None unless the state is `done`."""

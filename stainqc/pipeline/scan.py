@@ -18,6 +18,7 @@ from stainqc.slide.resize import resize
 from stainqc.slide.slide import Slide
 
 from .correction import Correction, read_corrected
+from .report import Identity
 from .stage import Findings, Stage
 
 OVERVIEW_MPP = 16.0
@@ -28,9 +29,15 @@ _OVERVIEW_MAX_PIXELS = 24_000_000
 
 class Scan:
     def __init__(
-        self, slide: Slide, backend: str = "auto", outdated_sidecars: Collection[Path] = ()
+        self,
+        slide: Slide,
+        backend: str = "auto",
+        outdated_sidecars: Collection[Path] = (),
+        identity: Identity | None = None,
     ) -> None:
         self.slide = slide
+        self.identity = identity or Identity()
+        """While measuring: the identifier, case and stain, as far as the lab gives them."""
         self._outdated_sidecars = outdated_sidecars
         self.passed_over: set[Path] = set()
         """The edits that a stage asked for, but that were made on an earlier scan."""

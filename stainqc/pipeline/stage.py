@@ -37,6 +37,9 @@ class Flag:
     region: Region | None = None
     stage: str = ""
     """Filled in by the host."""
+    # Not compared, so that a flag that was stored without one is still the same flag.
+    cause: str = field(default="", compare=False)
+    """A word or two by which reports count it, such as `folds`. Unset: its stage's name."""
 
 
 def note(reason: str, region: Region | None = None) -> Flag:
@@ -44,12 +47,12 @@ def note(reason: str, region: Region | None = None) -> Flag:
     return Flag(Verdict.PASS, reason, region)
 
 
-def review(reason: str, region: Region | None = None) -> Flag:
-    return Flag(Verdict.REVIEW, reason, region)
+def review(reason: str, region: Region | None = None, *, cause: str = "") -> Flag:
+    return Flag(Verdict.REVIEW, reason, region, cause=cause)
 
 
-def rescan(reason: str, region: Region | None = None) -> Flag:
-    return Flag(Verdict.RESCAN, reason, region)
+def rescan(reason: str, region: Region | None = None, *, cause: str = "") -> Flag:
+    return Flag(Verdict.RESCAN, reason, region, cause=cause)
 
 
 @dataclass(frozen=True)

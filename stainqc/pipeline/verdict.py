@@ -15,6 +15,8 @@ HOST = "scan"
 TILES = "tiles"
 """The `stage` of flags that verifying raises, and raises anew each time."""
 MISSING = "missing_check"
+AUDIT = "audit"
+"""The `stage` of the flag that sends a pass to a person by chance."""
 
 
 def judged(report: Report, plan: Plan) -> Report:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Protocol, Self
 
@@ -26,7 +27,7 @@ class Level:
 
 @dataclass(frozen=True, slots=True)
 class Facts:
-    """All the metadata that is ever taken from a file. The rest may name a patient."""
+    """All the metadata that is taken from a file unasked. The rest may name a patient."""
 
     format: str
     levels: tuple[Level, ...]
@@ -40,6 +41,9 @@ class Facts:
     """The focal planes of this scan."""
     scans: int = 1
     """All the scans in the file. While there is another, which goes unchecked, it cannot pass."""
+    scanner: str | None = None
+    scanned_at: datetime | None = None
+    """Neither this nor the scanner goes into a corrected copy."""
 
     @classmethod
     def of(cls, format: str, sizes: Iterable[tuple[int, int]], **others: Any) -> Self:

@@ -15,6 +15,7 @@ from PIL import ImageColor
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.geometry import Box, Pixels
 
+from .acquisition import scan_time_of, scanner_of
 from .czi import CZI_START, check_czi
 from .extensions import VENDOR
 from .limits import check_size, check_tiles
@@ -167,6 +168,8 @@ def _facts(handle: openslide.OpenSlide) -> Facts:
         icc_profile=_profile(handle),
         background=(red, green, blue),
         tile_size=min(max(tile_size, 64), 1024),
+        scanner=scanner_of(properties),
+        scanned_at=scan_time_of(properties),
     )
 
 

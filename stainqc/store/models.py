@@ -1,7 +1,8 @@
 """The database's tables. Any change here needs a migration."""
 
 import unicodedata
-from datetime import UTC, datetime
+from collections.abc import Iterable
+from datetime import UTC, date, datetime
 from typing import Any, ClassVar
 
 from sqlalchemy import (
@@ -98,6 +99,8 @@ class Slide(Base):
         ),
         Index(None, "source_id", "state", "verdict"),
         Index(None, "source_id", "finished_at"),
+        Index(None, "source_id", "scanned_at"),
+        Index(None, "scanner", "scanned_at"),
         Index(None, "urgency", "arrived_at", "id"),
         _FRESH_IDS,
     )
@@ -120,6 +123,15 @@ class Slide(Base):
     signature: Mapped[str | None] = mapped_column(index=True)
     edits: Mapped[str] = mapped_column(default="")
     size_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+
+    identifier: Mapped[str | None] = mapped_column(index=True)
+    case: Mapped[str | None] = mapped_column(index=True)
+    stain: Mapped[str | None]
+    stated: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    """The parts of its identity that the lab gave outright, as in a manifest."""
+    scanner: Mapped[str | None]
+    """As the file states it, or else the source's name. None until it has a result."""
+    scanned_at: Mapped[datetime | None]
 
     state: Mapped[str] = mapped_column(default="waiting")
     verdict: Mapped[str | None]
@@ -193,7 +205,7 @@ def folded(words: str) -> str:
 @event.listens_for(Slide, "before_insert")
 @event.listens_for(Slide, "before_update")
 def _index(_mapper: object, _connection: object, slide: Slide) -> None:
-    slide.search_key = folded(slide.name)
+    slide.search_key = folded("\n".join(filter(None, (slide.name, slide.identifier, slide.case))))
 
 
 RELEASED, HELD = "released", "held"
@@ -265,6 +277,50 @@ class Result(Base):
     edits: Mapped[str] = mapped_column(default="")
     recorded_at: Mapped[datetime] = mapped_column(default=now)
     report: Mapped[dict[str, Any]]
+
+
+class ScanRecord(Base):
+    """One of the scans that a slide has had, as reports count it."""
+
+    __tablename__ = "scans"
+    __table_args__ = (
+        UniqueConstraint("slide_id", "number"),
+        # It holds all that a report reads, in the order in which that is summed.
+        Index(
+            "ix_scans_report",
+            *("scanner", "day", "scanned_at", "source_id", "slide_id", "number", "standing"),
+            *("causes", "verdict_ms", "release_ms", "haematoxylin", "eosin"),
+        ),
+    )
+    BETWEEN_CAUSES: ClassVar = "\n"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    slide_id: Mapped[int] = _owned_by("slides")
+    number: Mapped[int]
+    """From 1. A rescan under the same name has the next."""
+    source_id: Mapped[int]
+    scanner: Mapped[str]
+    scanned_at: Mapped[datetime]
+    day: Mapped[date]
+    """Of scanning, by the lab's clock."""
+    arrived_at: Mapped[datetime | None]
+    """None for a scan that was stored before releases were timed."""
+    standing: Mapped[str]
+    """The verdict, or the state if it has none."""
+    causes: Mapped[str | None]
+    verdict_ms: Mapped[int | None] = mapped_column(BigInteger)
+    """From its arrival, like `release_ms`."""
+    release_ms: Mapped[int | None] = mapped_column(BigInteger)
+    haematoxylin: Mapped[float | None]
+    eosin: Mapped[float | None]
+
+    @classmethod
+    def joined(cls, causes: Iterable[str]) -> str | None:
+        return cls.BETWEEN_CAUSES.join(causes) or None
+
+    @classmethod
+    def split(cls, causes: str | None) -> list[str]:
+        return causes.split(cls.BETWEEN_CAUSES) if causes else []
 
 
 class StageResult(Base):

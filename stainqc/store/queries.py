@@ -1,7 +1,7 @@
 """What commands, the page and the metrics ask of the database."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
@@ -14,6 +14,7 @@ from stainqc.pipeline.report import Job, Report, SlideFacts, State, printable
 
 from .arrivals import slides_of_file
 from .folder import ResultsFolder
+from .identities import is_spelt
 from .models import Attempt, Result, Slide, Source, StageResult, folded, now
 from .results import current_result, path_of, report_of
 
@@ -31,6 +32,8 @@ class Filter:
     """Like `since`, a whole day or a `datetime`."""
     decision: str | None = None
     """accept, rescan or none."""
+    scanner: str | None = None
+    case: str | None = None
 
     def conditions(self) -> Iterator[ColumnElement[bool]]:
         if self.search:
@@ -46,6 +49,10 @@ class Filter:
             yield Slide.arrived_at <= moment_of(self.until, time.max)
         if self.decision:
             yield Slide.decision == (None if self.decision == "none" else self.decision)
+        if self.scanner:
+            yield Slide.scanner == self.scanner
+        if self.case:
+            yield is_spelt(Slide.case, self.case)
 
 
 def moment_of(day: date, clock: time) -> datetime:
@@ -97,7 +104,7 @@ def slide_by_id(session: Session, slide_id: int) -> Slide | None:
 
 
 def find_slide(session: Session, wanted: str, out: Path | None = None) -> Slide:
-    """By result folder, path under the inbox, path on disk, file name or ID, in that order."""
+    """By result folder, path under the inbox, path on disk, file name, then identifier or ID."""
     name, on_disk = printable(wanted).rstrip("/"), Path(wanted).absolute()
     on_disk = on_disk.parent.resolve() / on_disk.name
     if out and on_disk.is_relative_to(results := ResultsFolder(out).slides):
@@ -112,15 +119,25 @@ def find_slide(session: Session, wanted: str, out: Path | None = None) -> Slide:
         lambda: session.scalars(by_name.limit(10)).all(),
         lambda: slides_of_file(session, on_disk),
         lambda: session.scalars(by_ending.limit(10)).all(),
+        lambda: _by_identifier_or_id(session, name),
     ):
         if len(found := search()) > 1:
             listed = "; ".join(f"{slide.id} ({slide.source.name}/{slide.name})" for slide in found)
             raise UsageError(f"Several slides are called {name}. Give one's ID: {listed}.")
         if found:
             return found[0]
-    if name.isdecimal() and (slide := slide_by_id(session, int(name))):
-        return slide
     raise UsageError(f"There is no slide {name} in these results.")
+
+
+def _by_identifier_or_id(session: Session, name: str) -> Sequence[Slide]:
+    found = session.scalars(select(Slide).where(is_spelt(Slide.identifier, name)).limit(10)).all()
+    numbered = slide_by_id(session, int(name)) if name.isdecimal() else None
+    if numbered and found and found != [numbered]:
+        raise UsageError(
+            f"{name} is the ID of {numbered.name} and the identifier of {found[0].name}. "
+            "Give the slide's name."
+        )
+    return [numbered] if numbered else found
 
 
 def present_report(slide: Slide, result: Result | None) -> Report:

@@ -8,11 +8,12 @@ from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from stainqc.machine_faults import machine_fault
-from stainqc.pipeline.report import Report, printable
+from stainqc.pipeline.report import Report, State, printable
 from stainqc.pipeline.stage import Verdict
 
 from .folder import ResultsFolder
 from .models import VERIFYING, Measurement, Result, Slide, StageResult, now
+from .scans import note_result
 
 REPORT_OUTDATED = "report.json is out of date"
 
@@ -43,6 +44,7 @@ def record_result(
     )
     amend_result(slide, result, report)
     session.add(result)
+    note_result(session, slide, report, new_scan=not earlier or is_new_scan(earlier, result))
     session.flush()
     columns = {"version", "model", "backend", "outcome", "seconds"}
     stages = [
@@ -57,6 +59,14 @@ def record_result(
         if rows:
             session.execute(insert(table), rows)
     return result
+
+
+def is_new_scan(earlier: Result, result: Result) -> bool:
+    """One that is judged, touched or copied in again is not, and a failed retry tells nothing."""
+    if earlier.signature is None:
+        return earlier.report["state"] != State.FAILED
+    same_content = result.content and result.content == earlier.content
+    return not same_content and result.signature not in (None, earlier.signature)
 
 
 def _decision_stands(slide: Slide, earlier: Result, report: Report) -> bool:

@@ -54,7 +54,7 @@ def _judge(order: Order, signature: str) -> Outcome:
     made, this = _new_folder(order), JudgedScan(signature, content_of(order.path), "")
     endings = Plan.of(order.settings).sidecars if order.earlier_scans else ()
     outdated = outdated_sidecars(order.path, endings, this, order.earlier_scans)
-    report = judge_slide(order.path, made, order.settings, outdated)
+    report = judge_slide(order.path, made, order.settings, outdated, order.stated)
     facts, named = report.slide, SlideFacts.named(order.path)
     facts.id, facts.source, facts.folder = order.slide_id, order.source, order.folder
     facts.name, facts.path = named.name, named.path

@@ -7,7 +7,7 @@ from typing import Literal
 from stainqc.errors import BackendError, StainQCError, StaleFindings
 from stainqc.ingest.edits import JudgedScan
 from stainqc.machine_faults import DISK_FULL, machine_fault
-from stainqc.pipeline.report import Job, Report, printable
+from stainqc.pipeline.report import Identity, Job, Report, printable
 from stainqc.settings import Settings
 
 Ending = Literal[
@@ -56,6 +56,7 @@ class Order:
     threads: int
     deadline_seconds: float
     memory_bytes: int
+    stated: Identity | None = None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from stainqc.errors import DamagedSlide, StainQCError
+from stainqc.slide.acquisition import DICOM_KEYWORDS
 from stainqc.slide.grid import Grid, in_rows
 from stainqc.slide.jpeg import says_rgb
 from stainqc.slide.unsupported import is_machine_fault, unsupported
@@ -25,6 +26,7 @@ _TAGS += ["PhotometricInterpretation", "DimensionOrganizationType", "OpticalPath
 _TAGS += ["TotalPixelMatrixFocalPlanes", "NumberOfOpticalPaths", "SOPClassUID"]
 _TAGS += ["SharedFunctionalGroupsSequence", "ImageType", "StudyInstanceUID"]
 _TAGS += ["ConcatenationUID", "InConcatenationNumber", "InConcatenationTotalNumber"]
+_TAGS += DICOM_KEYWORDS
 _WHOLE_SLIDE = "1.2.840.10008.5.1.4.1.1.77.1.6"
 _MIN_LEVEL_STEP = 1.1
 JPEG_BASELINE = "1.2.840.10008.1.2.4.50"

@@ -13,6 +13,7 @@ from wsidicom.instance.tile_index import SparseTileIndex
 
 from stainqc.errors import StainQCError, UnsupportedSlide
 from stainqc.geometry import Box, Pixels
+from stainqc.slide.acquisition import DICOM_KEYWORDS, scan_time_of, scanner_of
 from stainqc.slide.direct import DirectTiles
 from stainqc.slide.jpeg import decode_tile, says_rgb
 from stainqc.slide.limits import check_size, check_tiles
@@ -91,6 +92,7 @@ def _facts(base: Instance, scans: int) -> Facts:
     lights = [code for path in paths for code in path.get("IlluminationTypeCodeSequence", ())]
     if any("fluorescence" in str(code.get("CodeMeaning")).lower() for code in lights):
         raise UnsupportedSlide(FLUORESCENCE)
+    properties = {f"dicom.{key}": str(base.header.get(key) or "") for key in DICOM_KEYWORDS}
     return Facts.of(
         "dicom",
         [base.size],
@@ -99,6 +101,8 @@ def _facts(base: Instance, scans: int) -> Facts:
         icc_profile=paths[0].get("ICCProfile"),
         tile_size=min(max(base.tile[0], 64), 1024),
         scans=scans,
+        scanner=scanner_of(properties),
+        scanned_at=scan_time_of(properties),
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from tifffile import RESUNIT, TiffFile, TiffPage
 
 from stainqc.geometry import Box
+from stainqc.slide.acquisition import scan_time_of, scanner_of
 from stainqc.slide.limits import MAX_MPP, MIN_MPP
 from stainqc.slide.source import Facts, is_printing_resolution
 
@@ -22,7 +23,7 @@ _MICRONS_IN_UNIT: dict[int, float] = {
 
 
 def facts_of(tiff: TiffFile, image: TiffImage, scans: int = 1) -> Facts:
-    page = image.page
+    page, properties = image.page, _properties(image)
     plain = "generic-tiff" if page.is_tiled else "tiff"
     facts = Facts.of(
         "ome-tiff" if tiff.is_ome else "aperio" if tiff.is_svs and page.is_tiled else plain,
@@ -34,10 +35,22 @@ def facts_of(tiff: TiffFile, image: TiffImage, scans: int = 1) -> Facts:
         tile_size=min(max(page.tilewidth or 256, 64), 1024),
         planes=len(image.levels[0]),
         scans=scans,
+        scanner=scanner_of(properties),
+        scanned_at=scan_time_of(properties),
     )
     if facts.format != "aperio" and page.is_tiled and page.shape[2:]:
         return replace(facts, bounds=_stored_part(page) & facts.bounds or facts.bounds)
     return facts
+
+
+def _properties(image: TiffImage) -> dict[str, str]:
+    """Under the names that OpenSlide gives them."""
+    page = image.page
+    found = {f"tiff.{tag}": str(page.tags.valueof(tag, "")) for tag in ("Model", "DateTime")}
+    for pair in page.description.split("|")[1:] if page.is_svs else ():
+        key, _, value = pair.partition("=")
+        found[f"aperio.{key.strip()}"] = value
+    return found | (image.ome.acquisition if image.ome else {})
 
 
 def _stored_part(page: TiffPage) -> Box:

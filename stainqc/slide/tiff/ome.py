@@ -25,6 +25,8 @@ class OmeImage:
     fluorescent: bool
     rgb_order: tuple[int, ...]
     """Which channel is red, which green and which blue."""
+    acquisition: dict[str, str]
+    """The date, and the microscope's model and serial number."""
 
 
 def ome_images(tiff: TiffFile) -> list[OmeImage]:
@@ -37,15 +39,23 @@ def ome_images(tiff: TiffFile) -> list[OmeImage]:
         for instrument in _each(root, "Instrument")
         for objective in _each(instrument, "Objective")
     }
+    microscopes = {
+        instrument.get("ID"): microscope
+        for instrument in _each(root, "Instrument")
+        for microscope in _each(instrument, "Microscope")
+    }
     return [
-        _image(image, pixels, powers)
+        _image(image, pixels, powers, _acquisition(image, microscopes))
         for image in _each(root, "Image")
         for pixels in _each(image, "Pixels")
     ]
 
 
 def _image(
-    image: dict[str, Any], pixels: dict[str, Any], powers: dict[Any, float | None]
+    image: dict[str, Any],
+    pixels: dict[str, Any],
+    powers: dict[Any, float | None],
+    acquisition: dict[str, str],
 ) -> OmeImage:
     across, down = (
         (_number(pixels.get(key)) or 0) * MICRONS_IN.get(pixels.get(f"{key}Unit", "um"), 0)
@@ -61,7 +71,16 @@ def _image(
         channels=pixels["SizeC"],
         fluorescent=any(map(_is_fluorescent, channels)),
         rgb_order=_rgb_order(channels),
+        acquisition=acquisition,
     )
+
+
+def _acquisition(image: dict[str, Any], microscopes: dict[Any, dict[str, Any]]) -> dict[str, str]:
+    stated = dict(image)
+    for reference in _each(image, "InstrumentRef"):
+        stated |= microscopes.get(reference.get("ID"), {})
+    keys = ("AcquisitionDate", "Model", "SerialNumber")
+    return {f"ome.{key}": str(stated[key]) for key in keys if stated.get(key)}
 
 
 def _is_fluorescent(channel: dict[str, Any]) -> bool:
