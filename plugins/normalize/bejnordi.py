@@ -6,6 +6,7 @@ import numpy as np
 
 from stainqc import NotApplicable
 from stainqc.colour import (
+    Blood,
     ColourMap,
     Colours,
     Normalizer,
@@ -24,16 +25,18 @@ _FAINT_DENSITY = 0.01
 # Beyond these quantiles the tone curve bends to meet glass and black.
 _TONE_QUANTILES = (0.02, 0.1, 0.5, 0.9, 0.98)
 _DARKEST_TONE = 0.97
-# Tissue that is more even than the template's is stretched only this far, and so is its noise.
-_LEAST_CONTRAST = 0.9
+# Tissue keeps its own contrast within these shares of the template's.
+_CONTRAST_RANGE = (1.0, 1.15)
 # A steeper last stretch would turn the noise of a dark slide's densest parts into speckle.
 _STEEPEST_TO_BLACK = 2.5
 # A class's spread of chroma is never amplified. Along the second axis the two dyes hardly differ,
 # so most of the template's spread there is noise, and is not copied.
-_CHROMA_SPREAD_KEPT = np.array([1.0, 0.4])
+_CHROMA_SPREAD_KEPT = np.array([1.1, 0.4])
 _CHROMA_NOISE = 0.01
 # Most pixels hold both dyes, so the classes blend over a wider range than a classifier's would.
 _CLASS_SOFTNESS = 2.0
+# A slide that is redder than the template may have few nuclei, so it keeps this share of that.
+_PINK_KEPT, _PINK = 0.4, np.array([-1.0, 0.5])
 
 
 class Bejnordi(Normalizer):
@@ -43,16 +46,24 @@ class Bejnordi(Normalizer):
 
     def mapping(self, sample: Sample, target: Palette) -> ColourMap:
         have, want = _hsd(sample.density), _hsd(target.density)
+        # Blood says nothing of the stain. Taken for eosin, it would turn the whole slide blue.
+        ours, theirs = (1 - Blood(one).share(one.density) for one in (sample, target))
         tone = self._tone_curve(have[:, 0], want[:, 0])
+        (centre, _), (goal, _) = _moments(have, ours), _moments(want, theirs)
+        turn = _turn(centre, goal)
+        have = have @ turn
         nuclear_share = _classifier(have, sample.nuclear)
         here, there = nuclear_share(have), _classifier(want, target.nuclear)(want)
-        as_nucleus = _chroma_match(_moments(have, here), _moments(want, there))
-        as_eosin = _chroma_match(_moments(have, 1 - here), _moments(want, 1 - there))
+        as_nucleus, as_eosin = (
+            _chroma_match(_moments(have, ours * own), _moments(want, theirs * other))
+            for own, other in ((here, there), (1 - here, 1 - there))
+        )
+        pinker = _own_pink(centre, goal)
 
         def match(colours: Colours) -> Colours:
-            hsd = _hsd(optical_density(colours, sample.glass))
+            hsd = _hsd(optical_density(colours, sample.glass)) @ turn
             share = nuclear_share(hsd)[:, None]
-            chroma = share * as_nucleus(hsd[:, 1:]) + (1 - share) * as_eosin(hsd[:, 1:])
+            chroma = share * as_nucleus(hsd[:, 1:]) + (1 - share) * (as_eosin(hsd[:, 1:]) + pinker)
             density = tone(hsd[:, :1])
             return transmitted(np.maximum(np.hstack([density, chroma * density]) @ _FROM_HSD, -1))
 
@@ -62,7 +73,7 @@ class Bejnordi(Normalizer):
         """Matches the mean and spread of darkness. Whole histograms would distort structure."""
         restained = _darkness(have * want.mean() / have.mean())
         have, want = _darkness(have), _darkness(want)
-        contrast = np.clip(restained.std(), _LEAST_CONTRAST * want.std(), want.std())
+        contrast = np.clip(restained.std() / want.std(), *_CONTRAST_RANGE) * want.std()
         knots = np.quantile(have, _TONE_QUANTILES)
         goals = (knots - have.mean()) * self.capped(contrast / have.std()) + want.mean()
         lightest = np.maximum(knots / self.max_gain, 1 - _STEEPEST_TO_BLACK * (1 - knots))
@@ -103,6 +114,20 @@ def _moments(hsd: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarra
     weights /= weights.sum()
     centre = weights @ hsd[:, 1:]
     return centre, np.sqrt(weights @ (hsd[:, 1:] - centre) ** 2 + _CHROMA_NOISE**2)
+
+
+def _turn(centre: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    """The matrix on HSD that gives one hue the other's. A scanner turns all hues alike."""
+    angle = np.arctan2(*goal[::-1]) - np.arctan2(*centre[::-1])
+    cosine, sine = np.cos(angle), np.sin(angle)
+    return np.array([[1, 0, 0], [0, cosine, sine], [0, -sine, cosine]], np.float32)
+
+
+def _own_pink(centre: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    """What is added to the eosin's chroma, or bare stroma would be dyed like a mix with nuclei."""
+    # A scanner's vivid colours are not redness.
+    toned_down = centre * min(np.hypot(*goal) / np.hypot(*centre), 1)
+    return _PINK_KEPT * max(goal[0] - toned_down[0], 0) * _PINK
 
 
 def _chroma_match(have: tuple[np.ndarray, ...], want: tuple[np.ndarray, ...]) -> Function:

@@ -50,7 +50,7 @@ class Normalize(Stage):
     """Brings an H&E slide's colours to those of a template, with one fit for the whole slide."""
 
     name = "normalize"
-    version = "4"
+    version = "5"
     needs = ("stain", "tissue", "ink")
     after = ("restore",)
     required = False

@@ -1,3 +1,4 @@
+from .blood import Blood as Blood
 from .density import GLASS as GLASS
 from .density import Colours as Colours
 from .density import find_glass as find_glass

@@ -11,6 +11,9 @@ Colours: TypeAlias = NDArray[np.float32]
 GLASS = np.full(3, 246, np.float32)
 """The glass of every template. It is short of white, so that its noise is not clipped."""
 
+FAINT_DENSITY = 0.05
+"""Added to a density when its direction is taken, since that of a faint colour is noise."""
+
 # Glass is never darker than this, even on a scanner with a tired lamp.
 DIMMEST_GLASS = 180
 # Levels that sensor noise and JPEG spread the glass over.
@@ -37,6 +40,11 @@ def transmitted(density: np.ndarray, glass: ArrayLike = GLASS) -> Colours:
 def grey(values: np.ndarray) -> NDArray[np.float32]:
     """The mean of the three channels. numpy's own mean is slow along so short an axis."""
     return values @ np.full(3, 1 / 3, np.float32)
+
+
+def ramp(values: np.ndarray, start: float, end: float) -> np.ndarray:
+    """0 up to `start`, and 1 from `end`."""
+    return np.clip((values - start) / (end - start), 0, 1)
 
 
 def rows_of(density: np.ndarray, rows: np.ndarray) -> np.ndarray:

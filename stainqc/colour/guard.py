@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .density import Colours, grey, optical_density, transmitted
+from .blood import Blood, redness
+from .density import FAINT_DENSITY, Colours, grey, optical_density, ramp, transmitted
 from .palette import Palette
 
 # Glass is made neutral. Its brightness is kept as far as slides still look alike.
@@ -14,19 +15,15 @@ _GLASS_FADE_SHARE = 0.1
 _FOREIGN_FADE_DEGREES = (10.0, 22.0)
 # Also between these ratios of red or blue density to green, which H&E absorbs most.
 _FOREIGN_FADE_RATIOS = (1.1, 1.3)
-# Haemoglobin absorbs more blue than red: by this much, and by this share of the green density.
-_BLOOD_DENSITIES, _BLOOD_REDNESS, _BLOOD_FADE = (0.12, 0.22), 0.24, 0.1
-# Some scanners show eosin itself as red, so blood must also be redder than most of its slide.
-_REDDER_THAN_USUAL = 0.1
 # Blood is kept only this red, so that scanners which show it redder still come to agree.
 _RED_ENOUGH = 0.35
+# Between these shares of blood, less and less of a slide shows its stain, so less is changed.
+_BLOODY_SHARES, _BLOODY_KEPT = (0.15, 0.38), 0.7
 # Brown and black absorb about as much blue as green, which neither dye does on a usual scanner.
 _PIGMENT_DULLNESS, _DULLER_THAN_USUAL, _PIGMENT_FADE = 0.85, 0.18, 0.12
 _PIGMENT_DENSITIES = (0.12, 0.25)
 # In a colour's brightest channel: where black ends, and where hue begins to be more than noise.
 _BLACK_LEVELS, _HUE_LEVELS = (0, 20), (30, 80)
-# Added to a density when its angle is taken, since a faint colour's direction is noise.
-_FAINT_DENSITY = 0.05
 
 
 class Guard:
@@ -35,8 +32,9 @@ class Guard:
         self._glass = np.full(3, np.clip(palette.glass.mean(), *_GLASS_LEVELS), np.float32)
         width = _GLASS_FADE_SHARE * float(np.median(grey(palette.density)))
         self._fade = _GLASS_NOISE_DENSITY, _GLASS_NOISE_DENSITY + width
-        usual = float(np.median(_redness(palette.density)))
-        self._blood = max(_BLOOD_REDNESS, usual + _REDDER_THAN_USUAL)
+        self._blood = Blood(palette)
+        blood = self._blood.share(palette.density).mean()
+        self._kept = _BLOODY_KEPT * float(ramp(blood, *_BLOODY_SHARES))
         usual = float(np.median(_dullness(palette.density)))
         self._pigment = max(_PIGMENT_DULLNESS, usual + _DULLER_THAN_USUAL)
 
@@ -44,18 +42,19 @@ class Guard:
         """The colours to use, where a method would turn `colours` into `mapped`."""
         density = optical_density(colours, self._palette.glass)
         wanted = optical_density(np.minimum(mapped, 255), self._glass)
+        wanted += self._kept * (density - wanted)
         strength = np.maximum(grey(np.maximum(density, 0)), 1e-6)
         gain = np.maximum(grey(np.maximum(wanted, 0)), 1e-6) / strength
         wanted *= np.minimum(self._max_gain / gain, 1)[:, None]
         brightest = np.maximum(np.maximum(colours[:, 0], colours[:, 1]), colours[:, 2])
         foreign = np.maximum(self._foreignness(density), self._kept_red(density, wanted))
         foreign = np.maximum(foreign, self._pigment_share(density))
-        foreign *= _ramp(brightest, *_HUE_LEVELS)
+        foreign *= ramp(brightest, *_HUE_LEVELS)
         # Another dye keeps its hue. It follows the tissue's tone, or noise would become speckle,
         # but the more surely it is a dye, the less it is lightened.
-        own_hue = density * np.clip(gain, _ramp(foreign, 0, 2), self._max_gain)[:, None]
+        own_hue = density * np.clip(gain, ramp(foreign, 0, 2), self._max_gain)[:, None]
         wanted += np.minimum(foreign, 1)[:, None] * (own_hue - wanted)
-        stained = _ramp(strength, *self._fade) * _ramp(brightest, *_BLACK_LEVELS)
+        stained = ramp(strength, *self._fade) * ramp(brightest, *_BLACK_LEVELS)
         result = transmitted(density + stained[:, None] * (wanted - density), self._glass)
         # Black has no optical density, and would come back one level up.
         result[brightest == 0] = 0
@@ -63,23 +62,21 @@ class Guard:
 
     def _pigment_share(self, density: np.ndarray) -> np.ndarray:
         """From 0 to 1. Plentiful pigment would otherwise pass for one of the slide's two dyes."""
-        dull = _ramp(_dullness(density), self._pigment, self._pigment + _PIGMENT_FADE)
-        return dull * _ramp(density[:, 1], *_PIGMENT_DENSITIES)
+        dull = ramp(_dullness(density), self._pigment, self._pigment + _PIGMENT_FADE)
+        return dull * ramp(density[:, 1], *_PIGMENT_DENSITIES)
 
     def _kept_red(self, density: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The share of its own hue that a colour needs so that, if it is blood, it stays red."""
-        own, given = _redness(density), _redness(wanted)
-        blood = _ramp(own, self._blood, self._blood + _BLOOD_FADE)
-        blood *= _ramp(density[:, 2] - density[:, 0], *_BLOOD_DENSITIES)
+        own, given = redness(density), redness(wanted)
         lacking = np.minimum(own, _RED_ENOUGH) - given
-        return blood * np.clip(lacking / np.maximum(own - given, 1e-3), 0, 1)
+        return self._blood.share(density) * np.clip(lacking / np.maximum(own - given, 1e-3), 0, 1)
 
     def _foreignness(self, density: np.ndarray) -> np.ndarray:
         """0 for the slide's H&E, and from 1 up for another dye."""
         start, end = _FOREIGN_FADE_DEGREES
         unlike_slide = (self._degrees_from_dyes(density) - start) / (end - start)
         red, green, blue = density.T
-        ratio = np.maximum(red, blue) / (np.maximum(green, 0) + _FAINT_DENSITY)
+        ratio = np.maximum(red, blue) / (np.maximum(green, 0) + FAINT_DENSITY)
         start, end = _FOREIGN_FADE_RATIOS
         return np.maximum(np.maximum(unlike_slide, (ratio - start) / (end - start)), 0)
 
@@ -90,18 +87,9 @@ class Guard:
         nearer = np.maximum(np.maximum(density @ dyes.haematoxylin, density @ dyes.eosin), 0)
         explained = np.where(between, 3 * grey(np.square(amounts @ dyes.matrix)), nearer**2)
         total = 3 * grey(np.square(density))
-        sine = np.sqrt(np.maximum(total - explained, 0)) / (np.sqrt(total) + _FAINT_DENSITY)
+        sine = np.sqrt(np.maximum(total - explained, 0)) / (np.sqrt(total) + FAINT_DENSITY)
         return np.degrees(np.arcsin(sine))
 
 
 def _dullness(density: np.ndarray) -> np.ndarray:
-    return density[:, 2] / np.maximum(density[:, 1], _FAINT_DENSITY)
-
-
-def _redness(density: np.ndarray) -> np.ndarray:
-    red, green, blue = density.T
-    return (blue - red) / (np.maximum(green, 0) + _FAINT_DENSITY)
-
-
-def _ramp(values: np.ndarray, start: float, end: float) -> np.ndarray:
-    return np.clip((values - start) / (end - start), 0, 1)
+    return density[:, 2] / np.maximum(density[:, 1], FAINT_DENSITY)

@@ -67,6 +67,18 @@ def test_blood_stays_red_where_the_eosin_is_made_bluer(method, stained):
     assert red > 1.5 * blue
 
 
+@pytest.mark.parametrize("method", CLASSICAL + NETWORKS)
+@pytest.mark.parametrize("tissue_rows", [96, 8])
+def test_a_slide_that_is_mostly_blood_stays_red(method, tissue_rows, stained):
+    scan = stained(1.5)
+    cells = np.random.default_rng(0).uniform(0.8, 1.2, (64, 56, 3)).repeat(4, 0).repeat(4, 1)
+    scan[tissue_rows:, 32:] = 244 * 10 ** (-cells[tissue_rows:] * (0.1, 0.5, 0.36))
+    fit = stainqc.fit_normalization(scan, method, mpp=1, is_he=True)
+    assert not fit.declined
+    red, _, blue = fit(scan)[tissue_rows:, 32:].mean((0, 1))
+    assert red > 1.5 * blue
+
+
 def test_plentiful_brown_pigment_is_not_taken_for_a_dye(stained):
     scan = stained()
     scan[:12, 32:] = (160, 105, 105)
