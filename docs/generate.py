@@ -9,6 +9,7 @@ from unittest import mock
 import typer.main
 
 from stainqc.cli.app import build
+from stainqc.pipeline.lineup import Switches
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.plugins import load_plugins
 from stainqc.settings import IdentitySettings, InboxSettings, NotifySettings, Settings
@@ -61,6 +62,7 @@ def settings_page() -> str:
     order = dict.fromkeys([*(stage.name for stage in Plan.of(Settings()).stages), *stages])
     tables = {"General": Settings, "`[inbox.NAME]`": InboxSettings, "`[notify]`": NotifySettings}
     tables["`[identity]`"] = IdentitySettings
+    tables["Any `[stage.NAME]`"] = Switches
     tables |= {f"`[stage.{name}]`": stages[name].Settings for name in order}
     return SETTINGS + "".join(f"{line}\n" for entry in tables.items() for line in _table(*entry))
 

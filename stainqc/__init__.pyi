@@ -14,6 +14,9 @@ from .geometry import Region as Region
 from .hookspecs import hookimpl as hookimpl
 from .inference.backends import open_model as open_model
 from .inference.model import Model as Model
+from .inference.picture_model import PictureModel as PictureModel
+from .inference.picture_model import class_name as class_name
+from .inference.picture_model import no_such_class as no_such_class
 from .inference.suitability import check_model as check_model
 from .ingest.given import slide_files as slide_files
 from .learn.augmentation.transform import augment as augment

@@ -3,9 +3,21 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from stainqc import Findings, Flag, MaskInfo, MeasurementInfo, Scan, Stage, note, rescan, review
+from stainqc import (
+    Findings,
+    Flag,
+    MaskInfo,
+    MeasurementInfo,
+    Scan,
+    Stage,
+    class_name,
+    no_such_class,
+    note,
+    rescan,
+    review,
+)
 
-from .classifier import Classifier, class_name, no_such_class
+from .classifier import Classifier
 from .heat_map import heat_map
 from .predictions import Predictions
 from .settings import ClassifySettings

@@ -41,7 +41,7 @@ _found = WeakKeyDictionary[Scan, dict[tuple[Path, tuple[int, ...]], OverviewMaps
 
 def overview_maps(scan: Scan, path: Path, finest_mpp: float = _FINEST_MPP) -> OverviewMaps:
     """What a model finds on a scan. Stages with the same model share one run."""
-    model, found = scan.model(path), _found.setdefault(scan, {})
+    model, found = scan.model(path), _found.setdefault(scan.whole, {})
     picture, mpp = _working_picture(scan, finest_mpp)
     if (key := (path, picture.shape)) not in found:
         picture = balanced(scan, picture)

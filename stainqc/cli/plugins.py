@@ -27,11 +27,13 @@ def plugins(context: typer.Context, config: Config = None) -> None:
     loaded = load_plugins(settings.plugins)
     for name, error in loaded.errors.items():
         say((f"{name} did not load: ", "bold red"), error)
-    running = {stage.name: stage for stage in Plan.of(settings).stages}
+    plan = Plan.of(settings)
+    running = {stage.name: stage for stage in plan.stages}
     for order, name in enumerate(dict.fromkeys([*running, *loaded.stages]), 1):
-        kind = loaded.stages[name]
+        kind = running.get(name) or loaded.stages[name]
         summary = (kind.__doc__ or "").strip().partition("\n")[0]
-        say((f"{order}. {name}" if name in running else f"off: {name}", "bold"), f"  {summary}")
+        off = f"replaced by {plan.replacements[name]}" if name in plan.replacements else "off"
+        say((f"{order}. {name}" if name in running else f"{off}: {name}", "bold"), f"  {summary}")
         facts = {"version": [kind.version], "needs": kind.needs, "gives": kind.gives}
         say("   ", "; ".join(f"{key} {', '.join(said)}" for key, said in facts.items() if said))
         for key, field in kind.Settings.model_fields.items():

@@ -23,6 +23,8 @@ class MaskInfo:
     """Whether tissue under it is left out of `usable`."""
     drawn: Literal["filled", "outline", "hidden"] = "filled"
     """How the overview shows it."""
+    limits: bool = False
+    """Whether the checks, `usable` and the tiles keep to what is inside it."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"(#[0-9a-fA-F]{6})?", str(self.colour)):

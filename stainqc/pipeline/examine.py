@@ -25,7 +25,7 @@ def examine(path: str | PathLike[str], **settings: Any) -> Iterator[Scan]:
     plan = Plan.of(chosen)
     with open_slide(path, chosen.mpp) as slide:
         scan = Scan(slide, chosen.backend, identity=identify(slide.path, chosen.identity))
-        for name, record in measure(scan, plan.stages).items():
+        for name, record in measure(scan, plan).items():
             if record.outcome == "failed":
                 raise StainQCError(f"The {name} stage failed on {path}: {record.cause}")
         yield scan

@@ -48,7 +48,7 @@ def rendering_fingerprint(plan: Plan, scan: "Scan") -> str:
 def unmeasured_changes(report: Report, plan: Plan) -> Iterator[str]:
     """What differs in this plan and cannot be applied to the report without its slide."""
     for stage in plan.stages:
-        if (record := report.stages.get(stage.name)) is None:
+        if (record := report.stages.get(stage.name)) is None or record.turned_off:
             yield f"the {stage.name} stage"
             continue
         then, now = stage.Settings.measuring_part(record.settings), _measuring_settings(stage)
@@ -56,6 +56,10 @@ def unmeasured_changes(report: Report, plan: Plan) -> Iterator[str]:
         yield from (f"stage.{stage.name}.{key}" for key in changed)
         if not changed and (record.version, record.model) != (stage.version, models_of(stage)):
             yield f"the {stage.name} stage's version or model"
+    for name in plan.off:
+        record, other = report.stages.get(name), plan.replacements.get(name)
+        if not (record and record.turned_off and record.replaced_by == other):
+            yield f"stage.{name}.{'replaced_by' if other else 'enabled'}"
     states_none = report.slide.mpp is None or report.slide.mpp_assumed
     if states_none and plan.mpp not in (None, report.slide.mpp):
         yield "mpp"
@@ -74,7 +78,8 @@ def _recipe(stage: Stage) -> tuple[object, ...]:
 def _of_plan(plan: Plan, recipes: object) -> str:
     plugins = sorted(plan.load_errors), plan.local_code
     identity = [plan.identity.model_dump()] if plan.identity.is_on else []
-    text = json.dumps([recipes, sorted(plan.left_out), plugins, plan.mpp, *identity])
+    off = [(name, plan.replacements.get(name)) for name in sorted(plan.off)]
+    text = json.dumps([recipes, sorted(plan.left_out), plugins, plan.mpp, *identity, *off])
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
@@ -83,5 +88,6 @@ def _with_forerunners(plan: Plan, stages: Iterable[Stage]) -> Iterator[Stage]:
     wanted = {stage.name for stage in stages}
     for stage in reversed(plan.stages):
         if wanted & {stage.name, *stage.gives}:
-            wanted.update(stage.needs, stage.after)
+            earlier = (*stage.needs, *stage.after)
+            wanted.update(earlier, (plan.replacements.get(name, name) for name in earlier))
             yield stage

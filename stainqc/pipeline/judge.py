@@ -33,7 +33,7 @@ from .report import (
     printable,
 )
 from .scan import Scan
-from .stage import Flag, note, review
+from .stage import TISSUE, Flag, note, rescan, review
 from .stored import save_findings
 from .verdict import HOST, judged
 from .verify import undecodable_flags
@@ -119,9 +119,18 @@ def _edit_flags(scan: Scan) -> Iterator[Flag]:
         yield replace(note(reason), stage=HOST)
 
 
+def _no_tissue_flags(scan: Scan, plan: Plan) -> Iterator[Flag]:
+    """The usual tissue stage holds an empty scan, which one in its place may not think of."""
+    replaced = any(TISSUE in stage.gives for stage in plan.off.values())
+    if replaced and TISSUE in scan.masks and not scan.masks[TISSUE]:
+        reason = "No tissue was found. Check that the scanned area covers the section, then rescan."
+        yield replace(rescan(reason, cause="no tissue"), stage=HOST)
+
+
 def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
     slide = scan.slide
-    records = measure(scan, plan.stages)
+    records = measure(scan, plan)
+    masks = scan.found_masks()
     plain = thumbnail(scan.overview())
     corrects = any(stage.corrects() and stage.name in scan.findings for stage in plan.stages)
     report = Report(
@@ -130,6 +139,7 @@ def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
         flags=[
             *file_flags(slide),
             *_edit_flags(scan),
+            *_no_tissue_flags(scan, plan),
             *identity_flags(scan.identity, plan.identity),
         ],
         measurements={
@@ -138,7 +148,7 @@ def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
             for name, value in findings.measurements.items()
         },
         stages=records,
-        masks=list(scan.masks),
+        masks=list(masks),
         files=[name for findings in scan.findings.values() for name in findings.files],
         verification=Verification(state="pending"),
         corrected=Corrected(state="pending", fingerprint=rendering_fingerprint(plan, scan))
@@ -148,9 +158,9 @@ def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
     report = judged(report, plan)
     save_findings(scan, folder)
     (folder / THUMBNAIL_FILE).write_bytes(PICTURE_STYLE.encode(plain))
-    (folder / OVERVIEW_FILE).write_bytes(draw_findings(plain, scan.masks, report))
+    (folder / OVERVIEW_FILE).write_bytes(draw_findings(plain, masks, report))
     legend = Legend.of().for_report(report)
-    (folder / ANNOTATIONS_FILE).write_text(geojson(scan.masks, report.slide.origin, legend))
+    (folder / ANNOTATIONS_FILE).write_text(geojson(masks, report.slide.origin, legend))
     return report
 
 

@@ -1,16 +1,17 @@
 """Which stages run, with which settings, in which order."""
 
 import functools
-import graphlib
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-from stainqc.errors import PluginError, UsageError
-from stainqc.settings import IdentitySettings, Settings, unknown_name, validated
+from stainqc.errors import UsageError
+from stainqc.settings import IdentitySettings, Settings, unknown_name
 
+from .lineup import Lineup
+from .ordering import ordered
 from .plugins import load_plugins
 from .stage import Stage
 
@@ -25,6 +26,10 @@ class Plan:
     local_code: tuple[str, ...]
     """Digests of the plugins folder's files, which people edit without raising a version."""
     identity: IdentitySettings
+    off: Mapping[str, Stage]
+    """The stages that the settings turn off or replace."""
+    replacements: Mapping[str, str]
+    """By the name of the stage that is replaced."""
 
     @classmethod
     def of(cls, settings: Settings) -> "Plan":
@@ -37,19 +42,23 @@ class Plan:
                     for plugin, error in plugins.errors.items()
                 )
                 raise UsageError(unknown_name("stage", name, plugins.stages) + broken)
-        stages = {
-            name: stage(validated(stage.Settings, settings.stage.get(name, {}), f"stage.{name}"))
-            for name, stage in plugins.stages.items()
-        }
-        enabled = {name: stage for name, stage in stages.items() if stage.enabled}
-        if off := set(settings.stages or ()) - set(enabled):
-            raise UsageError(f"The {min(off)} stage is off until [stage.{min(off)}] is set up.")
-        chosen = _ordered(enabled, settings.stages or enabled, lenient=bool(plugins.errors))
+        lineup = Lineup.of(plugins.stages, settings.stage)
+        wanted = map(lineup.named, settings.stages) if settings.stages else lineup.running
+        chosen = ordered(lineup, wanted, lenient=bool(plugins.errors))
         left_out = [
-            name for name, stage in enabled.items() if stage.required and stage not in chosen
+            name for name, stage in lineup.running.items() if stage.required and stage not in chosen
         ]
         code = tuple(_digest(path, path.stat().st_mtime_ns) for path in plugins.files)
-        return cls(chosen, tuple(left_out), plugins.errors, settings.mpp, code, settings.identity)
+        return cls(
+            chosen,
+            tuple(left_out),
+            plugins.errors,
+            settings.mpp,
+            code,
+            settings.identity,
+            lineup.off,
+            lineup.replacements,
+        )
 
     @property
     def names(self) -> set[str]:
@@ -90,28 +99,3 @@ def _is_shipped(path: Path) -> bool:
 def _digest(path: Path, modified: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:12]
-
-
-def _ordered(
-    stages: Mapping[str, Stage], wanted: Iterable[str], *, lenient: bool
-) -> tuple[Stage, ...]:
-    """`lenient` lets a need go unmet, when its plugin may be one that did not load."""
-    providers = {mask: name for name, stage in stages.items() for mask in stage.gives}
-    providers |= {name: name for name in stages}
-    needs: dict[str, list[str]] = {}
-    pending = list(wanted)
-    while pending:
-        if (name := pending.pop()) in needs:
-            continue
-        if not lenient and (unmet := set(stages[name].needs) - set(providers)):
-            raise PluginError(f"The {name} stage needs {min(unmet)}, which no stage gives.")
-        needs[name] = [providers[need] for need in stages[name].needs if need in providers]
-        pending += needs[name]
-    graph = {
-        name: [*needs[name], *(other for other in stages[name].after if other in needs)]
-        for name in sorted(needs)
-    }
-    try:
-        return tuple(stages[name] for name in graphlib.TopologicalSorter(graph).static_order())
-    except graphlib.CycleError as error:
-        raise PluginError(f"Stages need each other: {' → '.join(error.args[1])}.") from error

@@ -167,8 +167,5 @@ def _check_stage(stage: type[Stage], known: dict[str, type[Stage]]) -> None:
         raise PluginError(f"{label}.mask_info has {min(stray)}, which is not in its `gives`")
     if stage.measure is Stage.measure:
         raise PluginError(f"{label} has no measure method")
-    for other in known.values():
-        if other.name == stage.name:
-            raise PluginError(f"there is already a stage called {stage.name}")
-        if taken := set(other.gives) & set(stage.gives):
-            raise PluginError(f"the {other.name} stage already gives the mask {min(taken)}")
+    if stage.name in known:
+        raise PluginError(f"there is already a stage called {stage.name}")

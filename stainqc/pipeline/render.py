@@ -22,11 +22,13 @@ from stainqc.slide.vendor import VendorSlide
 from stainqc.slide.verifier import Verifier
 
 from .correction import Correction, read_corrected
+from .measure import stand_in
 from .plan import models_of
 from .plugins import load_plugins
 from .report import CORRECTED_FILE, Corrected, Report
 from .scan import Scan
 from .stored import load_findings
+from .usable import Usable
 from .verify import verified
 
 # A lossless image loses next to nothing this way, and such images are small.
@@ -71,20 +73,26 @@ def render_slide(
 def stored_scan(slide: Slide, judged: Path, settings: Settings) -> Scan:
     """The scan as it was when its last stage had run, rebuilt from the slide's folder."""
     report = _stored_report(judged)
-    known = load_plugins(settings.plugins).stages
+    known = {Usable.name: Usable, **load_plugins(settings.plugins).stages}
     scan = Scan(slide, settings.backend)
+    stand_in(scan, report.stages)
     for name, record in report.stages.items():
         if record.outcome != "ok":
             continue
         if name not in known:
             raise StaleFindings(f"The {name} stage is no longer installed.")
-        stage = known[name](validated(known[name].Settings, record.settings, f"stage.{name}"))
-        if stage.corrects() and (stage.version, models_of(stage)) != (record.version, record.model):
-            raise StaleFindings(f"The {name} stage has changed since. Run the slide again first.")
+        kind = known[name]
         try:
-            scan.add(stage, load_findings(judged, report, stage))
+            findings = load_findings(judged, report, kind)
         except FileNotFoundError:
             raise StaleFindings(f"The {name} stage's masks have been deleted.") from None
+        if not kind.corrects():  # so its model need not be at hand
+            scan.add_findings(name, findings, record.masks or kind.mask_info)
+            continue
+        stage = kind(validated(kind.Settings, record.settings, f"stage.{name}"))
+        if (stage.version, models_of(stage)) != (record.version, record.model):
+            raise StaleFindings(f"The {name} stage has changed since. Run the slide again first.")
+        scan.add(stage, findings)
     return scan
 
 

@@ -100,6 +100,9 @@ class StageRecord(BaseModel):
     parameters: dict[str, Any] = {}
     masks: dict[str, MaskInfo] = {}
     """Its masks as it declared them."""
+    turned_off: bool = False
+    """The settings had it skipped."""
+    replaced_by: str | None = None
 
 
 VerificationState = Literal["pending", "verified", "faulty", "failed", "skipped"]

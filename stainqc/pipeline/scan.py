@@ -1,10 +1,13 @@
 """What a stage is given: the slide, and what earlier stages found on it."""
 
+import copy
+import functools
 import math
+import operator
 import os
 import threading
 from collections import ChainMap
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +21,24 @@ from stainqc.slide.resize import resize
 from stainqc.slide.slide import Slide
 
 from .correction import Correction, read_corrected
+from .declarations import MaskInfo
 from .report import Identity
-from .stage import Findings, Stage
+from .stage import TISSUE, USABLE, Findings, Stage
 
 OVERVIEW_MPP = 16.0
 # Small fields are shown finer than asked, and huge canvases coarser.
 _OVERVIEW_MIN_SIDE = 512
 _OVERVIEW_MAX_PIXELS = 24_000_000
+
+
+class _FindingsByStage(dict[str, Findings]):
+    """A stage that was replaced is answered for by the one in its place."""
+
+    def __init__(self) -> None:
+        self.replacements: dict[str, str] = {}
+
+    def __missing__(self, name: str) -> Findings:
+        return self[self.replacements[name]]
 
 
 class Scan:
@@ -42,7 +56,7 @@ class Scan:
         self.passed_over: set[Path] = set()
         """The edits that a stage asked for, but that were made on an earlier scan."""
         self.masks = ChainMap[str, Mask]()
-        self.findings: dict[str, Findings] = {}
+        self.findings = _FindingsByStage()
         """By stage name."""
         self.backend = backend
         self.opened_models: list[Model] = []
@@ -51,11 +65,26 @@ class Scan:
         """The stages whose corrections have not been made yet."""
         self._asking = threading.RLock()
         self._corrections: list[Correction] = []
+        self._spoiling: list[str] = []
+        self._limiting: list[str] = []
+        self._whole: Scan | None = None
+        self._limited: Scan | None = None
 
     @property
     def mpp(self) -> float:
         """Micrometres a pixel. Raises UnknownScale, which skips the stage, if that is unknown."""
         return self.slide.require_mpp()
+
+    @property
+    def whole(self) -> "Scan":
+        """The scan with all of its `tissue`, where a check is given only that within a region."""
+        return self._whole or self
+
+    @property
+    def usable(self) -> Mask:
+        """The tissue within the region, less what the stages so far have found to spoil it."""
+        spoiling = filter(None, (self.masks[name] for name in self._spoiling))
+        return functools.reduce(operator.sub, spoiling, self._tissue_in_region())
 
     def overview(self, mpp: float = OVERVIEW_MPP) -> Pixels:
         """The whole scan at about this scale, never enlarged. It is shared, so it is read-only."""
@@ -110,7 +139,7 @@ class Scan:
             while self._unasked:
                 stage = self._unasked[0]
                 with in_this_process_only():
-                    correction = stage.correction(self, self.findings[stage.name])
+                    correction = stage.correction(self.whole, self.findings[stage.name])
                 if correction:
                     self._corrections.append(correction)
                 del self._unasked[0]
@@ -118,9 +147,44 @@ class Scan:
 
     def add(self, stage: Stage, findings: Findings) -> None:
         """Makes a stage's findings visible to later stages. The host calls this."""
-        self.findings[stage.name] = findings
-        self.masks.maps.insert(1, findings.masks)  # type: ignore[arg-type]
+        self.add_findings(stage.name, findings, stage.mask_info)
         self._unasked.append(stage)
+
+    def add_findings(self, stage: str, findings: Findings, masks: Mapping[str, MaskInfo]) -> None:
+        """Like `add`, for a stage that makes no correction."""
+        self.findings[stage] = findings
+        self.masks.maps.insert(1, findings.masks)  # type: ignore[arg-type]
+        self._spoiling += [name for name, info in masks.items() if info.spoils]
+        self._limiting += [name for name, info in masks.items() if info.limits]
+
+    def add_empty(self, names: Iterable[str]) -> None:
+        """For the stages that need the masks of one that is off. The host calls this."""
+        self.masks.maps.append(dict.fromkeys(names, self.mask(np.zeros((1, 1), bool))))
+
+    def trim_usable(self) -> None:
+        """For what was found after `usable` was given. The host calls this."""
+        if USABLE in self.masks and TISSUE in self.masks:
+            self.masks[USABLE] &= self.usable
+
+    def limited(self) -> "Scan":
+        """As the checks see it: with no tissue outside the region. The host calls this."""
+        if not self._limiting or TISSUE not in self.masks:
+            return self
+        if self._limited is None:
+            self._limited = copy.copy(self)
+            self._limited.masks = ChainMap({}, self.masks)
+            self._limited._whole = self
+        self._limited.masks[TISSUE] = self._tissue_in_region()
+        return self._limited
+
+    def found_masks(self) -> dict[str, Mask]:
+        """Those that are stored: each one that a stage gave, as it now stands."""
+        given = (name for findings in self.findings.values() for name in findings.masks)
+        return {name: self.masks[name] for name in given}
+
+    def _tissue_in_region(self) -> Mask:
+        regions = (self.masks[name] for name in self._limiting)
+        return functools.reduce(operator.and_, regions, self.whole.masks[TISSUE])
 
 
 def find_sidecar(slide: Path, ending: str) -> Path | None:

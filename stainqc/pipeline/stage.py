@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from .correction import Correction
     from .scan import Scan
 
+TISSUE, USABLE = "tissue", "usable"
+"""The two masks that mean something to the host."""
+
 
 class Verdict(StrEnum):
     """From best to worst."""
@@ -97,15 +100,15 @@ class Stage:
     name: ClassVar[str]
     version: ClassVar[str] = "1"
     """Change it when results would change, so that `run` does the slides again."""
-    needs: ClassVar[tuple[str, ...]] = ()
+    needs: tuple[str, ...] = ()
     """Masks, or stages whose findings it reads. They are made first."""
-    gives: ClassVar[tuple[str, ...]] = ()
+    gives: tuple[str, ...] = ()
     """The masks that `measure` returns, every time."""
     after: ClassVar[tuple[str, ...]] = ()
     """Stages that go first if they run at all."""
-    required: ClassVar[bool] = True
+    required: bool = True
     """Whether it is a check without which no slide passes."""
-    sidecars: ClassVar[tuple[str, ...]] = ()
+    sidecars: tuple[str, ...] = ()
     """Endings of files beside a slide that it reads. A change to one has the slide redone."""
     mask_info: Mapping[str, MaskInfo] = {}
     """By mask: its colour, its meaning, and whether it spoils tissue."""
@@ -138,6 +141,20 @@ class Stage:
     def correction(self, scan: "Scan", findings: Findings) -> "Correction | None":
         """Rebuilds the stage's change to the pixels from stored findings, if it makes one."""
         return None
+
+    def take_place_of(self, other: "Stage") -> None:
+        """Called before any slide, if the settings have this stage replace another."""
+        self.required = self.required or other.required
+        inherited = {name: info for name, info in other.mask_info.items() if name in self.gives}
+        self.mask_info = {**inherited, **self.mask_info}
+
+    @property
+    def spoiling_masks(self) -> list[str]:
+        return [name for name, info in self.mask_info.items() if info.spoils]
+
+    @property
+    def limiting_masks(self) -> list[str]:
+        return [name for name, info in self.mask_info.items() if info.limits]
 
     @classmethod
     def corrects(cls) -> bool:

@@ -40,7 +40,7 @@ class _StoredMasks(Mapping[str, Mask]):
 
 def save_findings(scan: Scan, folder: Path) -> None:
     (folder / "masks").mkdir(exist_ok=True)
-    for name, mask in scan.masks.items():
+    for name, mask in scan.found_masks().items():
         mask_path(folder, name).write_bytes(
             imagecodecs.png_encode(mask.levels, level=3, filter=imagecodecs.PNG.FILTER.NONE)
         )
@@ -52,12 +52,12 @@ def save_findings(scan: Scan, folder: Path) -> None:
             (folder / name).write_bytes(content)
 
 
-def load_findings(folder: Path, report: Report, stage: Stage) -> Findings:
+def load_findings(folder: Path, report: Report, stage: type[Stage]) -> Findings:
     arrays = {}
     if (path := _arrays_path(folder, stage.name)).exists():
         with np.load(path, allow_pickle=False) as stored:
             arrays = dict(stored)
-    masks = _StoredMasks(folder, report, stage.gives)
+    masks = _StoredMasks(folder, report, report.stages[stage.name].masks or stage.gives)
     return replace(report.findings(stage.name), masks=masks, arrays=arrays)
 
 

@@ -8,7 +8,7 @@ from stainqc.processes import in_this_process_only
 from .fingerprints import judging_fingerprint, measuring_fingerprint
 from .plan import Plan
 from .report import Report, Verification
-from .stage import Flag, Stage, Verdict, review
+from .stage import Flag, Stage, Verdict, note, review
 
 HOST = "scan"
 """The `stage` of flags that are about the file itself."""
@@ -114,5 +114,8 @@ def _missing_checks(report: Report, plan: Plan) -> Iterator[Flag]:
         by_cause["this run left it out" if len(absent) == 1 else "this run left them out"] = absent
     for cause, names in by_cause.items():
         yield review(f"Not checked for {', '.join(names)}: {cause}.")
+    for name, stage in plan.off.items():
+        if stage.required and name not in plan.replacements:
+            yield note(f"Not checked for {name}: it is turned off in the settings.")
     for plugin, error in plan.load_errors.items():
         yield review(f"The plugin {plugin} did not load, so its checks are missing ({error}).")

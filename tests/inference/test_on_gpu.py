@@ -18,6 +18,7 @@ from stainqc.inference.requirements import GPU_BACKENDS
 from stainqc.inference.self_check import example_inputs, grey_levels_apart
 from stainqc.learn import export_onnx
 from stainqc.testing import Stroke, dice, make_slide
+from support.segmenters import exported, half_dark_slide
 
 pytestmark = pytest.mark.gpu
 
@@ -166,6 +167,20 @@ def test_a_slide_comes_out_as_on_the_cpu(owner, inked_slide, settings, monkeypat
     assert used == {owner.backend}
     assert min(overlaps.values()) >= 0.995
     assert difference.max() <= 2
+
+
+@pytest.mark.parametrize("any_size", [True, False])
+def test_a_segmentation_comes_out_as_on_the_cpu(owner, tmp_path, monkeypatch, any_size):
+    monkeypatch.setenv(OWNER_VARIABLE, owner.address.dump())
+    slide = half_dark_slide(tmp_path / "halves.tiff")
+    stage = {"segment": {"model": exported(tmp_path, any_size=any_size)}}
+    with (
+        examine(slide, backend="onnxruntime", stages=["segment"], stage=stage) as expected,
+        examine(slide, backend=owner.backend, stages=["segment"], stage=stage) as actual,
+    ):
+        assert [model.backend for model in actual.opened_models] == [owner.backend]
+        assert expected.masks["dark"]
+        assert dice(expected.masks["dark"], actual.masks["dark"]) >= 0.995
 
 
 def test_auto_takes_a_back_end_that_works_and_the_report_records_it(

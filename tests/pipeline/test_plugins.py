@@ -13,23 +13,6 @@ README = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
 SMALLEST = README.partition("```python\n")[2].partition("```")[0]
 
 
-@pytest.fixture(scope="module")
-def slide(tmp_path_factory):
-    return make_slide(tmp_path_factory.mktemp("slide") / "a.tiff", width=2048, height=1536).path
-
-
-@pytest.fixture
-def plugins(tmp_path):
-    def write(**sources):
-        (folder := tmp_path / "plugins").mkdir(exist_ok=True)
-        for name, source in sources.items():
-            imports = "from stainqc import Findings, Stage, StageSettings, hookimpl, rescan\n"
-            (folder / f"{name}.py").write_text(imports + textwrap.dedent(source))
-        return folder
-
-    return write
-
-
 def stage(body, name="own"):
     return f"class Own(Stage):\n    name = {name!r}\n" + textwrap.indent(
         textwrap.dedent(body), "    "
@@ -96,6 +79,9 @@ def test_a_failing_stage_never_yields_a_pass(slide, out, plugins, body, cause):
         ("def stainqc_slide_finished(report): ...", "decorator"),
         (stage("needs = 'tissue'"), "tuple"),
         (stage("pass"), "no measure"),
+        (stage("mask_info = {'m': MaskInfo()}"), "not in its `gives`"),
+        (stage("gives = ('m',)\nmask_info = {'m': MaskInfo(colour='red')}"), "#ff7800"),
+        (stage("measurement_info = {'m': 'mm'}"), "MeasurementInfo"),
         (stage("def measure(self, scan): ...", "tissue"), "already a stage"),
         (stage("def measure(self, scan): ...", "../up"), "lower-case"),
     ],

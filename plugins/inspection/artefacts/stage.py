@@ -85,7 +85,7 @@ class Artefacts(Stage):
         return *self.settings.networks, *self.settings.templates
 
     def measure(self, scan: Scan) -> Findings:
-        view, tissue = View(scan), scan.masks["tissue"]
+        view, tissue = View(scan.whole), scan.masks["tissue"]
         masks = self._learned(scan)
         faults = scanning_faults(view, masks["bubble"].resized(view.shape).pixels)
         if faults.striped.any():
@@ -96,10 +96,7 @@ class Artefacts(Stage):
         masks["missing"] = scan.mask(faults.missing)
         section = tissue | masks["missing"]
         regions = {name: (mask & section).regions() for name, mask in masks.items() if mask}
-        hidden = [scan.masks[name] for name in ("ink", "blur") if name in scan.masks]
-        masks["usable"] = functools.reduce(
-            operator.sub, filter(None, [*masks.values(), *hidden]), tissue
-        )
+        masks["usable"] = functools.reduce(operator.sub, filter(None, masks.values()), scan.usable)
         shares = {f"{name}_share": mask.share_of(section) for name, mask in masks.items()}
         shares["edge_scan_share"] = masks["edge"].share
         shares["stripe_contrast"] = faults.stripes.contrast

@@ -88,7 +88,7 @@ class Ink(Stage):
         inked = ink.resized(under.shape).pixels
         if ink:
             masks["opaque"] = given.get("opaque") or ink & scan.mask(
-                opaque_places(scan, maps, inked)
+                opaque_places(scan.whole, maps, inked)
             )
         line = ink | masks["suspect"] if ink else ink
         masks["circled"] = given.get("circled") or circled_region(scan, line, tissue, circled_model)

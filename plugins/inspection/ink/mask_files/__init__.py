@@ -1,5 +1,13 @@
-"""Ink masks that a person can correct in ImageScope or QuPath."""
+"""Masks that a person draws or corrects in ImageScope or QuPath."""
 
-from .sidecars import SIDECARS, editable_files, edited_masks
+from .shapes import BadMaskFile
+from .sidecars import SIDECARS, drawn_masks, editable_files, edited_masks, read_layers
 
-__all__ = ["SIDECARS", "editable_files", "edited_masks"]
+__all__ = [
+    "SIDECARS",
+    "BadMaskFile",
+    "drawn_masks",
+    "editable_files",
+    "edited_masks",
+    "read_layers",
+]

@@ -41,6 +41,8 @@ def _class_of(properties: dict[str, Any]) -> str:
     if isinstance(classification, dict):
         # A derived class, such as "ink: blue", is saved as a list of names.
         classification = classification.get("name", classification.get("names"))
+    if isinstance(classification, list):
+        classification = ": ".join(map(str, classification))
     if classification:
         return str(classification)
     name = str(properties.get("name", ""))

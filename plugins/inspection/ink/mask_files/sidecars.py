@@ -41,12 +41,12 @@ def edited_masks(scan: Scan) -> dict[str, Mask] | None:
     if (path := _edited_file(scan)) is None:
         return None
     try:
-        return _masks(scan, _layers(scan, path))
+        return _masks(scan, read_layers(scan, path))
     except BadMaskFile as error:
         raise BadMaskFile(f"The corrected mask {path.name} cannot be used: {error}.") from error
 
 
-def _layers(scan: Scan, path: Path) -> list[Layer]:
+def read_layers(scan: Scan, path: Path) -> list[Layer]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -56,19 +56,26 @@ def _layers(scan: Scan, path: Path) -> list[Layer]:
         raise BadMaskFile(f"it is larger than the limit of {MAX_BYTES // 1_000_000} MB")
     if not content.strip():
         # Neither program saves such a file, but a copy that was cut short looks like this.
-        raise BadMaskFile("it is blank; to say that there is no ink, save a file with no shapes")
+        raise BadMaskFile("it is blank; to say that there is nothing, save a file with no shapes")
     return (
-        imagescope.read(content, _origin(scan)) if path.suffix == ".xml" else qupath.read(content)
+        imagescope.read(content, _origin(scan))
+        if path.suffix.lower() == ".xml"
+        else qupath.read(content)
     )
 
 
 def _masks(scan: Scan, layers: Sequence[Layer]) -> dict[str, Mask]:
     _check_classes(layers)
     drawn = [(name, layer) for layer in layers if layer.shapes and (name := mask_named(layer.name))]
+    return drawn_masks(scan, drawn, always="ink")
+
+
+def drawn_masks(scan: Scan, drawn: Sequence[tuple[str, Layer]], always: str) -> dict[str, Mask]:
+    """From layers, each with the name of its mask, at the overview's size."""
     check_limits([layer for _, layer in drawn], scan.slide.box)
     _check_place(scan, [layer for _, layer in drawn])
     shape = scan.overview().shape[:2]
-    pictures = {name: np.zeros(shape, bool) for name in sorted({"ink", *dict(drawn)})}
+    pictures = {name: np.zeros(shape, bool) for name in sorted({always, *dict(drawn)})}
     for name, layer in drawn:
         draw(layer, scan.slide.box, pictures[name])
     return {name: scan.mask(picture) for name, picture in pictures.items()}

@@ -1,0 +1,1 @@
+"""Limits the analysis to what a person has outlined."""

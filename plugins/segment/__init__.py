@@ -1,0 +1,1 @@
+"""Runs a lab's own ONNX segmentation model as a stage."""
