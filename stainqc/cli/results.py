@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from .options import AsJson, Config, Out, SlideName
+from .selection import Case, Day, Scanner, Since, Source, Until, Week, selection
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -20,7 +21,7 @@ _MOST_CAUSES = 10
 
 
 @contextmanager
-def _reading(out: Path, config: Path | None) -> Iterator[tuple["Session", "Settings"]]:
+def reading(out: Path, config: Path | None) -> Iterator[tuple["Session", "Settings"]]:
     from stainqc.settings import load_settings
     from stainqc.store.database import Database
 
@@ -34,7 +35,7 @@ def status(out: Out, config: Config = None, as_json: AsJson = False) -> None:
     from stainqc.store.folder import ResultsFolder
     from stainqc.store.status import status_of
 
-    with _reading(out, config) as (session, settings):
+    with reading(out, config) as (session, settings):
         found = status_of(session, ResultsFolder(out), settings)
     if as_json:
         typer.echo(found.model_dump_json(indent=2).encode())
@@ -69,7 +70,7 @@ def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = Fa
 
     from .terminal import say, say_report, say_table
 
-    with _reading(out, config) as (session, _):
+    with reading(out, config) as (session, _):
         found = find_slide(session, slide, out)
         report, history = report_for(session, found), history_of(session, found)
     if as_json:
@@ -77,6 +78,10 @@ def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = Fa
         return
     say_report(report)
     say(f"Slide {found.id}: {report.slide.path}")
+    if found.scanned_at:
+        say(f"Scanned on {found.scanned_at.astimezone():%Y-%m-%d at %H:%M} by {found.scanner}.")
+    for part, value in report.identity or ():
+        say(f"{part.capitalize()}: {value or 'none'}")
     if found.folder:
         say(f"Results: {ResultsFolder(out).of(found.folder)}")
     if found.finished_at and not ResultsFolder(out).of(found.folder).exists():
@@ -118,20 +123,28 @@ def export(
     no_pictures: Annotated[
         bool, typer.Option("--no-pictures", help="For histoqc: the table alone.")
     ] = False,
+    day: Day = None,
+    week: Week = None,
+    since: Since = None,
+    until: Until = None,
+    scanner: Scanner = None,
+    source: Source = None,
+    case: Case = None,
     config: Config = None,
 ) -> None:
-    """Write one record a slide to standard output."""
+    """Write one record a slide, with people's decisions, to standard output."""
     from stainqc.export.tables import write_csv, write_json
     from stainqc.pipeline.report import HISTOQC_FOLDER
+    from stainqc.store.exported import decided_reports
     from stainqc.store.folder import ResultsFolder
-    from stainqc.store.queries import Filter, all_slides, present_report
 
-    folder = ResultsFolder(out)
+    folder, chosen = ResultsFolder(out), selection(day, week, since, until, scanner, source, case)
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-    with _reading(out, config) as (session, _):
+    with reading(out, config) as (session, _):
+        chosen.check(session)
         results = (
-            (present_report(slide, result), folder.of(slide.folder or slide.name))
-            for slide, result in all_slides(session, Filter())
+            (report, folder.of(slide.folder or slide.name))
+            for slide, report in decided_reports(session, chosen)
         )
         if table_format == "histoqc":
             from stainqc.export.histoqc import write_histoqc
@@ -171,7 +184,7 @@ def tiles(
     from stainqc.store.queries import find_slide
     from stainqc.store.results import path_of
 
-    with _reading(out, config) as (session, settings):
+    with reading(out, config) as (session, settings):
         found = find_slide(session, slide, out)
     if found.verdict is None:
         raise UsageError(f"{found.name} has no verdict: it is {found.state}.")

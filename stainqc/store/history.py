@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from .models import Attempt, Decision, Event, Result, Slide
-from .results import report_of
+from .results import is_new_scan, report_of
 
 _DECISIONS = {
     "accept": "accepted",
@@ -31,11 +31,11 @@ class Entry(BaseModel):
 
 def history_of(session: Session, slide: Slide) -> list[Entry]:
     """Oldest first."""
-    entries, signature = list[Entry](), None
+    entries, earlier = list[Entry](), None
     for result in session.scalars(select(Result).filter_by(slide_id=slide.id).order_by(Result.id)):
         report = report_of(result)
-        scan = "new scan: " if entries and result.signature != signature else ""
-        what, signature = f"{scan}{report.verdict or report.state}", result.signature
+        scan = "new scan: " if earlier and is_new_scan(earlier, result) else ""
+        what, earlier = f"{scan}{report.verdict or report.state}", result
         entries.append(Entry(at=result.recorded_at, what=what, note=" ".join(report.reasons)))
     faults = select(Attempt).filter_by(slide_id=slide.id).where(Attempt.cause.is_not(None))
     entries += [

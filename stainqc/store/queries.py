@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy import ColumnElement, func, or_, select
 from sqlalchemy.orm import Session
@@ -17,6 +18,9 @@ from .folder import ResultsFolder
 from .identities import is_spelt
 from .models import Attempt, Result, Slide, Source, StageResult, folded, now
 from .results import current_result, path_of, report_of
+
+if TYPE_CHECKING:
+    from .selection import Selection
 
 _MAX_ID = 2**31 - 1
 
@@ -154,7 +158,9 @@ def report_for(session: Session, slide: Slide) -> Report:
     return present_report(slide, current_result(session, slide))
 
 
-def all_slides(session: Session, chosen: Filter) -> Iterator[tuple[Slide, Result | None]]:
+def all_slides(
+    session: Session, chosen: "Filter | Selection"
+) -> Iterator[tuple[Slide, Result | None]]:
     """In order of arrival, a few hundred in memory at a time."""
     current = (Result.slide_id == Slide.id) & (Result.is_current == True)  # noqa: E712
     query = select(Slide, Result).outerjoin(Result, current).where(*chosen.conditions())

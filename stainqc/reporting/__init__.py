@@ -1,0 +1,1 @@
+"""The lab's figures as charts, a page and a table."""
