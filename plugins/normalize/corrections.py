@@ -5,6 +5,8 @@ from stainqc.colour import ColourTable, ContextNormalizer, Palette
 
 
 class Tabulated(Correction):
+    pointwise = True
+
     def __init__(self, table: ColourTable, method: str) -> None:
         self.table = table
         self.description = f"stain normalized ({method})"

@@ -8,6 +8,8 @@ from .palette import Palette
 
 # Glass is made neutral. Its brightness is kept as far as slides still look alike.
 _GLASS_LEVELS = (243, 250)
+# Glass this near to that, in brightness and in tint, stays as it is, so its tiles can be copied.
+_NEAR_LEVELS, _NEAR_TINT = 5, 3
 # The method takes over from where the noise of glass ends, over a share of the tissue's density.
 _GLASS_NOISE_DENSITY = 0.008
 _GLASS_FADE_SHARE = 0.1
@@ -29,7 +31,7 @@ _BLACK_LEVELS, _HUE_LEVELS = (0, 20), (30, 80)
 class Guard:
     def __init__(self, palette: Palette, max_gain: float) -> None:
         self._palette, self._max_gain = palette, max_gain
-        self._glass = np.full(3, np.clip(palette.glass.mean(), *_GLASS_LEVELS), np.float32)
+        self._glass = _wanted_glass(palette.glass)
         width = _GLASS_FADE_SHARE * float(np.median(grey(palette.density)))
         self._fade = _GLASS_NOISE_DENSITY, _GLASS_NOISE_DENSITY + width
         self._blood = Blood(palette)
@@ -89,6 +91,13 @@ class Guard:
         total = 3 * grey(np.square(density))
         sine = np.sqrt(np.maximum(total - explained, 0)) / (np.sqrt(total) + FAINT_DENSITY)
         return np.degrees(np.arcsin(sine))
+
+
+def _wanted_glass(glass: np.ndarray) -> np.ndarray:
+    level = np.clip(glass.mean(), *_GLASS_LEVELS)
+    if abs(glass.mean() - level) <= _NEAR_LEVELS and np.ptp(glass) <= _NEAR_TINT:
+        return glass
+    return np.full(3, level, np.float32)
 
 
 def _dullness(density: np.ndarray) -> np.ndarray:

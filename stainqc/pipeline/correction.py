@@ -16,6 +16,10 @@ class Correction(ABC):
     margin: int = 0
     """How many pixels of context `apply` needs on each side. Its output there is dropped."""
 
+    pointwise: bool = False
+    """True if each colour becomes the same one everywhere. `apply` may then be given any pixels
+    with any box, and tiles that it would hardly change, such as bare glass, are copied."""
+
     def touches(self, box: Box) -> bool:
         """False if `apply` would leave this box as it is. It is asked of every tile."""
         return True

@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from stainqc.errors import StainQCError, StaleFindings
-from stainqc.geometry import Box
+from stainqc.geometry import Box, Pixels
 from stainqc.settings import Settings, validated
 from stainqc.slide.direct import DirectTiles
 from stainqc.slide.jpeg import JpegStyle
 from stainqc.slide.plain import PlainImage
-from stainqc.slide.pyramid import Original, Pyramid
+from stainqc.slide.pyramid import Block, Original, Pyramid
+from stainqc.slide.recolouring import Recolouring
 from stainqc.slide.slide import Slide, reopen_slide
 from stainqc.slide.source import Level
 from stainqc.slide.vendor import VendorSlide
@@ -49,7 +50,7 @@ def render_slide(
         corrections = stored_scan(slide, judged, settings).corrections
         verifier = None if report.verification.state == "verified" else Verifier(slide)
         if corrections:
-            pyramid = _pyramid(slide, corrections, verifier.watched_slide() if verifier else slide)
+            pyramid = _pyramid(slide, corrections, verifier)
             _check_written(target, pyramid, pyramid.write(target, threads))
         if verifier or slide.unreadable:
             report = verified(report, slide, verifier or Verifier(slide), threads)
@@ -103,8 +104,8 @@ def _stored_report(judged: Path) -> Report:
         raise StaleFindings("The slide's report has been deleted.") from None
 
 
-def _pyramid(slide: Slide, corrections: Sequence[Correction], read_from: Slide) -> Pyramid:
-    source = slide.source
+def _pyramid(slide: Slide, corrections: Sequence[Correction], verifier: Verifier | None) -> Pyramid:
+    source, read_from = slide.source, verifier.watched_slide() if verifier else slide
     pyramid = Pyramid(
         box=slide.box,
         paint=functools.partial(read_corrected, read_from, corrections),
@@ -119,17 +120,42 @@ def _pyramid(slide: Slide, corrections: Sequence[Correction], read_from: Slide) 
     if style is None:
         return pyramid
 
-    def touched(box: Box) -> bool:
-        # Last first: a normalizer touches everything, and says so at once.
-        return any(correction.touches(box) for correction in reversed(corrections))
-
     # The source's own grid and quantization lose least, and keep the file near its size.
-    pyramid = replace(pyramid, style=style, tile_size=source.facts.tile_size)
-    copyable = not slide.to_srgb and source.facts.bounds == source.facts.levels[0].box
-    # RGB is slow to encode, so it is kept only for the sake of tiles that can be copied.
-    if copyable and not (style.rgb and all(map(touched, slide.box.tiles(pyramid.tile_size)))):
-        return replace(pyramid, original=Original(source, touched))
-    return replace(pyramid, style=style.as_ycbcr())
+    pyramid = replace(pyramid, style=style.as_ycbcr(), tile_size=source.facts.tile_size)
+    if source.facts.bounds != source.facts.levels[0].box:
+        return pyramid
+    pointwise = [correction for correction in corrections if correction.pointwise]
+    local = [correction for correction in corrections if not correction.pointwise]
+
+    def touched(box: Box) -> bool:
+        return any(correction.touches(box) for correction in local)
+
+    if not pointwise and not slide.to_srgb:
+        # RGB is slow to encode, so it is kept only for the sake of tiles that can be copied.
+        if style.rgb and all(map(touched, slide.box.tiles(pyramid.tile_size))):
+            return pyramid
+        return replace(pyramid, style=style, original=Original(source, touched))
+
+    def recolour(pixels: Pixels) -> Pixels:
+        pixels = slide.to_srgb(pixels) if slide.to_srgb else pixels
+        for correction in pointwise:
+            pixels = correction.apply(pixels, Box(0, 0, pixels.shape[1], pixels.shape[0]))
+        return pixels
+
+    def shortcut(box: Box) -> Block | None:
+        if touched(box):
+            return None
+        try:
+            block, seen = recolouring.block(box)
+        except ValueError:  # the long way finds which tile is corrupt
+            return None
+        if verifier:
+            verifier.note(box, seen)
+        return block
+
+    recolouring = Recolouring(source, style, recolour, slide.nominal_mpp)
+    original = Original(source, lambda _: True) if recolouring.copies_glass else None
+    return replace(pyramid, style=recolouring.style, original=original, shortcut=shortcut)
 
 
 def _description(slide: Slide, corrections: Sequence[Correction]) -> str:

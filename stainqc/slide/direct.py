@@ -53,14 +53,38 @@ class DirectTiles(TiledSource):
         stream = self.stream(level, grid.fullest_tile)
         return JpegStyle.of_stream(stream, rgb=grid.jpeg_colours == "rgb")
 
+    def sizes(self, level: Level) -> NDArray[np.int64]:
+        """Rows × columns of tiles, in bytes."""
+        return self._grids[level.index].spans[..., 1]
+
     def stream(self, level: Level, tile: Box) -> bytes:
         """A tile's stored bytes, with the level's shared JPEG tables put in. Empty if absent."""
         grid = self._grids[level.index]
         offset, size = grid.spans[tile.y // tile.height, tile.x // tile.width].tolist()
-        data = os.pread(self._descriptors[grid.path], size, offset)
-        return grid.jpeg_tables[:-2] + data[2:] if grid.jpeg_tables and data else data
+        return _with_tables(grid, os.pread(self._descriptors[grid.path], size, offset))
+
+    def streams(self, level: Level, box: Box) -> list[bytes]:
+        """The same for a box of whole tiles, row by row, in one read for each row if it can be."""
+        grid = self._grids[level.index]
+        width, height, descriptor = grid.tile_width, grid.tile_height, self._descriptors[grid.path]
+        rows = grid.spans[
+            box.y // height : box.bottom // height, box.x // width : box.right // width
+        ]
+        found: list[bytes] = []
+        for row in rows.tolist():
+            start, end = min(row)[0], sum(max(row))
+            if end - start <= 2 * sum(size for _, size in row):
+                data = os.pread(descriptor, end - start, start)
+                found += [data[offset - start : offset - start + size] for offset, size in row]
+            else:
+                found += [os.pread(descriptor, size, offset) for offset, size in row]
+        return [_with_tables(grid, data) for data in found] if grid.jpeg_tables else found
 
     def close(self) -> None:
         super().close()
         while self._descriptors:
             os.close(self._descriptors.popitem()[1])
+
+
+def _with_tables(grid: Grid, data: bytes) -> bytes:
+    return grid.jpeg_tables[:-2] + data[2:] if grid.jpeg_tables and data else data

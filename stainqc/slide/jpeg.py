@@ -1,6 +1,7 @@
 """Decoding and encoding of JPEG tiles."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import imagecodecs
@@ -77,7 +78,8 @@ def decode_tile(stream: bytes, width: int, height: int, *, rgb: bool) -> Pixels:
     """
     # Given its buffer, a corrupt stream cannot ask for a larger one.
     buffer = np.empty(3 * width * height, np.uint8)
-    return simplejpeg.decode_jpeg(_named(stream, rgb), buffer=buffer).reshape(height, width, 3)
+    named = with_colours_named(stream, rgb=rgb)
+    return simplejpeg.decode_jpeg(named, buffer=buffer).reshape(height, width, 3)
 
 
 def decode_eighth(stream: bytes, side: int, *, rgb: bool) -> np.ndarray:
@@ -85,16 +87,28 @@ def decode_eighth(stream: bytes, side: int, *, rgb: bool) -> np.ndarray:
     small = side // 8
     buffer = np.empty(small * small, np.uint8)
     grey = simplejpeg.decode_jpeg(
-        _named(stream, rgb), "gray", min_height=1, min_width=1, buffer=buffer
+        with_colours_named(stream, rgb=rgb), "gray", min_height=1, min_width=1, buffer=buffer
     )
     return grey.reshape(small, small)
 
 
-def _named(stream: bytes, rgb: bool) -> bytes:
+def with_colours_named(stream: bytes, *, rgb: bool) -> bytes:
+    """The same picture, saying that it holds RGB or YCbCr whatever it said before."""
     header = stream[2:_HEADER_BYTES].replace(_JFIF, _JFIF[:-1] + b"?")
     header = header.replace(_ADOBE, _ADOBE[:-1] + b"?")
     colours = _ADOBE + _ADOBE_FIELDS + (b"\0" if rgb else b"\1")
     return b"".join((stream[:2], colours, header, stream[_HEADER_BYTES:]))
+
+
+def decode_stack(streams: Sequence[bytes], side: int, *, rgb: bool, shrunk: bool = False) -> Pixels:
+    """Square tiles one below another, checked as by `decode_tile`, and maybe `shrunk`."""
+    stack, least = np.empty((len(streams), side, side, 3), np.uint8), side if shrunk else 0
+    for stream, tile in zip(streams, stack, strict=True):
+        named = with_colours_named(stream, rgb=rgb)
+        decoded = simplejpeg.decode_jpeg(named, min_height=least, min_width=least, buffer=tile)
+        if decoded.shape != tile.shape:
+            raise ValueError("the tile is of another size")
+    return stack.reshape(-1, side, 3)
 
 
 def says_rgb(stream: bytes) -> bool:

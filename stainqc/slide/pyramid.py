@@ -46,6 +46,18 @@ class Original:
 
 
 @dataclass(frozen=True)
+class Block:
+    """Up to 4 × 4 full-resolution tiles, ready to be written."""
+
+    streams: list[bytes]
+    """Row by row."""
+    shrunk: Pixels
+    """All of them as the level above shows them."""
+    changed: bool
+    """False if each is the original's own."""
+
+
+@dataclass(frozen=True)
 class Pyramid:
     box: Box
     paint: Callable[[Box], Pixels]
@@ -55,6 +67,8 @@ class Pyramid:
     mpp_xy: tuple[float, float] | None = None
     description: str = ""
     original: Original | None = None
+    shortcut: Callable[[Box], Block | None] | None = None
+    """Makes a box of whole tiles more quickly than `paint` would, where it can."""
 
     def write(self, path: Path, threads: int = 1) -> list[Level]:
         levels = [Level(0, self.box.width, self.box.height)]
@@ -115,6 +129,17 @@ class _Builder:
         return pixels
 
     def _from_base(self, tile: Box) -> Pixels | None:
+        shortcut, size = self._pyramid.shortcut, self._size
+        inside = _scaled(tile, STEP) & self._pyramid.box
+        whole = Box(inside.x, inside.y, *(side + -side % size for side in inside.shape[::-1]))
+        if not shortcut or not (block := shortcut(whole)):
+            return self._painted(tile)
+        self._writer.put_all(0, whole, block.streams)
+        if not block.changed and 1 in self._stored:
+            return None
+        return _padded(block.shrunk, tile)
+
+    def _painted(self, tile: Box) -> Pixels | None:
         children = self._beneath(1, tile)
         touched = children
         if original := self._original:

@@ -54,6 +54,20 @@ class TiffWriter:
                 self._spans[level][:, row, column] = self._size, len(stream)
                 self._size += self._file.write(stream)
 
+    def put_all(self, level: int, box: Box, streams: Sequence[bytes]) -> None:
+        """A box of whole tiles, row by row."""
+        size, data = self.tile_size, b"".join(streams)
+        rows, columns = (
+            slice(box.y // size, box.bottom // size),
+            slice(box.x // size, box.right // size),
+        )
+        offsets, sizes = self._spans[level][:, rows, columns]
+        sizes.flat = [len(stream) for stream in streams]
+        with self._appending:
+            start = self._size
+            self._size += self._file.write(data)
+        offsets.flat = start + sizes.cumsum() - sizes.ravel()
+
     def __enter__(self) -> Self:
         return self
 

@@ -14,6 +14,7 @@ from stainqc.geometry import Box, Pixels
 from .direct import DirectTiles
 from .jpeg import JpegStyle, decode_eighth
 from .miniature import Miniature
+from .resize import sampled
 from .slide import Slide
 from .source import Level, Source, rescaled
 
@@ -37,6 +38,11 @@ class Verifier:
         watched = copy.copy(self._slide)
         watched.source = cast(Source, _Watched(self._source, self.miniatures[0]))
         return watched
+
+    def note(self, box: Box, shrunk: Pixels) -> None:
+        """For whole full-resolution tiles that were decoded elsewhere, shown at any size."""
+        self.miniatures[0].put(box, _grey(shrunk))
+        self.miniatures[0].note_watched(self.miniatures[0].whole_cells_in(box))
 
     def decode_the_rest(self, threads: int = 1) -> None:
         source, tile = self._source, self._source.facts.tile_size
@@ -67,6 +73,8 @@ class Verifier:
     def _decode_blocks(self, level: Level, style: JpegStyle | None, blocks: list[Box]) -> None:
         miniature, size = self.miniatures[level.index], self._source.facts.tile_size
         for block in blocks:
+            if miniature.was_watched_whole(block):
+                continue
             tiles = list((block & miniature.bounds).tiles(size))
             if not miniature.is_watched_in(block):
                 parts = [Box.around(tiles)]
@@ -86,7 +94,7 @@ class Verifier:
             try:
                 small = decode_eighth(source.stream(level, tile), size, rgb=style.rgb)
             except ValueError:  # absent or corrupt, which is the source's to say
-                small = _sampled(source.read(level, tile), 8)
+                small = _grey(sampled(source.read(level, tile), 8))
             x, y = (tile.x - box.x) // 8, (tile.y - box.y) // 8
             grey[y : y + side, x : x + side] = small
         return grey
@@ -104,14 +112,9 @@ class _Watched:
     def read(self, level: Level, box: Box) -> Pixels:
         pixels = self._source.read(level, box)
         if level.index == 0 and (part := self._miniature.whole_cells_in(box)):
-            self._miniature.put(part, _sampled(pixels[part.within(box)], _SAMPLE_STEP))
+            self._miniature.put(part, _grey(sampled(pixels[part.within(box)], _SAMPLE_STEP)))
             self._miniature.note_watched(part)
         return pixels
-
-
-def _sampled(pixels: Pixels, step: int) -> np.ndarray:
-    height, width = (-(-side // step) for side in pixels.shape[:2])
-    return _grey(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_NEAREST))
 
 
 def _grey(pixels: Pixels) -> np.ndarray:

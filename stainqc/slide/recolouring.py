@@ -1,0 +1,111 @@
+"""The short way through a render, for changes that depend on a pixel's colour alone.
+
+JPEG tiles are then never put together into a picture, and those of bare glass are only glanced at.
+"""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from stainqc.geometry import Box, Pixels
+
+from .direct import DirectTiles
+from .jpeg import JpegStyle, decode_stack
+from .pyramid import STEP, Block
+from .resize import sampled
+
+# A glance shows a tile at a quarter of its size. Up to this scale, it still resolves a lymphocyte.
+_COARSEST_GLANCE_MPP = 5
+# In levels. Across a tile, this is far less than would show as a seam.
+_MEAN_CHANGE = 0.4
+# Most glass has specks of dust. What would change visibly must cover less than a small nucleus.
+_VISIBLE_CHANGE, _DUST_UM2 = 6, 17
+_FEWEST_TRIED, _MOST_TRIED, _TRIED_SHARE = 16, 128, 1 / 16
+# Copying a tile saves about this many times what a glance in vain costs.
+_SAVING = 4
+# RGB is slow to encode, so it is kept only if this share of the tiles can be copied.
+_WORTH_RGB = 0.2
+
+
+class Recolouring:
+    """Of the finest level, whose tiles are `stored` in this style. Threads may share it."""
+
+    def __init__(
+        self,
+        tiles: DirectTiles,
+        stored: JpegStyle,
+        recolour: Callable[[Pixels], Pixels],
+        mpp: float,
+    ) -> None:
+        """`recolour` may overwrite its pixels."""
+        self._tiles, self._rgb, self._recolour = tiles, stored.rgb, recolour
+        self._level, self._side = tiles.facts.levels[0], tiles.facts.tile_size
+        background = np.full((self._side, self._side, 3), tiles.facts.background, np.uint8)
+        self._blank = stored.encode(background)
+        self._dust_pixels = _DUST_UM2 / (STEP * mpp) ** 2
+        self._glass_bytes = self._largest_glass() if STEP * mpp <= _COARSEST_GLANCE_MPP else 0
+        self.copies_glass = self._glass_bytes > 0
+        self.style = stored if self.copies_glass else stored.as_ycbcr()
+
+    def block(self, box: Box) -> tuple[Block, Pixels]:
+        """Also gives the box as it was, at a quarter of its size. Raises ValueError for a flaw."""
+        from .quarter import quarter
+
+        stored, side = self._tiles.streams(self._level, box), self._side
+        streams = [stream or self._blank for stream in stored]
+        shape = (side // STEP, side // STEP, 3)
+        before, copied = np.empty((len(streams), *shape), np.uint8), np.zeros(len(streams), bool)
+        if likely := [at for at, stream in enumerate(streams) if len(stream) <= self._glass_bytes]:
+            before[likely], copied[likely] = self._glance([streams[at] for at in likely])
+        after = before.copy()
+        if others := np.flatnonzero(~copied).tolist():
+            stack = decode_stack([streams[at] for at in others], side, rgb=self._rgb)
+            before[others] = sampled(stack, STEP).reshape(-1, *shape)
+            stack = self._recolour(stack)
+            after[others] = quarter(stack).reshape(-1, *shape)
+            for at, pixels in zip(others, stack.reshape(-1, side, side, 3), strict=True):
+                streams[at] = self.style.encode(pixels)
+        columns = box.width // side
+        made = Block(streams, _laid_out(after, columns), changed=bool(others) or not all(stored))
+        return made, _laid_out(before, columns)
+
+    def _glance(self, streams: Sequence[bytes]) -> tuple[Pixels, NDArray[np.bool_]]:
+        """Each tile at a quarter of its size, and whether it can stay as it is."""
+        side = self._side // STEP
+        stack = decode_stack(streams, side, rgb=self._rgb, shrunk=True)
+        change = cv2.absdiff(stack, self._recolour(stack.copy()))
+        unseen = cv2.inRange(change, (0, 0, 0), (_VISIBLE_CHANGE,) * 3)
+        stays = _sums(change, len(streams)) <= _MEAN_CHANGE * 3 * side**2
+        stays &= side**2 - _sums(unseen, len(streams)) // 255 <= self._dust_pixels
+        return stack.reshape(-1, side, side, 3), stays
+
+    def _largest_glass(self) -> int:
+        """The bytes up to which a tile is worth a glance, found by trying some of every size."""
+        sizes, side = self._tiles.sizes(self._level), self._side
+        by_size = np.argsort(sizes, axis=None, kind="stable")
+        count = np.clip(round(sizes.size * _TRIED_SHARE), _FEWEST_TRIED, _MOST_TRIED)
+        tried = by_size[np.linspace(0, sizes.size - 1, min(count, sizes.size)).astype(int)]
+        streams = [
+            self._tiles.stream(self._level, Box(column * side, row * side, side, side))
+            or self._blank
+            for row, column in (divmod(number, sizes.shape[1]) for number in tried.tolist())
+        ]
+        try:
+            _, stays = self._glance(streams)
+        except ValueError:  # the render will meet that tile again
+            return 0
+        gains = np.cumsum(np.where(stays, _SAVING, -1))
+        if gains.max() <= 0 or (self._rgb and stays.mean() < _WORTH_RGB):
+            return 0
+        return max(map(len, streams[: gains.argmax() + 1]))
+
+
+def _sums(stack: NDArray[np.uint8], tiles: int) -> np.ndarray:
+    return cv2.reduce(stack.reshape(tiles, -1), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
+
+
+def _laid_out(tiles: Pixels, columns: int) -> Pixels:
+    side = tiles.shape[1]
+    return tiles.reshape(-1, columns, side, side, 3).swapaxes(1, 2).reshape(-1, columns * side, 3)
