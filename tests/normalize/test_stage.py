@@ -82,7 +82,8 @@ def test_glass_and_pen_take_no_part_in_the_fit(tmp_path, difference):
     tissue, glass = Box(900, 850, 256, 200), Box(0, 1200, 256, 256)
     with examine(clean, method="reinhard") as plain, examine(inked, method="reinhard") as marked:
         assert difference(*(scan.read(tissue, corrected=True) for scan in (plain, marked))) < 2
-        assert marked.read(glass, corrected=True).mean((0, 1)) == pytest.approx([244] * 3, abs=1)
+        scanned = marked.read(glass).mean((0, 1))
+        assert marked.read(glass, corrected=True).mean((0, 1)) == pytest.approx(scanned, abs=0.2)
 
 
 @pytest.mark.parametrize(
