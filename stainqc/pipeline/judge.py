@@ -86,7 +86,10 @@ def file_flags(slide: Slide) -> Iterator[Flag]:
     if slide.mpp is None:
         stated = slide.source.facts.mpp_xy
         cause = f"claims {stated[0]:,.4g} µm a pixel" if stated else "does not state it"
-        reason = f"The scale is unknown: the file {cause}. Give it with --mpp or the mpp setting."
+        reason = (
+            f"The scale is unknown: the file {cause}. Have it checked again with its micrometres "
+            "a pixel (mpp)."
+        )
         yield replace(review(reason, cause="unknown scale"), stage=HOST)
     if (scans := slide.source.facts.scans) > 1:
         reason = (

@@ -19,7 +19,15 @@ CORRECTED_FILE = "corrected.tiff"
 OVERVIEW_FILE = "overview.jpg"
 THUMBNAIL_FILE = "thumbnail.jpg"
 ANNOTATIONS_FILE = "annotations.geojson"
-HOST_FILES = (REPORT_FILE, CORRECTED_FILE, OVERVIEW_FILE, THUMBNAIL_FILE, ANNOTATIONS_FILE)
+EARLIER_FILE = "earlier-scan.jpg"
+HOST_FILES = (
+    REPORT_FILE,
+    CORRECTED_FILE,
+    OVERVIEW_FILE,
+    THUMBNAIL_FILE,
+    ANNOTATIONS_FILE,
+    EARLIER_FILE,
+)
 # In the results folder itself, beside `slides`.
 LOCK_FILE, HISTOQC_FOLDER = ".lock", "histoqc"
 

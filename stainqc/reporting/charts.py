@@ -103,7 +103,7 @@ def _causes(found: Figures) -> Chart:
         if any(one.whole.causes for one in group)
     ]
     figure = _figure(found, traces, "", type="category", autorange="reversed", showgrid=False)
-    figure["layout"] |= {"xaxis": _axis("Scans"), "hovermode": "y unified"}
+    figure["layout"] |= {"xaxis": axis("Scans"), "hovermode": "y unified"}
     caption = "A scan with several causes counts under each."
     return Chart("causes", "Why scans were held", caption, figure)
 
@@ -162,7 +162,7 @@ def _name(series: Series) -> str:
     return html.escape(series.scanner or "", quote=False)
 
 
-def _axis(title: str, **own: Any) -> dict[str, Any]:
+def axis(title: str, **own: Any) -> dict[str, Any]:
     plain = {"automargin": True, "fixedrange": True, "gridcolor": _GRID, "zerolinecolor": _GRID}
     return plain | {"title": {"text": title, "standoff": 10}, "ticklabelstandoff": 4} | own
 
@@ -175,9 +175,15 @@ def _figure(found: Figures, traces: list[Trace], title: str, **up: Any) -> dict[
         across = {"type": "date", "hoverformat": _DATES[found.step]}
         if found.step == "day" and len(found.starts) < 10:  # or it would mark the hours
             across |= {"dtick": _DAY_MS, "tickformat": "%a %-d"}
+    return plotted(traces, axis("", showgrid=False, **across), axis(title, **up))
+
+
+def plotted(
+    traces: list[Trace], across: dict[str, Any], up: dict[str, Any], **own: Any
+) -> dict[str, Any]:
     layout = {
-        "xaxis": _axis("", showgrid=False, **across),
-        "yaxis": _axis(title, **up),
+        "xaxis": across,
+        "yaxis": up,
         "barmode": "stack",
         "bargap": 0.25,
         "hovermode": "x unified",
@@ -193,4 +199,4 @@ def _figure(found: Figures, traces: list[Trace], title: str, **up: Any) -> dict[
         "paper_bgcolor": "rgba(0, 0, 0, 0)",
         "plot_bgcolor": "rgba(0, 0, 0, 0)",
     }
-    return {"data": traces, "layout": layout}
+    return {"data": traces, "layout": layout | own}

@@ -23,6 +23,10 @@ FOLLOWED = {
 }
 """The measurements whose drift is followed, for each kind of stain apart."""
 BASELINE_SLIDES, RECENT_SLIDES, FEWEST_SLIDES = 100, 20, 5
+# A median of twenty slides does not stray so many of their standard deviations by chance.
+NOTABLE_SPREADS = 2
+AS_SCANNED = (Slide.scanned_at, Slide.id)
+"""Not as judged: a backlog is judged from its newest slide back."""
 # A kind is looked for among this many times the slides that are wanted, which bounds the query.
 _SEARCHED = 20
 # Identical slides have no spread, and then any change at all would be an endless drift.
@@ -60,6 +64,15 @@ def centre_and_spread(values: Sequence[float]) -> tuple[float, float]:
     return centre, max(spread, _LEAST_RELATIVE_SPREAD * abs(centre), 1e-9)
 
 
+def trend(name: str, spreads: float) -> str:
+    """A measurement's drift, as the end of a sentence."""
+    if abs(spreads) < NOTABLE_SPREADS:
+        return "is steady"
+    if name == "stain.hue":
+        return "has shifted"
+    return "has faded" if spreads < 0 else "has grown heavier"
+
+
 def stain_drift(
     session: Session,
     source_id: int,
@@ -69,9 +82,10 @@ def stain_drift(
     """How far a source's latest slides of a kind lie from its first, in standard deviations."""
     judged = select(Slide.id).where(Slide.source_id == source_id, Slide.finished_at.is_not(None))
     if inbox and inbox.baseline_from:
-        judged = judged.where(Slide.finished_at >= moment_of(inbox.baseline_from, time.min))
-    first = _of_kind(session, kind, judged.order_by(Slide.finished_at), BASELINE_SLIDES)
-    recent = _of_kind(session, kind, judged.order_by(Slide.finished_at.desc()), RECENT_SLIDES)
+        judged = judged.where(Slide.scanned_at >= moment_of(inbox.baseline_from, time.min))
+    first = _of_kind(session, kind, judged.order_by(*AS_SCANNED), BASELINE_SLIDES)
+    backwards = judged.order_by(*(column.desc() for column in AS_SCANNED))
+    recent = _of_kind(session, kind, backwards, RECENT_SLIDES)
     # A young source's slides are shared out, the older half to the baseline.
     young = len(first.keys() | recent.keys())
     recent = dict(list(recent.items())[: young // 2])

@@ -9,13 +9,18 @@ from sqlalchemy.orm import Session
 
 from stainqc.settings import InboxSettings
 
-from .cohort import BASELINE_SLIDES, FEWEST_SLIDES, RECENT_SLIDES, centre_and_spread
+from .cohort import (
+    BASELINE_SLIDES,
+    FEWEST_SLIDES,
+    NOTABLE_SPREADS,
+    RECENT_SLIDES,
+    centre_and_spread,
+    trend,
+)
 from .models import ScanRecord, Source
 from .selection import Selection
 
 DYES = {"haematoxylin": ScanRecord.haematoxylin, "eosin": ScanRecord.eosin}
-# A median of twenty slides does not stray so many of their standard deviations by chance.
-_NOTABLE_SPREADS = 2
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,6 @@ def drift_of(
 def _drift(dye: str, first: list[float], last: list[float]) -> Drift:
     (baseline, spread), recent = centre_and_spread(first), statistics.median(last)
     spreads = (recent - baseline) / spread
-    is_notable = abs(spreads) >= _NOTABLE_SPREADS
-    news = ("has faded" if spreads < 0 else "has grown heavier") if is_notable else "is steady"
+    is_notable, news = abs(spreads) >= NOTABLE_SPREADS, trend(f"stain.{dye}", spreads)
     sentence = f"{dye.capitalize()} {news}: optical density {recent:.2f}, from {baseline:.2f}."
     return Drift(dye, baseline, recent, spreads, is_notable, sentence)

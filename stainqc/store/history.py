@@ -9,12 +9,13 @@ from sqlalchemy.orm import Session
 from .models import Attempt, Decision, Event, Result, Slide
 from .results import is_new_scan, report_of
 
-_DECISIONS = {
+DECISION_WORDS = {
     "accept": "accepted",
     "rescan": "asked for a rescan",
     "retry": "asked for a retry",
     "link": "linked a rescan",
     "wrong": "marked a finding as wrong",
+    "note": "left a note",
 }
 _EVENTS = {"delivered": "delivered to {}", "recalled": "recalled from {}"}
 
@@ -52,7 +53,7 @@ def history_of(session: Session, slide: Slide) -> list[Entry]:
 
 def entries_of(made: Decision) -> list[Entry]:
     """The decision, and its undoing if there was one."""
-    what, note = _DECISIONS[made.kind], "\n".join(filter(None, (made.reason, made.note)))
+    what, note = DECISION_WORDS[made.kind], "\n".join(filter(None, (made.reason, made.note)))
     entry = Entry(at=made.made_at, what=what, by=made.person, note=note)
     if made.undone_at is None:
         return [entry.model_copy(update={"decision_id": made.id})]

@@ -135,7 +135,8 @@ def find_slide(session: Session, wanted: str, out: Path | None = None) -> Slide:
 
 def _by_identifier_or_id(session: Session, name: str) -> Sequence[Slide]:
     found = session.scalars(select(Slide).where(is_spelt(Slide.identifier, name)).limit(10)).all()
-    numbered = slide_by_id(session, int(name)) if name.isdecimal() else None
+    is_id = name.isdecimal() and not name.startswith("0")  # "0007" is a name, and not slide 7
+    numbered = slide_by_id(session, int(name)) if is_id else None
     if numbered and found and found != [numbered]:
         raise UsageError(
             f"{name} is the ID of {numbered.name} and the identifier of {found[0].name}. "

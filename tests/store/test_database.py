@@ -17,7 +17,7 @@ from stainqc.store import arrivals, cohort
 from stainqc.store.database import Database, DatabaseUnusable
 from stainqc.store.decisions import link_rescan
 from stainqc.store.history import history_of
-from stainqc.store.models import WANTS_A_PERSON, Base, Slide
+from stainqc.store.models import WANTS_A_PERSON, Base, Slide, now
 from stainqc.store.queries import report_for
 from support.cohorts import add_slides
 from support.formats import write_tiff
@@ -148,6 +148,9 @@ def test_drift_is_measured_from_a_sources_own_baseline(out, each_database):
         drift = cohort.stain_drift(session, fading)
         assert drift["stain.eosin"] < -4 and abs(drift["stain.haematoxylin"]) < 1
         assert cohort.stain_drift(session, young) == {}
+        for slide in session.scalars(select(Slide).filter_by(source_id=fading)):
+            slide.finished_at += 2 * (now() - slide.finished_at)  # as a backlog is judged
+        assert cohort.stain_drift(session, fading) == drift
         mixed = add_slides(session, "mixed", 120, ihc_every=10)
         assert cohort.stain_drift(session, mixed, kind=StainKind.IHC)["stain.strength"] < -4
         assert abs(cohort.stain_drift(session, mixed)["stain.eosin"]) < 1
