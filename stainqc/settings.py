@@ -218,7 +218,7 @@ class Settings(Table):
         """What a job on one of this source's slides is told. It holds no credential."""
         shared = self.model_dump(include={"mpp", "stages", "stage", "plugins", "backend", "render"})
         if inbox := self.inbox.get(name or ""):
-            shared = _merged(shared, inbox.model_dump(include={"mpp", "stage"}, exclude_none=True))
+            shared = merged(shared, inbox.model_dump(include={"mpp", "stage"}, exclude_none=True))
         identity = (inbox and inbox.identity) or self.identity
         return Settings(**shared, identity=identity, audit_share=self.audit_share)
 
@@ -230,12 +230,12 @@ def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     except (OSError, ValueError) as error:
         raise UsageError(f"The settings file {file} cannot be read: {error}") from error
     given = {name: value for name, value in flags.items() if value is not None}
-    overrides = _merged(_from_environment(), given)
-    values = _merged(from_file, overrides)
+    overrides = merged(_from_environment(), given)
+    values = merged(from_file, overrides)
     # What is in the file yields to variables and flags, an inbox's own table included.
     if isinstance(inboxes := values.get("inbox"), dict):
         general = {key: overrides[key] for key in ("mpp", "stage") if key in overrides}
-        values = _merged(_merged(values, {"inbox": dict.fromkeys(inboxes, general)}), overrides)
+        values = merged(merged(values, {"inbox": dict.fromkeys(inboxes, general)}), overrides)
     return validated(Settings, values)
 
 
@@ -309,9 +309,9 @@ def _from_environment() -> dict[str, Any]:
         raise UsageError(f"A {_PREFIX}* variable is not valid JSON: {error}.") from error
 
 
-def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    both = dict(base)
     for key, value in over.items():
         nested = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merged(base[key], value) if nested else value
-    return merged
+        both[key] = merged(base[key], value) if nested else value
+    return both

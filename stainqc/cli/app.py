@@ -13,14 +13,14 @@ import typer
 
 from stainqc.errors import BackendError, PluginError, StainQCError, UsageError
 
-from . import doctor, manage, plugins, process, report, results
+from . import calibrate, doctor, manage, plugins, process, report, results
 
 _TRAIN_EXTRA = {"torch", "onnx", "sklearn", "skimage", "matplotlib", "scipy"}
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Check slides": (process.watch, process.run, process.demo, process.serve),
     "Read results": (results.status, results.show, report.report, results.export, results.tiles),
     "Change results": (manage.retry, manage.rejudge, manage.link, manage.forget),
-    "Set up": (doctor.doctor,),
+    "Set up": (doctor.doctor, calibrate.calibrate),
 }
 _ALLOCATIONS_A_COLLECTION = 50_000
 _MODELS_PANEL = "Models"

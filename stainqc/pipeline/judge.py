@@ -64,15 +64,13 @@ def judge_slide(
             report = Report.unjudged(path, State.UNSUPPORTED, str(error))
     else:
         with slide:
-            report = _judge(
-                Scan(slide, settings.backend, outdated_sidecars, identity), plan, folder
-            )
+            scan = Scan(slide, settings.backend, outdated_sidecars, identity)
+            report = _judge(scan, plan, folder, settings.audit_share)
         if report.corrected.state == "pending" and not settings.render:
             report.corrected = report.corrected.switched_off()
     status = path.stat()
     report.identity, report.slide.size_bytes = identity, status.st_size
     report.slide.scanned_at = report.slide.scanned_at or written_at(status.st_mtime)
-    report = audited(report, settings.audit_share)
     report.measuring_fingerprint = measuring_fingerprint(plan)
     report.fingerprint = judging_fingerprint(plan)
     report.seconds = round(time.perf_counter() - started, 4)
@@ -130,7 +128,7 @@ def _no_tissue_flags(scan: Scan, plan: Plan) -> Iterator[Flag]:
         yield replace(rescan(reason, cause="no tissue"), stage=HOST)
 
 
-def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
+def _judge(scan: Scan, plan: Plan, folder: Path, audit_share: float) -> Report:
     slide = scan.slide
     records = measure(scan, plan)
     masks = scan.found_masks()
@@ -158,7 +156,7 @@ def _judge(scan: Scan, plan: Plan, folder: Path) -> Report:
         if corrects
         else Corrected(state="unchanged"),
     )
-    report = judged(report, plan)
+    report = audited(judged(report, plan), audit_share)
     save_findings(scan, folder)
     (folder / THUMBNAIL_FILE).write_bytes(PICTURE_STYLE.encode(plain))
     (folder / OVERVIEW_FILE).write_bytes(draw_findings(plain, masks, report))
@@ -171,6 +169,7 @@ def _facts(slide: Slide) -> SlideFacts:
     facts = slide.source.facts
     return SlideFacts.named(slide.path).model_copy(
         update={
+            "size_bytes": slide.path.stat().st_size,
             "format": facts.format,
             "width": slide.width,
             "height": slide.height,

@@ -8,7 +8,7 @@ from stainqc.processes import in_this_process_only
 from .fingerprints import judging_fingerprint, measuring_fingerprint
 from .plan import Plan
 from .report import Report, Verification
-from .stage import Flag, Stage, Verdict, note, review
+from .stage import Findings, Flag, Stage, Verdict, note, review
 
 HOST = "scan"
 """The `stage` of flags that are about the file itself."""
@@ -92,9 +92,14 @@ def _stage_flags(report: Report, stage: Stage) -> list[Flag]:
     record = report.stages.get(stage.name)
     if record is None or record.outcome != "ok":
         return []
+    return flags_of(stage, report.findings(stage.name))
+
+
+def flags_of(stage: Stage, findings: Findings) -> list[Flag]:
+    """A stage that cannot judge holds the slide."""
     try:
         with in_this_process_only():
-            flags = list(stage.judge(report.findings(stage.name)) or ())
+            flags = list(stage.judge(findings) or ())
         if not all(isinstance(flag, Flag) for flag in flags):
             raise TypeError("what it yielded is not a flag")
         return flags

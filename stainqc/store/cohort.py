@@ -4,6 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import time
+from typing import NamedTuple
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
@@ -35,6 +36,12 @@ _NORMAL_SPREADS_PER_MAD = 1.4826
 
 Measured = dict[int, dict[str, float]]
 """Measurements by slide ID."""
+
+
+class Shift(NamedTuple):
+    baseline: float
+    recent: float
+    spreads: float
 
 
 def latest(session: Session, chosen: Filter, names: Collection[str], most: int) -> Measured:
@@ -86,19 +93,23 @@ def stain_drift(
     first = _of_kind(session, kind, judged.order_by(*AS_SCANNED), BASELINE_SLIDES)
     backwards = judged.order_by(*(column.desc() for column in AS_SCANNED))
     recent = _of_kind(session, kind, backwards, RECENT_SLIDES)
+    return {name: own.spreads for name, own in shifts(first, recent, FOLLOWED[kind]).items()}
+
+
+def shifts(first: Measured, recent: Measured, names: Collection[str]) -> dict[str, Shift]:
+    """`recent` has the latest slide first. Empty while there are too few."""
     # A young source's slides are shared out, the older half to the baseline.
     young = len(first.keys() | recent.keys())
     recent = dict(list(recent.items())[: young // 2])
     baseline = [values for slide, values in first.items() if slide not in recent]
     if min(len(baseline), len(recent)) < FEWEST_SLIDES:
         return {}
-    drift = {}
-    for name in FOLLOWED[kind]:
+    found = {}
+    for name in names:
         centre, spread = centre_and_spread([values[name] for values in baseline])
-        drift[name] = (
-            statistics.median(values[name] for values in recent.values()) - centre
-        ) / spread
-    return drift
+        lately = statistics.median(values[name] for values in recent.values())
+        found[name] = Shift(centre, lately, (lately - centre) / spread)
+    return found
 
 
 def _of_kind(session: Session, kind: StainKind, slides: Select[int], most: int) -> Measured:

@@ -1,6 +1,5 @@
 """Whether a scanner's H&E, at the end of a span, is still as strong as it was at first."""
 
-import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,14 +8,7 @@ from sqlalchemy.orm import Session
 
 from stainqc.settings import InboxSettings
 
-from .cohort import (
-    BASELINE_SLIDES,
-    FEWEST_SLIDES,
-    NOTABLE_SPREADS,
-    RECENT_SLIDES,
-    centre_and_spread,
-    trend,
-)
+from .cohort import BASELINE_SLIDES, NOTABLE_SPREADS, RECENT_SLIDES, shifts, trend
 from .models import ScanRecord, Source
 from .selection import Selection
 
@@ -41,7 +33,8 @@ def drift_of(
 ) -> list[Drift]:
     """Empty while there are too few slides."""
     scan = ScanRecord
-    stained = select(scan.id, *DYES.values()).where(scan.scanner == scanner, scan.eosin >= 0)
+    stained = select(scan.id, *DYES.values()).filter_by(scanner=scanner)
+    stained = stained.where(*(column.is_not(None) for column in DYES.values()))
     for name, inbox in inboxes.items():
         if inbox.baseline_from:
             source = select(Source.id).filter_by(name=name)
@@ -50,23 +43,15 @@ def drift_of(
             )
     order = (scan.day, scan.scanned_at, scan.id)
     earliest = stained.where(*Selection(until=chosen.until, source=chosen.source).of_scans())
-    first = session.execute(earliest.order_by(*order).limit(BASELINE_SLIDES)).all()
     latest = stained.where(*chosen.of_scans()).order_by(*(column.desc() for column in order))
-    recent = session.execute(latest.limit(RECENT_SLIDES)).all()
-    # A young scanner's slides are shared out, the older half to the baseline.
-    recent = recent[: len({*first, *recent}) // 2]
-    baseline = [row for row in first if row not in recent]
-    if min(len(baseline), len(recent)) < FEWEST_SLIDES:
-        return []
-    return [
-        _drift(dye, [getattr(row, dye) for row in baseline], [getattr(row, dye) for row in recent])
-        for dye in DYES
-    ]
+    first, recent = (
+        {row.id: {dye: getattr(row, dye) for dye in DYES} for row in session.execute(query)}
+        for query in (earliest.order_by(*order).limit(BASELINE_SLIDES), latest.limit(RECENT_SLIDES))
+    )
+    return [_drift(dye, *shift) for dye, shift in shifts(first, recent, DYES).items()]
 
 
-def _drift(dye: str, first: list[float], last: list[float]) -> Drift:
-    (baseline, spread), recent = centre_and_spread(first), statistics.median(last)
-    spreads = (recent - baseline) / spread
-    is_notable, news = abs(spreads) >= NOTABLE_SPREADS, trend(f"stain.{dye}", spreads)
-    sentence = f"{dye.capitalize()} {news}: optical density {recent:.2f}, from {baseline:.2f}."
-    return Drift(dye, baseline, recent, spreads, is_notable, sentence)
+def _drift(dye: str, baseline: float, recent: float, spreads: float) -> Drift:
+    news = f"{dye.capitalize()} {trend(f'stain.{dye}', spreads)}"
+    sentence = f"{news}: optical density {recent:.2f}, from {baseline:.2f}."
+    return Drift(dye, baseline, recent, spreads, abs(spreads) >= NOTABLE_SPREADS, sentence)

@@ -68,8 +68,8 @@ def _link(session: Session, slide: Slide) -> None:
     if not slide.identifier:
         return
     namesakes = select(Slide).filter_by(identifier=slide.identifier)
-    scans = session.scalars(namesakes.order_by(Slide.scanned_at, Slide.id).limit(_MOST_SCANS + 1))
-    if len(scans := scans.all()) > _MOST_SCANS:
+    in_order = namesakes.order_by(Slide.scanned_at, Slide.id).limit(_MOST_SCANS + 1)
+    if len(scans := session.scalars(in_order).all()) > _MOST_SCANS:
         return
     place = scans.index(slide)
     pairs = [(old, slide) for old in scans[:place]] + [(slide, new) for new in scans[place + 1 :]]

@@ -31,10 +31,14 @@ from .view import View
 
 # What each fault is called, and what to do about it.
 _FAULTS = {
-    "fold": ("Folds cover", "Cut a new section if that part matters."),
-    "bubble": ("Air bubbles cover", "Remount the coverslip and rescan."),
-    "edge": ("The coverslip's edge crosses", "Remount the coverslip over the section and rescan."),
-    "dust": ("Dust or dark spots hide", "Clean the slide and rescan."),
+    "fold": ("folds", "Folds cover", "Cut a new section if that part matters."),
+    "bubble": ("bubbles", "Air bubbles cover", "Remount the coverslip and rescan."),
+    "edge": (
+        "coverslip edge",
+        "The coverslip's edge crosses",
+        "Remount the coverslip over the section and rescan.",
+    ),
+    "dust": ("dust", "Dust or dark spots hide", "Clean the slide and rescan."),
 }
 _WORTH_A_NOTE = 0.002
 # However small the section, nobody cuts a new one for less than this.
@@ -130,13 +134,14 @@ class Artefacts(Stage):
                 f"Tiles are missing under {_extent(findings, 'missing')}, {region.place}. "
                 "Scan or convert the slide again.",
                 region,
+                cause="missing tiles",
             )
-        for name, (fault, remedy) in _FAULTS.items():
+        for name, (cause, fault, remedy) in _FAULTS.items():
             if region := findings.region(name):
                 sentence = f"{fault} {_extent(findings, name)}, {region.place}."
                 slight = name == "fold" and found.get("fold_mm2", 1) < _SLIGHTEST_FOLD_MM2
                 if found[f"{name}_share"] > getattr(limits, f"max_{name}_share") and not slight:
-                    yield review(f"{sentence} {remedy}", region)
+                    yield review(f"{sentence} {remedy}", region, cause=cause)
                 elif found[f"{name}_share"] >= _WORTH_A_NOTE:
                     yield note(f"{sentence} That part is left out of the usable tissue.", region)
         if found["stripe_contrast"] > limits.max_stripe_contrast:
@@ -145,6 +150,7 @@ class Artefacts(Stage):
                 f"{found['stripe_contrast']:.0%}, across the slide. Calibrate the scanner's "
                 "illumination and rescan.",
                 findings.region("stripe"),
+                cause="stripes",
             )
 
     def _lighting_flags(self, found: Mapping[str, float]) -> Iterator[Flag]:
@@ -152,17 +158,20 @@ class Artefacts(Stage):
         if (level := found.get("glass_level", 255)) < limits.min_glass_level:
             yield rescan(
                 f"The scan is too dark: bare glass is at level {level:.0f} of 255. Check the "
-                "scanner's lamp and exposure, and rescan."
+                "scanner's lamp and exposure, and rescan.",
+                cause="exposure",
             )
         if (clipped := found.get("clipped_share", 0)) > limits.max_clipped_share:
             yield rescan(
                 f"The scan is overexposed: {clipped:.0%} of the stain is washed out in at least "
-                "one colour. Lower the scanner's exposure, and rescan."
+                "one colour. Lower the scanner's exposure, and rescan.",
+                cause="exposure",
             )
         if (cast := found.get("colour_cast", 0)) > limits.max_colour_cast:
             yield review(
                 f"The scan has a colour cast: bare glass lacks {cast:.0%} of one colour. Set the "
-                "scanner's white balance and rescan, unless the mountant is tinted."
+                "scanner's white balance and rescan, unless the mountant is tinted.",
+                cause="colour cast",
             )
 
 

@@ -116,7 +116,8 @@ class Tissue(Stage):
         elif found["share"] == 0 or ("area_mm2" not in found and found["share"] < _LEAST_SHARE):
             yield rescan(
                 "No tissue was found. Check that the slide has a section and that the scanned "
-                "area covers it, then rescan."
+                "area covers it, then rescan.",
+                cause="no tissue",
             )
         elif found.get("area_mm2", np.inf) < limits.min_area_mm2 and not (
             is_field and found["share"] >= _FILLED_SHARE
@@ -125,6 +126,7 @@ class Tissue(Stage):
                 f"Almost no tissue was found: {found['area_mm2']:.3f} mm². Check that the scanned "
                 "area covers the section, then rescan.",
                 findings.region("tissue"),
+                cause="no tissue",
             )
         cut, place = found.get("cut_off_mm", 0), findings.region("cut_off")
         if place and cut > limits.max_cut_off_mm and not is_field:
@@ -133,6 +135,7 @@ class Tissue(Stage):
                 f"Tissue is cut off along {cut:.1f} mm of the edge of the scanned area, {where}. "
                 "Rescan with a larger area if the section goes on.",
                 place,
+                cause="cut-off tissue",
             )
 
 

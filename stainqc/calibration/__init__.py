@@ -1,0 +1,1 @@
+"""Verdicts beside people's decisions, and the thresholds that would agree with them better."""
