@@ -1,5 +1,6 @@
 """The commands that take slides in."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -57,7 +58,7 @@ def run(
     cluster: Cluster = None,
 ) -> None:
     """Check these slides and return. What is already done is skipped."""
-    from stainqc.daemon.batch import batch_of
+    from stainqc.daemon.workers.spares import forked_workers
     from stainqc.settings import load_settings
 
     flags = {
@@ -67,8 +68,11 @@ def run(
         "workers": workers,
     }
     settings = load_settings(config, backend=backend, cluster=cluster, **flags)
-    with batch_of(paths, out, settings) as batch:
-        finish(batch)
+    with forked_workers(settings, len(paths) if all(map(os.path.isfile, paths)) else None):
+        from stainqc.daemon.batch import batch_of
+
+        with batch_of(paths, out, settings) as batch:
+            finish(batch)
 
 
 def demo(

@@ -156,7 +156,7 @@ class Dispatcher:
             settings=own,
             judged=results.of(folder),
             work=results.new_work(),
-            threads=self.executor.render_threads,
+            threads=self.executor.threads(len(self._running)),
             deadline_seconds=settings.deadline_seconds * max(gigapixels, 1),
             memory_bytes=round(settings.memory_gb * 1e9),
             stated=Identity(**slide.stated) if slide.stated else None,

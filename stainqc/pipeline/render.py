@@ -1,6 +1,7 @@
 """All of a judged slide's corrections in one pass over its tiles, which also verifies them."""
 
 import functools
+import importlib
 import json
 import time
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stainqc.colour import ColourTable
 from stainqc.errors import StainQCError, StaleFindings
 from stainqc.geometry import Box, Pixels
 from stainqc.settings import Settings, validated
@@ -36,6 +38,12 @@ from .verify import verified
 _NEAR_LOSSLESS = JpegStyle(quality=100, rgb=True, subsampling=(1, 1))
 # JPEG moves a patch's mean colour by a level or two; a wrong colour space, by dozens.
 _READ_BACK_TOLERANCE = 8
+
+PREPARATIONS = (
+    lambda: importlib.import_module("stainqc.colour.lookup"),
+    lambda: ColourTable.of(np.asarray).apply(np.zeros((1, 1, 3), np.uint8)),
+)
+"""What a process's first render waits for, in steps that an idle worker can take beforehand."""
 
 
 def render_slide(

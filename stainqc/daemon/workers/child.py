@@ -7,11 +7,19 @@ import pkgutil
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+CARRY_OUT = f"{__package__}.job:carry_out"
+# Parallel work is by slide and by block, and the libraries' own pools would only spin.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+)
 
-def main() -> None:
+
+def serve(daemon: Connection, name: str, first: Callable[[], None] = lambda: None) -> None:
+    """Calls the function of this name with whatever the daemon sends, until that is gone."""
     # The daemon decides when we stop, even if a service manager signals its whole group.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -22,12 +30,13 @@ def main() -> None:
 
     survive_write_errors("stdout", "stderr")
     configure_logs(logging.WARNING)
-    function = pkgutil.resolve_name(sys.argv[2])
+    function = pkgutil.resolve_name(name)
     gc.freeze()  # later collections then pass over them
     gc.enable()
     modules = len(sys.modules)
 
-    with Connection(int(sys.argv[1])) as daemon, suppress(EOFError, ConnectionError):
+    with daemon, suppress(EOFError, ConnectionError):
+        first()
         while True:
             argument = daemon.recv()
             daemon.send("taken")
@@ -49,4 +58,4 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve(Connection(int(sys.argv[1])), sys.argv[2])

@@ -19,7 +19,8 @@ from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.report import Job
 from stainqc.settings import Settings
 
-from .executors import CARRY_OUT, NICENESS, run_on
+from .child import CARRY_OUT
+from .executors import NICENESS, run_on
 from .order import Order, Outcome
 from .pool import Pool
 
@@ -32,7 +33,6 @@ _VETTING_SECONDS = 2
 
 class ClusterExecutor:
     backend = "cluster"
-    render_threads = 1
 
     def __init__(
         self, address: str, settings: Sequence[Settings], folders: Sequence[Path], *, can_wait: bool
@@ -62,6 +62,9 @@ class ClusterExecutor:
         threads = sum(self._threads.values())
         # The later jobs are held to half of the cluster, so that a new slide finds a free worker.
         return threads if job == Job.JUDGE else min(max(threads // 2, 1), threads)
+
+    def threads(self, running: int) -> int:
+        return 1
 
     def submit(self, order: Order, abandoned: threading.Event) -> Future[Outcome]:
         future, allowed = Future[Outcome](), set(self._threads)

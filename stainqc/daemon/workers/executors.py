@@ -1,6 +1,5 @@
 """Where orders run: in child processes of this machine, or in the calling process."""
 
-import os
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
@@ -8,25 +7,25 @@ from typing import Protocol
 from stainqc.inference.backends import Serving
 from stainqc.pipeline.report import Job
 
+from .child import CARRY_OUT
+from .cores import CORES, MAX_RENDER_THREADS, default_workers
 from .order import Order, Outcome
 from .pool import Pool, Worker, WorkerLost
 
-CARRY_OUT = f"{__package__}.job:carry_out"
 # The later jobs take the CPU that judging leaves, so a verdict never waits for one.
 NICENESS = {Job.JUDGE: 0, Job.VERIFY: 10, Job.RENDER: 10}
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_MAX_DEFAULT_WORKERS = 8
-_MAX_RENDER_THREADS = 8
 
 
 class Executor(Protocol):
     backend: str
-    render_threads: int
     fault: str | None
     """Why no job can be given out, if none can."""
 
     def capacity(self, job: Job) -> int:
         """Verifying and rendering share their workers."""
+
+    def threads(self, running: int) -> int:
+        """For a render or a verification that starts beside this many other jobs."""
 
     def submit(self, order: Order, abandoned: threading.Event) -> Future[Outcome]:
         """The future never raises. Setting `abandoned` asks for the job to be dropped."""
@@ -45,10 +44,10 @@ class LocalExecutor:
     fault: str | None = None
 
     def __init__(self, workers: int | None, served: Serving, *, batch: bool) -> None:
-        self._judges = workers or min(_CORES, _MAX_DEFAULT_WORKERS)
+        self._judges = workers or default_workers()
         self._renderers, self._batch = max(self._judges // 2, 1), batch
         self.backend = served.name
-        self.render_threads = min((workers or _CORES) // self._renderers, _MAX_RENDER_THREADS)
+        self._cores = workers or CORES
         self._pool = Pool(CARRY_OUT, served.environment)
         self._threads = ThreadPoolExecutor(2 * self._judges, "worker")
         if not batch:
@@ -57,6 +56,9 @@ class LocalExecutor:
     def capacity(self, job: Job) -> int:
         all_judged = self._batch and not self._pool.busy(NICENESS[Job.JUDGE])
         return self._judges if job == Job.JUDGE or all_judged else self._renderers
+
+    def threads(self, running: int) -> int:
+        return min(self._cores // min(running + 1, self._renderers), MAX_RENDER_THREADS)
 
     def submit(self, order: Order, abandoned: threading.Event) -> Future[Outcome]:
         worker = self._pool.take(NICENESS[order.job], demote=self._batch)
@@ -82,7 +84,6 @@ def run_on(worker: Worker, order: Order, abandoned: threading.Event | None = Non
 class InlineExecutor:
     """For the Python API. It starts no process, so it has no deadline and no memory cap."""
 
-    render_threads = min(_CORES, _MAX_RENDER_THREADS)
     fault: str | None = None
 
     def __init__(self, backend: str) -> None:
@@ -90,6 +91,9 @@ class InlineExecutor:
 
     def capacity(self, job: Job) -> int:
         return 1
+
+    def threads(self, running: int) -> int:
+        return min(CORES, MAX_RENDER_THREADS)
 
     def submit(self, order: Order, abandoned: threading.Event) -> Future[Outcome]:
         from .job import carry_out

@@ -17,11 +17,12 @@ from typing import Any, Literal
 
 import psutil
 
+from .child import ONE_THREAD
+from .spares import Spare, adopt, drop_spares
+
+Process = subprocess.Popen[bytes] | Spare
+
 _WATCH_SECONDS = 0.1
-# Parallel work is by slide and by block, and the libraries' own pools would only spin.
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
-)
 # Whatever a library leaks is given back this often.
 _CALLS_A_PROCESS = 1000
 # On a busy machine the imports alone can outlast a short deadline.
@@ -69,6 +70,7 @@ class Pool:
 
     def renew(self) -> None:
         """Later calls get new processes."""
+        drop_spares()
         for worker in self._workers:
             worker.calls = _CALLS_A_PROCESS
 
@@ -84,7 +86,7 @@ class Pool:
 class Worker:
     def __init__(self, function: str, environment: Mapping[str, str]) -> None:
         self._function, self._environment = function, environment
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Process | None = None
         self.busy, self.niceness, self.calls = False, 0, 0
 
     def call(
@@ -106,10 +108,14 @@ class Worker:
             raise answer
         return answer
 
-    def start(self) -> subprocess.Popen[bytes]:
+    def start(self) -> Process:
         if self._process and self._process.poll() is None and self.calls < _CALLS_A_PROCESS:
             return self._process
         self.stop()
+        self.calls = 0
+        if spare := adopt(self._function, self._environment):
+            self._process, self._link = spare, spare.link
+            return spare
         self._link, theirs = Pipe()
         with theirs:
             child = ["-m", f"{__package__}.child", str(theirs.fileno()), self._function]
@@ -118,10 +124,9 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=2,  # what a plugin prints must not mix with an export
                 pass_fds=[theirs.fileno()],
-                env={**_ONE_THREAD, **os.environ, **self._environment},
+                env={**ONE_THREAD, **os.environ, **self._environment},
                 start_new_session=True,  # out of Ctrl-C's reach
             )
-        self.calls = 0
         return self._process
 
     def stop(self) -> None:
@@ -172,11 +177,12 @@ class Worker:
         raise lost
 
 
-def _death(process: subprocess.Popen[bytes]) -> WorkerLost:
-    try:
-        code = process.wait(1)
-    except subprocess.TimeoutExpired:
-        return WorkerLost("crashed", "the worker stopped answering")
+def _death(process: Process) -> WorkerLost:
+    deadline = time.monotonic() + 1
+    while (code := process.poll()) is None:
+        if time.monotonic() > deadline:
+            return WorkerLost("crashed", "the worker stopped answering")
+        time.sleep(0.01)
     if code == -signal.SIGKILL:
         return WorkerLost("killed", "the worker was killed, as when the machine lacks memory")
     if code < 0:
