@@ -18,6 +18,8 @@ def run(
     slide: str | PathLike[str],
     out: str | PathLike[str],
     config: str | PathLike[str] | None = None,
+    *,
+    manifest: str | PathLike[str] | None = None,
     **settings: Any,
 ) -> Report:
     """Judges and corrects a slide, stores the results in `out`, and returns its report.
@@ -30,7 +32,8 @@ def run(
     if Path(slide).is_dir():
         raise UsageError(f"{slide} is a folder. Give one slide.")
     chosen = load_settings(Path(config) if config else None, **settings)
-    with batch_of([Path(slide)], Path(out), chosen, inline=True) as batch:
+    table = Path(manifest) if manifest else None
+    with batch_of([Path(slide)], Path(out), chosen, inline=True, manifest=table) as batch:
         batch.finish()
         reports = list(batch.reports())
         for cause in (*batch.unreadable, *batch.obstacles()):

@@ -13,12 +13,12 @@ import typer
 
 from stainqc.errors import BackendError, PluginError, StainQCError, UsageError
 
-from . import calibrate, doctor, manage, plugins, process, report, results
+from . import calibrate, doctor, manage, plugins, process, report, results, tiles
 
 _TRAIN_EXTRA = {"torch", "onnx", "sklearn", "skimage", "matplotlib", "scipy"}
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Check slides": (process.watch, process.run, process.demo, process.serve),
-    "Read results": (results.status, results.show, report.report, results.export, results.tiles),
+    "Read results": (results.status, results.show, report.report, results.export, tiles.tiles),
     "Change results": (manage.retry, manage.rejudge, manage.link, manage.forget),
     "Set up": (doctor.doctor, calibrate.calibrate),
 }

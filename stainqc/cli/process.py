@@ -47,6 +47,13 @@ def run(
     out: Out,
     config: Config = None,
     mpp: Mpp = None,
+    manifest: Annotated[
+        Path | None,
+        typer.Option(metavar="CSV", help="A table of slides' mpp, stain, identifier and case."),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="The manifest's, if it is not UTF-8, such as cp1252.")
+    ] = None,
     stages: Annotated[
         str | None, typer.Option(metavar="A,B", help="Run only these stages and what they need.")
     ] = None,
@@ -71,7 +78,7 @@ def run(
     with forked_workers(settings, len(paths) if all(map(os.path.isfile, paths)) else None):
         from stainqc.daemon.batch import batch_of
 
-        with batch_of(paths, out, settings) as batch:
+        with batch_of(paths, out, settings, manifest=manifest, encoding=encoding) as batch:
             finish(batch)
 
 

@@ -20,8 +20,10 @@ def finish(batch: "Batch") -> None:
     """Takes a batch to its end and says how it went. Exits with 1 if a slide could not be done."""
     from stainqc.daemon.batch import is_whole
 
-    from .terminal import say, say_report
+    from .terminal import harmless, say, say_report
 
+    for remark in batch.manifest.remarks() if batch.manifest else ():
+        typer.echo(harmless(remark))
     on_signals(batch.loop.ask_to_stop)
     with _progress_bars(batch.size, render=batch.loop.settings.render) as show:
         batch.finish(show)

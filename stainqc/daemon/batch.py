@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from stainqc.errors import StainQCError
 from stainqc.ingest.given import Given, find_given
+from stainqc.ingest.manifest import Entry, Manifest
 from stainqc.ingest.sighting import Sighting
 from stainqc.pipeline.fingerprints import judging_fingerprint, measuring_fingerprint
 from stainqc.pipeline.plan import Plan
@@ -20,6 +21,7 @@ from stainqc.pipeline.report import CORRECTED_FILE, REPORT_FILE, Job, Report, St
 from stainqc.pipeline.verdict import rejudged
 from stainqc.settings import Settings
 from stainqc.store import arrivals, queue
+from stainqc.store.identities import state_identity
 from stainqc.store.models import Forgotten, Slide, Source, now
 from stainqc.store.naming import drop_unused_sources, inbox_of, source_for
 from stainqc.store.outbox import count_pending
@@ -45,9 +47,9 @@ class _Planned(NamedTuple):
 
 
 class Batch:
-    def __init__(self, loop: Loop) -> None:
-        self.loop = loop
-        self._plans: dict[str | None, tuple[Settings, _Planned]] = {}
+    def __init__(self, loop: Loop, manifest: Manifest | None = None) -> None:
+        self.loop, self.manifest = loop, manifest
+        self._plans: dict[tuple[str | None, float | None], tuple[Settings, _Planned]] = {}
         self.size = 0
         self.unreadable: list[str] = []
         """Why some of what was named could not be searched."""
@@ -99,11 +101,15 @@ class Batch:
         loop = self.loop
         inboxes = loop.inbox_names
         name = inboxes.get(given.root)
+        entries = self.manifest.entries if self.manifest else {}
         with loop.database.writing.begin() as session:
             prefixed = prefixed or bool(name and len(inboxes) > 1)
             source = source_for(session, given.root, name, prefixed=prefixed)
             slides = [
-                self._add(session, source, each, given.names_of(each)) for each in given.sightings
+                self._add(
+                    session, source, each, given.names_of(each), entries.get(given.root / each.path)
+                )
+                for each in given.sightings
             ]
             # The queue serves the newest first, and people expect the first name first.
             for slide in reversed(slides):
@@ -113,7 +119,12 @@ class Batch:
         self.unreadable += given.unreadable
 
     def _add(
-        self, session: Session, source: Source, sighting: Sighting, files: list[Path]
+        self,
+        session: Session,
+        source: Source,
+        sighting: Sighting,
+        files: list[Path],
+        entry: Entry | None,
     ) -> Slide:
         results = self.loop.results
         if known := [slide for file in files for slide in arrivals.slides_of_file(session, file)]:
@@ -123,7 +134,10 @@ class Batch:
         session.execute(forgotten.execution_options(synchronize_session=False))
         slide = take_in(session, results, source, sighting)
         assert slide
-        settings, plan = self._plan_for(inbox_of(slide, self.loop.inbox_names))
+        if entry:
+            state_identity(slide, entry.identity)
+        inbox = inbox_of(slide, self.loop.inbox_names)
+        settings, plan = self._plan_for(inbox, entry.mpp if entry else None)
         slide.batch = self.loop.batch
         slide.asked = settings.model_dump(
             mode="json", include=_KEPT_FOR_RETRY, exclude_defaults=True
@@ -153,13 +167,14 @@ class Batch:
                 report.corrected = report.corrected.switched_off()
         return report
 
-    def _plan_for(self, inbox: str | None) -> tuple[Settings, _Planned]:
-        if inbox not in self._plans:
+    def _plan_for(self, inbox: str | None, mpp: float | None) -> tuple[Settings, _Planned]:
+        if (inbox, mpp) not in self._plans:
             settings = self.loop.settings.for_source(inbox)
+            settings = settings.model_copy(update={"mpp": mpp or settings.mpp})
             plan = Plan.of(settings)
             planned = _Planned(plan, measuring_fingerprint(plan), judging_fingerprint(plan))
-            self._plans[inbox] = settings, planned
-        return self._plans[inbox]
+            self._plans[inbox, mpp] = settings, planned
+        return self._plans[inbox, mpp]
 
 
 def is_whole(report: Report) -> bool:
@@ -170,15 +185,22 @@ def is_whole(report: Report) -> bool:
 
 @contextmanager
 def batch_of(
-    paths: Iterable[Path], out: Path, settings: Settings, *, inline: bool = False
+    paths: Iterable[Path],
+    out: Path,
+    settings: Settings,
+    *,
+    inline: bool = False,
+    manifest: Path | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Batch]:
     """With no paths, the batch holds just the slides whose retry has been requested."""
     found = find_given(paths, Plan.of(settings).sidecars)
+    listed = Manifest.read(manifest, found, encoding) if manifest else None
     with assembled(
         out, settings, [given.root for given in found], batch=True, inline=inline
     ) as loop:
         loop.takes_retries = not found
-        batch = Batch(loop)
+        batch = Batch(loop, listed)
         several = sum(given.whole_folder for given in found) > 1
         for given in found:
             batch.add(given, prefixed=several and given.whole_folder)

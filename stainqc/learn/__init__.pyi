@@ -27,4 +27,5 @@ from .plain_labels import plain_ink as plain_ink
 from .plain_labels import plain_tissue as plain_tissue
 from .strokes import lift_strokes as lift_strokes
 from .strokes import random_strokes as random_strokes
+from .tile_dataset import TileDataset as TileDataset
 from .unet import UNet as UNet

@@ -12,6 +12,8 @@ from stainqc.errors import DamagedSlide
 from stainqc.geometry import Pixels
 
 
+# A scanner's slides share a profile, and its table grows to tens of megabytes with use.
+@functools.lru_cache(4)
 def conversion_to_srgb(profile: bytes | None) -> Callable[[Pixels], Pixels] | None:
     """A function that may overwrite its pixels, or None when they are sRGB already."""
     if not profile:

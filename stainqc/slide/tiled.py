@@ -40,8 +40,12 @@ class TiledSource(ABC):
         width, height = self.tile_sizes[level.index]
         return np.ones((-(-level.height // height), -(-level.width // width)), bool)
 
-    def close(self) -> None:
+    def forget_tiles(self) -> None:
+        """Frees the decoded tiles that are kept for their neighbours."""
         self._tile.cache_clear()
+
+    def close(self) -> None:
+        self.forget_tiles()
 
     def read(self, level: Level, box: Box) -> Pixels:
         inside = box & level.box
