@@ -36,11 +36,13 @@ def write_h5(
         slide, origin = copy, (0, 0)
     canvas = origin[0] + report.slide.box.width, origin[1] + report.slide.box.height
     levels = _levels(slide) or [(1.0, canvas)]
-    finest = grid.side / tiling.size * _LEVEL_SLACK
-    level = max(index for index, (downsample, _) in enumerate(levels) if downsample <= finest)
+    coarsest = grid.side / tiling.size * _LEVEL_SLACK
+    fine = [downsample for downsample, _ in levels if downsample <= coarsest]
+    # TRIDENT cuts a level's 3.9998 down to 3, and would read a third more than the tile from it.
+    level = max(index for index, each in enumerate(fine) if each / int(each) < _LEVEL_SLACK)
     (downsample, dimensions), (_, (width, height)) = levels[level], levels[0]
     stored = round(grid.side / downsample)
-    size = tiling.size if trident else stored
+    size = tiling.size if trident and level == len(fine) - 1 else stored
     magnification = report.slide.magnification or max(round(10 / (report.slide.mpp or 10)), 1)
     attributes: dict[str, Any] = {
         "name": Path(report.slide.name).stem,

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import openslide
 import pytest
+import tifffile
 from PIL import Image
 
 from stainqc import Box, Report, open_slide
@@ -87,6 +88,18 @@ def test_h5_gives_both_programs_the_same_field(results, tmp_path, mpp, flags, le
             seen = theirs.read_region(coords[-1], level, (size, size)).convert("RGB")
             meant = ours.read(Box(*coords[-1].tolist(), int(side), int(side)), side / size)
         assert np.abs(meant.astype(int) - seen).mean() < 1
+
+
+def test_h5_passes_over_a_level_that_trident_would_misread(results, tmp_path):
+    with tifffile.TiffWriter(slide := tmp_path / "a.tiff") as file:
+        for reduced, side in enumerate((1023, 256)):
+            file.write(np.zeros((side, side, 3), np.uint8), tile=(256, 256), subfiletype=reduced)
+    report = Report.load(folder := results / "slides/a.tiff")
+    write_h5(tmp_path / "a.h5", report, folder, slide, Tiling(64, 2), trident=True)
+    with h5py.File(tmp_path / "a.h5") as file:
+        attrs = file["coords"].attrs
+        assert (attrs["patch_level"], attrs["patch_size"]) == (0, 256)
+        assert attrs["target_magnification"] == attrs["level0_magnification"]
 
 
 def test_h5_counts_from_the_corner_of_the_canvas(results, tmp_path):
