@@ -26,6 +26,7 @@ services:
       - ./stainqc.toml:/etc/stainqc.toml:ro
       - ${RESULTS:-results}:/results
       - cache:/cache
+      # And each folder that slides are delivered to, such as /srv/ims/import:/ims
     read_only: true
     tmpfs: [/tmp]
     cap_drop: [ALL]

@@ -12,7 +12,7 @@ from stainqc.cli.app import build
 from stainqc.pipeline.lineup import Switches
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.plugins import load_plugins
-from stainqc.settings import IdentitySettings, InboxSettings, NotifySettings, Settings
+from stainqc.settings import DeliverSettings, IdentitySettings, InboxSettings, NotifySettings, Settings
 
 SETTINGS = """# Settings
 
@@ -62,6 +62,7 @@ def settings_page() -> str:
     order = dict.fromkeys([*(stage.name for stage in Plan.of(Settings()).stages), *stages])
     tables = {"General": Settings, "`[inbox.NAME]`": InboxSettings, "`[notify]`": NotifySettings}
     tables["`[identity]`"] = IdentitySettings
+    tables["`[deliver.NAME]`"] = DeliverSettings
     tables["Any `[stage.NAME]`"] = Switches
     tables |= {f"`[stage.{name}]`": stages[name].Settings for name in order}
     return SETTINGS + "".join(f"{line}\n" for entry in tables.items() for line in _table(*entry))

@@ -34,3 +34,20 @@ def stainqc_readers() -> "Iterable[type[Reader]]":  # type: ignore[empty-body]
 @hookspec
 def stainqc_slide_finished(report: "Report", folder: Path) -> None:
     """Called once a slide's report is published, whatever its state."""
+
+
+@hookspec
+def stainqc_slide_corrected(report: "Report", folder: Path) -> None:
+    """Called at least once when a corrected slide has been written."""
+
+
+@hookspec
+def stainqc_slide_decided(
+    report: "Report", folder: Path, decision: str, person: str, note: str, undone: bool
+) -> None:
+    """Called at least once when a person accepts, asks for a rescan or links one, or undoes it."""
+
+
+@hookspec
+def stainqc_slide_released(report: "Report", folder: Path) -> None:
+    """Called at least once when a scan is released, unless it is held again before the call."""

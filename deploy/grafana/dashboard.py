@@ -44,10 +44,11 @@ def now() -> list[stat.Panel]:
         "work": "min(stainqc_healthy)",
         "database": "min(stainqc_database_up)",
         "{{source}}": f"min by (source) (stainqc_inbox_available{{{SOURCE}}})",
+        "to {{destination}}": "min by (destination) (stainqc_destination_up)",
     }
     words = {"0": models.ValueMappingResult("down"), "1": models.ValueMappingResult("up")}
     return [
-        named(tile("Health", "The daemon, its work, its database and each inbox.", "none", health))
+        named(tile("Health", "The daemon and all that it depends on.", "none", health))
         .span(8)
         .mappings([models.ValueMap(options=words)])
         .thresholds(steps("red", (1, "green"))),
@@ -162,6 +163,33 @@ def quality() -> list[timeseries.Panel]:
     return [panel.span(12) for panel in panels]
 
 
+def delivery() -> list[timeseries.Panel]:
+    return [
+        graph(
+            "Released and held",
+            "Slides in the database.",
+            "none",
+            {"{{gate}}": "sum by (gate) (stainqc_gate_slides)"},
+        ),
+        graph(
+            "Deliveries that are open",
+            "Those that wait or have failed, and slides that were recalled after their delivery.",
+            "none",
+            {
+                "{{destination}}: {{state}}": (
+                    'sum by (destination, state) (stainqc_deliveries{state!="delivered"})'
+                )
+            },
+        ).no_value("No destination is set"),
+        graph(
+            "Wait for delivery",
+            "How long the oldest slide has waited for each destination.",
+            "s",
+            {"{{destination}}": "max by (destination) (stainqc_delivery_age_seconds)"},
+        ).no_value("No destination is set"),
+    ]
+
+
 def machine() -> list[timeseries.Panel]:
     return [
         graph(
@@ -211,7 +239,8 @@ def build() -> models.Dashboard:
         )
         .with_variable(sources)
     )
-    rows = {"Now": now(), "Throughput": throughput(), "Quality": quality(), "Machine": machine()}
+    rows = {"Now": now(), "Throughput": throughput(), "Quality": quality()}
+    rows |= {"Delivery": delivery(), "Machine": machine()}
     numbers = itertools.count(1)
     for title, panels in rows.items():
         board.with_row(dashboard.Row(title).id(next(numbers)))

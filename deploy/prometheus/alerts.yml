@@ -47,6 +47,29 @@ groups:
         annotations:
           summary: The inbox {{ $labels.source }} cannot be read. Check its mount.
 
+      - alert: StainQCDestinationDown
+        expr: stainqc_destination_up == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: The destination {{ $labels.destination }} takes no slides. Run stainqc status.
+
+      # This also catches a slide that keeps failing, and a share that hangs.
+      - alert: StainQCDeliveryLate
+        expr: stainqc_delivery_age_seconds > 1800
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            A slide has waited {{ $value | humanizeDuration }} for {{ $labels.destination }}.
+            Run stainqc status.
+
+      - alert: StainQCSlideRecalled
+        expr: delta(stainqc_deliveries{state="recalled"}[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A slide that went to {{ $labels.destination }} has been held or superseded since.
+
       - record: source:stainqc_rescan_share:6h
         expr: |
           sum by (source) (increase(stainqc_verdicts_total{verdict="rescan"}[6h]))

@@ -111,6 +111,36 @@ tests:
                 The eosin of slides from a is 2.6 standard deviations from its baseline.
                 Check the stainer.
 
+  - name: a destination that is away, a slide that is late, and one that is recalled
+    interval: 5m
+    input_series:
+      - { series: 'stainqc_destination_up{destination="ims"}', values: 1 0x7 1x14 }
+      - { series: 'stainqc_delivery_age_seconds{destination="ims"}', values: 0+300x8 0x14 }
+      - { series: 'stainqc_deliveries{destination="ims", state="recalled"}', values: 3x7 4x15 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: StainQCDestinationDown }
+      - { eval_time: 30m, alertname: StainQCDeliveryLate }
+      - { eval_time: 30m, alertname: StainQCSlideRecalled }
+      - { eval_time: 110m, alertname: StainQCSlideRecalled }
+      - eval_time: 15m
+        alertname: StainQCDestinationDown
+        exp_alerts:
+          - exp_labels: { severity: critical, destination: ims }
+            exp_annotations:
+              summary: The destination ims takes no slides. Run stainqc status.
+      - eval_time: 40m
+        alertname: StainQCDeliveryLate
+        exp_alerts:
+          - exp_labels: { severity: warning, destination: ims }
+            exp_annotations:
+              summary: A slide has waited 40m 0s for ims. Run stainqc status.
+      - eval_time: 45m
+        alertname: StainQCSlideRecalled
+        exp_alerts:
+          - exp_labels: { severity: warning, destination: ims, state: recalled }
+            exp_annotations:
+              summary: A slide that went to ims has been held or superseded since.
+
   - name: a filling disk warns before rendering pauses
     interval: 5m
     input_series:

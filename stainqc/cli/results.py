@@ -60,6 +60,16 @@ def status(out: Out, config: Config = None, as_json: AsJson = False) -> None:
         say((f"Further causes, which --json lists: {len(found.held_up) - _MOST_CAUSES:,}.", "red"))
     if found.unsent_messages:
         say((f"Messages that are not sent yet: {found.unsent_messages:,}.", "red"))
+    say(f"Slides released: {found.released:,}. Held: {found.held:,}.")
+    for name, own in found.destinations.items():
+        oldest = f" (the oldest for {own.oldest_seconds:,.0f} s)" if own.waiting else ""
+        say(f"Delivered to {name}: {own.delivered:,}. Waiting: {own.waiting:,}{oldest}.")
+        if own.fault:
+            say((f"  It takes no slides: {own.fault}", "red"))
+        for cause, count in own.causes.items():
+            say((f"  Failed, and tried again ({count:,}): {cause}", "red"))
+        if own.recalled:
+            say((f"  Recalled, and not deleted there: {own.recalled:,}.", "red"))
 
 
 def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = False) -> None:
@@ -88,6 +98,10 @@ def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = Fa
         say(("That folder has been deleted. `stainqc retry` makes it again.", "red"))
     say(f"Verification: {report.verification.state}. {report.verification.cause or ''}")
     say(f"Corrected slide: {report.corrected.state}. {report.corrected.cause or ''}")
+    say(f"The slide is {found.gate or 'not released yet'}.")
+    for each in report.deliveries:
+        named = f" as {each.name}" if each.name else ""
+        say(f"Delivery to {each.destination}: {each.state}{named}. {each.cause or ''}")
     stages = [
         (name, stage.outcome, f"{stage.seconds:.2f}", stage.backend, stage.cause)
         for name, stage in report.stages.items()

@@ -21,6 +21,7 @@ from stainqc.pipeline.report import CORRECTED_FILE, REPORT_FILE, Job, Report, St
 from stainqc.pipeline.verdict import rejudged
 from stainqc.settings import Settings
 from stainqc.store import arrivals, queue
+from stainqc.store.deliveries import undelivered_in
 from stainqc.store.identities import state_identity
 from stainqc.store.models import Forgotten, Slide, Source, now
 from stainqc.store.naming import drop_unused_sources, inbox_of, source_for
@@ -29,6 +30,8 @@ from stainqc.store.queries import report_for
 from stainqc.store.results import current_result, report_of
 
 from .assembly import assembled
+from .delivery.senders import refuse_circles
+from .gate import has_changes
 from .intake import take_in, tombstones_of
 from .loop import DATABASE_AWAY, Loop
 from .requests import pending_requests
@@ -73,10 +76,16 @@ class Batch:
                     judge, finish = queue.left_in_batch(session, loop.batch)
                     if progress:
                         progress(judge, finish)
-                    if not (judge or finish or session.scalar(requests)):
+                    if not (
+                        judge or finish or session.scalar(requests) or self._is_delivering(session)
+                    ):
                         return
                 count_at = time.monotonic() + (time.thread_time() - started) / _COUNTING_DUTY
             loop.rest()
+
+    def _is_delivering(self, session: Session) -> bool:
+        # In this order, since a delivery that ends leaves a change to be carried out.
+        return any(sender.has_work(session) for sender in self.loop.senders) or has_changes(session)
 
     def reports(self) -> Iterator[Report]:
         with self.loop.database.reading() as session:
@@ -85,17 +94,24 @@ class Batch:
                 yield report_for(session, slide)
 
     def obstacles(self) -> list[str]:
-        """The faults of the machine for which slides were left unfinished."""
+        """The faults for which slides were left unfinished, or undelivered."""
         with self.loop.database.reading() as session:
             causes = queue.obstacles(session, self.loop.batch)
-        return [f"Left unfinished: {cause}. Mend that, and run this again." for cause in causes]
+            undelivered = undelivered_in(session, self.loop.batch, self.loop.settings.deliver)
+        return [
+            *(f"Left unfinished: {cause}. Mend that, and run this again." for cause in causes),
+            *(
+                f"Not delivered to {name} ({count:,}): {cause}"
+                for name, cause, count in undelivered
+            ),
+        ]
 
     def unsent_messages(self) -> int:
         """Ends the sending, and counts what is left."""
-        for courier in self.loop.publisher.couriers:
+        for courier in (couriers := self.loop.publisher.couriers):
             courier.stop(hurry=False)
         with self.loop.database.reading() as session:
-            return count_pending(session, self.loop.settings.notify)
+            return count_pending(session, [courier.target for courier in couriers])
 
     def add(self, given: Given, *, prefixed: bool) -> None:
         loop = self.loop
@@ -139,6 +155,8 @@ class Batch:
         inbox = inbox_of(slide, self.loop.inbox_names)
         settings, plan = self._plan_for(inbox, entry.mpp if entry else None)
         slide.batch = self.loop.batch
+        if self.loop.settings.deliver:  # it may have been released before there was a destination
+            slide.changed_at = slide.changed_at or now()
         slide.asked = settings.model_dump(
             mode="json", include=_KEPT_FOR_RETRY, exclude_defaults=True
         )
@@ -196,6 +214,7 @@ def batch_of(
     """With no paths, the batch holds just the slides whose retry has been requested."""
     found = find_given(paths, Plan.of(settings).sidecars)
     listed = Manifest.read(manifest, found, encoding) if manifest else None
+    refuse_circles(settings, out, [given.root for given in found if given.whole_folder])
     with assembled(
         out, settings, [given.root for given in found], batch=True, inline=inline
     ) as loop:

@@ -37,8 +37,14 @@ def warnings_of(loop: Loop) -> Iterator[str]:
     """Faults that hold up no verdict."""
     if loop.dispatcher.render_paused:
         yield "rendering is paused: the disk is nearly full"
-    for courier in loop.publisher.couriers:
-        if courier.is_failing:
-            yield f"notification URL {courier.number} does not take messages"
+    for messenger in loop.publisher.messengers:
+        if messenger.is_failing:
+            yield f"notification URL {messenger.number} does not take messages"
+    for hook in loop.publisher.hooks:
+        if hook.is_failing:
+            yield f"a hook of the plugin {hook.plugin} fails"
+    for sender in loop.senders:
+        if sender.fault:
+            yield f"the destination {sender.destination} takes no slides; `stainqc status` says why"
     if cause := log_fault():
         yield f"the log cannot be written ({cause})"

@@ -1,14 +1,20 @@
-"""Calls `stainqc_slide_finished` off the loop, so that no plugin can hold up a slide."""
+"""Calls a plugin's hooks from the queue of notifications, so that none holds up a slide."""
 
-import queue
 import threading
-from pathlib import Path
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 
+import pluggy
 import structlog
-from pluggy import HookImpl
+from sqlalchemy.exc import SQLAlchemyError
 
-from stainqc.pipeline.report import Report
 from stainqc.processes import in_this_process_only
+from stainqc.store.database import Database
+from stainqc.store.folder import ResultsFolder
+from stainqc.store.models import RELEASED, Notification, Slide
+from stainqc.store.outbox import HOOK_TOPICS
+
+from .courier import Courier, Due
 
 log = structlog.get_logger()
 
@@ -17,50 +23,71 @@ PATIENCE_SECONDS = 60
 _MAX_OVERDUE = 8
 
 
-class FinishedHook(threading.Thread):
+def hooks_by_plugin(manager: pluggy.PluginManager) -> dict[str, dict[str, pluggy.HookImpl]]:
+    found: dict[str, dict[str, pluggy.HookImpl]] = {}
+    for topic in HOOK_TOPICS:
+        for hook in getattr(manager.hook, f"stainqc_slide_{topic}").get_hookimpls():
+            found.setdefault(hook.plugin_name, {})[topic] = hook
+    return found
+
+
+class HookCaller(Courier):
     """One plugin's. Calls are made in order, but one that is overdue is no longer waited for."""
 
-    def __init__(self, hook: HookImpl, patience_seconds: float) -> None:
-        super().__init__(name=f"hook of {hook.plugin_name}", daemon=True)
-        self.plugin = hook.plugin_name
-        self._hook, self._patience_seconds = hook, patience_seconds
-        self._waiting = queue.SimpleQueue[tuple[Report, Path] | None]()
-        self._overdue: list[threading.Thread] = []
-        self._stopping = False
+    def __init__(
+        self,
+        plugin: str,
+        hooks: Mapping[str, pluggy.HookImpl],
+        database: Database,
+        results: ResultsFolder,
+        patience_seconds: float,
+    ) -> None:
+        is_known = (Notification.topic != RELEASED) | Slide.gate.is_not(None)
+        super().__init__(f"plugin {plugin}", database, is_known, 0, plugin=plugin)
+        self.plugin, self.hooks = plugin, hooks
+        self._results, self._patience_seconds = results, patience_seconds
+        self._overdue: dict[int, threading.Thread] = {}
 
     @property
     def is_hung(self) -> bool:
-        return any(call.is_alive() for call in self._overdue)
+        return bool(self.in_hand())
 
-    def tell(self, report: Report, folder: Path) -> None:
-        self._waiting.put((report, folder))
+    def in_hand(self) -> Collection[int]:
+        return [number for number, call in self._overdue.items() if call.is_alive()]
 
-    def run(self) -> None:
-        for report, folder in iter(self._waiting.get, None):
-            call = threading.Thread(target=self._call, args=(report, folder), daemon=True)
-            call.start()
-            call.join(self._patience_seconds)
-            if call.is_alive():
-                about = {"plugin": self.plugin, "slide_id": report.slide.id}
-                log.error("a plugin's hook has not returned", **about)
-                self._overdue = [*filter(threading.Thread.is_alive, self._overdue), call]
-                if self._stopping:
-                    return
-                if len(self._overdue) >= _MAX_OVERDUE:
-                    self._overdue[0].join()
+    def carry(self, due: Due) -> bool:
+        if len(overdue := self.in_hand()) >= _MAX_OVERDUE:
+            return False
+        noted = threading.Event()
+        call = threading.Thread(target=self._call_and_note, args=(due, noted), daemon=True)
+        call.start()
+        call.join(self._patience_seconds)
+        if not call.is_alive():
+            return noted.is_set()
+        log.error("a plugin's hook has not returned", plugin=self.plugin, slide_id=due.slide.id)
+        self._overdue = {each: self._overdue[each] for each in overdue} | {
+            due.notification.id: call
+        }
+        return False
 
-    def stop(self) -> None:
-        """Waits for the queue for as long as it keeps moving."""
-        self._stopping = True
-        self._waiting.put(None)
-        left = None
-        while self.is_alive() and left != (left := self._waiting.qsize()):
-            self.join(self._patience_seconds)
+    def _call_and_note(self, due: Due, noted: threading.Event) -> None:
+        # `finished` promises to come once, whether or not it raises.
+        is_taken = self._call(due) or due.notification.topic == "finished"
+        with suppress(SQLAlchemyError):  # it is then called again
+            self.note(due, is_taken=is_taken)
+            noted.set()
 
-    def _call(self, report: Report, folder: Path) -> None:
-        arguments = {"report": report.model_copy(deep=True), "folder": folder}
+    def _call(self, due: Due) -> bool:
+        notification, report, slide = due
+        hook = self.hooks.get(str(notification.topic))
+        if hook is None or (notification.topic == RELEASED and slide.gate != RELEASED):
+            return True  # the plugin has lost that hook, or the slide its release
+        arguments = {"report": report, "folder": self._results.of(slide.folder)}
+        arguments |= notification.details or {}
         try:
             with in_this_process_only():
-                self._hook.function(*(arguments[name] for name in self._hook.argnames))
+                hook.function(*(arguments[name] for name in hook.argnames))
         except BaseException:  # `sys.exit` too
             log.exception("a plugin's hook failed", plugin=self.plugin)
+            return False
+        return True

@@ -13,13 +13,16 @@ from stainqc.errors import StainQCError
 from stainqc.ingest.inbox import Inbox
 from stainqc.ingest.place import Place
 from stainqc.ingest.sighting import Sighting
+from stainqc.pipeline.report import Job
 from stainqc.settings import Settings
 from stainqc.store import queue
 from stainqc.store.database import Database
 from stainqc.store.models import Source
 from stainqc.store.results import REPORT_OUTDATED, catch_up_reports
 
+from .delivery.senders import senders_for
 from .dispatcher import Dispatcher, Ended
+from .gate import Gate
 from .intake import take_in
 from .pruning import Pruner
 from .publisher import Publisher
@@ -63,7 +66,8 @@ class Loop:
         # Unlike an Event, it may be used in a signal handler.
         self._wakings = SimpleQueue[None]()
         days = None if batch else settings.keep_corrected_days
-        self._pruner = Pruner(database, self.results, days) if days else None
+        takers = [name for name, own in settings.deliver.items() if own.what == "corrected"]
+        self._pruner = Pruner(database, self.results, days, takers) if days else None
         recorder = Recorder(publisher, settings, self.inboxes, can_wait=not batch)
         self.dispatcher = Dispatcher(
             database, executor, recorder, self.inbox_names, batch, self._wake
@@ -71,6 +75,10 @@ class Loop:
         with database.writing.begin() as session:
             queue.requeue_interrupted(session)
             queue.requeue_held_up(session)
+        self._gate = Gate(database, publisher, settings, batch)
+        self.senders = senders_for(settings, self.results, database, executor, batch, self._wake)
+        for sender in self.senders:
+            sender.start()
 
     def tell(self, source_id: int, sighting: Sighting) -> None:
         """From any thread. Only a slide's latest sighting matters."""
@@ -90,6 +98,7 @@ class Loop:
             self._take_sightings()
             self.results.check_writable()
             self._serve_requests()
+            self._settle_changes()
             self._save_places()
             self._count_held_up()
             absent = [source for source, inbox in self.inboxes.items() if not inbox.answers]
@@ -119,11 +128,14 @@ class Loop:
         """Drops running jobs. They go back in the queue now, or else at the next start."""
         self.dispatcher.abandon()
         self.executor.close()
+        for sender in self.senders:
+            sender.stop()
         try:
             if not self._results_were_deleted():
                 self._collect()
                 with self.database.writing.begin() as session:
                     queue.requeue_interrupted(session)
+                self._gate.settle_helping()
         except (*DATABASE_AWAY, OSError):
             log.warning("the database is away, so unfinished slides are requeued at the next start")
 
@@ -161,6 +173,17 @@ class Loop:
         for ended in self.dispatcher.collect():
             for listener in self.listeners:
                 listener(ended)
+            if ended.order.job == Job.RENDER:
+                self._wake_senders()
+
+    def _settle_changes(self) -> None:
+        if self._gate.settle_helping():
+            self._wake()
+            self._wake_senders()
+
+    def _wake_senders(self) -> None:
+        for sender in self.senders:
+            sender.wake()
 
     def _take_sightings(self) -> None:
         # The newest first, so that a backlog does not delay a slide that has just landed.
@@ -187,4 +210,6 @@ class Loop:
         for request in served:
             if request.kind == "forget":
                 self.dispatcher.abandon(request.slide_id)
+                for sender in self.senders:
+                    sender.sweep_soon()
         self._wake()

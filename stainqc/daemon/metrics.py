@@ -15,6 +15,7 @@ from stainqc.pipeline.report import Job, Report, State
 from stainqc.pipeline.stage import Verdict
 from stainqc.pipeline.verdict import HOST, MISSING, TILES
 from stainqc.store import cohort, queries, queue
+from stainqc.store.deliveries import count_at_gate, destination_statuses
 from stainqc.store.models import now
 from stainqc.store.outbox import count_pending
 
@@ -151,8 +152,9 @@ class Metrics:
         yield _gauge("backlog", "Slides that await the job or are in it", counts, "task")
         ages = {job: max(age, 0) for job, age in ages.items()}
         yield _gauge("backlog_age_seconds", "How long the oldest has waited", ages, "task")
-        unsent = count_pending(session, self._loop.settings.notify)
-        yield _gauge("notifications_pending", "Messages not delivered yet", {(): unsent})
+        unsent = count_pending(session, [each.target for each in self._loop.publisher.couriers])
+        yield _gauge("notifications_pending", "Messages and hook calls that wait", {(): unsent})
+        yield from self._of_delivery(session)
         drift: dict[tuple[str, str, str], float] = {}
         for source_id, inbox in self._loop.inboxes.items():
             own = self._loop.settings.inbox.get(inbox.source)
@@ -161,6 +163,21 @@ class Metrics:
                     drift[inbox.source, kind.value, name.split(".")[1]] = value
         meaning = "Recent slides of a stain from the source's baseline, in its standard deviations"
         yield _gauge("stain_drift", meaning, drift, "source", "stain", "quantity")
+
+    def _of_delivery(self, session: Session) -> Iterator[Metric]:
+        gates = {(gate,): count for gate, count in count_at_gate(session).items()}
+        yield _gauge("gate_slides", "Slides that are released, and held", gates, "gate")
+        statuses = destination_statuses(session, self._loop.settings.deliver)
+        counts = {
+            (name, state): count
+            for name, status in statuses.items()
+            for state, count in status.by_state.items()
+        }
+        yield _gauge("deliveries", "Deliveries in the database", counts, "destination", "state")
+        ages = {(name,): status.oldest_seconds for name, status in statuses.items()}
+        yield _gauge("delivery_age_seconds", "How long the oldest has waited", ages, "destination")
+        up = {(name,): not status.fault for name, status in statuses.items()}
+        yield _gauge("destination_up", "Whether it can be reached", up, "destination")
 
     def _label(self, source: str) -> str:
         # A folder that was given to `run` may be named after a patient.

@@ -1,6 +1,7 @@
 """Deletes corrected slides that are older than `keep_corrected_days`."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -8,6 +9,7 @@ from sqlalchemy import select
 
 from stainqc.pipeline.report import CORRECTED_FILE
 from stainqc.store.database import Database
+from stainqc.store.deliveries import awaited_by
 from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import Slide, now
 from stainqc.store.results import amend, current_result, report_of
@@ -22,6 +24,8 @@ class Pruner:
     database: Database
     results: ResultsFolder
     days: float
+    destinations: Collection[str]
+    """Those that take corrected slides. A slide that waits for one is kept."""
     _due_at: float = 0.0
 
     def prune_if_due(self) -> None:
@@ -29,8 +33,9 @@ class Pruner:
             return
         self._due_at = time.monotonic() + _ROUND_SECONDS
         old = Slide.finished_at < now() - timedelta(days=self.days)
+        awaited = Slide.id.in_(awaited_by(self.destinations))
         with self.database.writing.begin() as session:
-            written = select(Slide).where(Slide.corrected == "written", old)
+            written = select(Slide).where(Slide.corrected == "written", old, ~awaited)
             slides = session.scalars(written.limit(HELPING)).all()
             for slide in slides:
                 result = current_result(session, slide)

@@ -15,12 +15,13 @@ from stainqc.pipeline.report import Report
 from stainqc.settings import NotifySettings, Settings
 from stainqc.store.database import Database
 from stainqc.store.folder import ResultsFolder
-from stainqc.store.models import Slide
-from stainqc.store.outbox import replace_messages
+from stainqc.store.models import Slide, now
+from stainqc.store.outbox import queue_call, replace_messages
 from stainqc.store.results import amend_result, current_result, record_result, report_of
 
-from .hooks import PATIENCE_SECONDS, FinishedHook
-from .notifications import Courier
+from .courier import Courier
+from .hooks import PATIENCE_SECONDS, HookCaller, hooks_by_plugin
+from .notifications import Messenger
 
 log = structlog.get_logger()
 
@@ -29,15 +30,22 @@ log = structlog.get_logger()
 class Publisher:
     results: ResultsFolder
     notify: NotifySettings = NotifySettings()  # noqa: RUF009 (it is frozen)
-    hooks: Sequence[FinishedHook] = ()
-    couriers: Sequence[Courier] = ()
+    hooks: Sequence[HookCaller] = ()
+    messengers: Sequence[Messenger] = ()
 
-    def announce(self, session: Session, slide: Slide, report: Report) -> None:
-        """Messages are queued with the transaction, and hooks are called once it has held."""
+    @property
+    def couriers(self) -> list[Courier]:
+        return [*self.hooks, *self.messengers]
+
+    def announce(self, session: Session, slide: Slide) -> None:
+        """Messages and calls are queued with the transaction, so they stand or fall with it."""
         replace_messages(session, slide, self.notify)
-        folder = self.results.of(slide.folder)
-        for hook in self.hooks:
-            event.listen(session, "after_commit", lambda _, own=hook: own.tell(report, folder))
+        self.call_hooks(session, slide, "finished")
+
+    def call_hooks(self, session: Session, slide: Slide, topic: str, **arguments: object) -> None:
+        for caller in self.hooks:
+            if topic in caller.hooks:
+                queue_call(session, slide, caller.target, topic, arguments)
 
     def revise(self, session: Session, slide: Slide, report: Report, by: str) -> None:
         """Replaces the report on the same measurements. Other flags make it a new result."""
@@ -49,12 +57,14 @@ class Publisher:
                 self.results.rewrite(slide.folder, report)
             amend_result(slide, result, report)
             return
+        # It is for the gate to say whether the new result is released.
+        report, slide.changed_at = report.model_copy(update={"released": False}), now()
         self.results.rewrite(
             slide.folder, report, overview_of(self.results.of(slide.folder), report)
         )
         record_result(session, slide, report, result.content)
         if (report.verdict, slide.decision) != (earlier.verdict, decision):
-            self.announce(session, slide, report)
+            self.announce(session, slide)
             about = log.bind(slide=slide.name, slide_id=slide.id, source=slide.source.name, by=by)
             news = {"was": earlier.verdict, "verdict": report.verdict, "reasons": report.reasons}
             event.listen(session, "after_commit", lambda _: about.info("judged again", **news))
@@ -74,19 +84,18 @@ def publishing(
 ) -> Iterator[Publisher]:
     """For whoever holds the lock. A daemon leaves unsent messages to its next start."""
     page_url = settings.link_url(serves_page=serves_page)
-    couriers = [
-        Courier(url, number, database, settings.notify, page_url)
+    messengers = [
+        Messenger(url, number, database, settings.notify, page_url)
         for number, url in enumerate(settings.notify.urls, 1)
     ]
-    finished = load_plugins(settings.plugins).manager.hook.stainqc_slide_finished
     patience = min(settings.deadline_seconds, PATIENCE_SECONDS)
-    hooks = [FinishedHook(hook, patience) for hook in finished.get_hookimpls()]
-    publisher = Publisher(results, settings.notify, hooks, couriers)
+    hooks = [
+        HookCaller(plugin, own, database, results, patience)
+        for plugin, own in hooks_by_plugin(load_plugins(settings.plugins).manager).items()
+    ]
+    publisher = Publisher(results, settings.notify, hooks, messengers)
     with ExitStack() as stack:
-        for hook in hooks:
-            hook.start()
-            stack.callback(hook.stop)
-        for courier in couriers:
+        for courier in publisher.couriers:
             courier.start()
             stack.callback(courier.stop, hurry=serves_page)
         yield publisher

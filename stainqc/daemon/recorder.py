@@ -131,7 +131,7 @@ class Recorder:
         self.results.publish(outcome.made, slide.folder)
         slide.signature, slide.checked_stamp = outcome.signature, order.stamp
         record_and_link(session, slide, report, outcome.content)
-        self.publisher.announce(session, slide, report)
+        self.publisher.announce(session, slide)
         return report
 
     def _followed_up(
@@ -146,6 +146,8 @@ class Recorder:
         if order.verifies:
             slide.checked_stamp = order.stamp
         self.publisher.revise(session, slide, report, by="verification")
+        if outcome.made and report.corrected.state == "written":
+            self.publisher.call_hooks(session, slide, "corrected")
         return report
 
     def _hold_up(self, slide: Slide, order: Order, outcome: Outcome, *, again: bool) -> None:
@@ -206,7 +208,7 @@ class Recorder:
                 raise
             # Something is in the way of the slide's folder, and the database still says so.
         record_and_link(session, slide, report)
-        self.publisher.announce(session, slide, report)
+        self.publisher.announce(session, slide)
         return report
 
     def _look_again(self, slide: Slide) -> None:

@@ -15,11 +15,12 @@ from stainqc.store import arrivals
 from stainqc.store.database import Database
 from stainqc.store.decisions import RequestKind
 from stainqc.store.folder import InUse, ResultsFolder
-from stainqc.store.models import Forgotten, Request, Slide, now
+from stainqc.store.models import Decision, Delivery, Forgotten, Request, Slide, now
 from stainqc.store.naming import drop_unused_sources
 from stainqc.store.outbox import replace_messages, standing_of
 from stainqc.store.results import path_of
 
+from .gate import Gate
 from .publisher import Publisher, publishing
 from .rejudge import apply_rejudged
 
@@ -77,6 +78,8 @@ def see_served(out: Path, database: Database, settings: Settings, kind: RequestK
                     )
                 while serve_helping(database, publisher, pending):
                     pass
+                while kind != "forget" and Gate(database, publisher, settings).settle_helping():
+                    pass
         except InUse:
             time.sleep(_POLL_SECONDS)
 
@@ -95,7 +98,7 @@ def _serve(session: Session, publisher: Publisher, request: Request, batch: str 
                 apply_rejudged(session, publisher, slide, request)
             case "forget":
                 _forget(session, publisher.results, slide)
-            case "announce" if slide.finished_at:
+            case "announce":
                 _announce_decision(session, publisher, slide, request)
     except OSError as error:
         log.error("a request failed", kind=request.kind, slide_id=slide.id, cause=str(error))
@@ -115,13 +118,21 @@ def _announce_decision(
     session: Session, publisher: Publisher, slide: Slide, request: Request
 ) -> None:
     """A decision that repeats the verdict is no news, but a return to the verdict is."""
-    if request.details.get("undone") or standing_of(slide) != (slide.verdict or slide.state):
+    undone = bool(request.details.get("undone"))
+    if slide.finished_at and (undone or standing_of(slide) != (slide.verdict or slide.state)):
         replace_messages(session, slide, publisher.notify)
+    if made := session.get(Decision, request.details.get("decision", 0)):
+        told = {"decision": made.kind, "person": made.person, "note": made.note}
+        told |= {"person": made.undone_by or "", "note": ""} if undone else {}
+        publisher.call_hooks(session, slide, "decided", **told, undone=undone)
 
 
 def _forget(session: Session, results: ResultsFolder, slide: Slide) -> None:
     if slide.folder:
         results.remove(slide.folder)
+    for token in session.scalars(select(Delivery.token).filter_by(slide_id=slide.id)):
+        for staged in results.outgoing.glob(f"*{token}"):
+            results.discard(staged)
     for digest in arrivals.tombstones(
         slide.source_id, slide.path, slide.stamp or "", slide.signature
     ):

@@ -19,6 +19,7 @@ from stainqc.store.models import Slide
 from stainqc.store.naming import source_for
 
 from .assembly import assembled
+from .delivery.senders import refuse_circles
 from .health import faults_of, warnings_of
 from .loop import Loop
 from .metrics import Metrics
@@ -47,6 +48,7 @@ def watching(folders: Sequence[Path], out: Path, settings: Settings) -> Iterator
     named = settings.inbox_names()
     roots = list(dict.fromkeys(folder.resolve() for folder in folders)) or list(named)
     _check_roots(roots, named)
+    refuse_circles(settings, out, roots)
     with assembled(out, settings, roots, batch=False) as loop:
         loop.inboxes.update(_inbox(loop, root, named.get(root), len(roots) > 1) for root in roots)
         metrics = Metrics(loop)

@@ -36,13 +36,17 @@ def stamp_of(folder: str, name: str, listing: Listing) -> Stamp:
         paths = parts_of(Path(folder, name))
     else:
         paths = [f"{folder}/{part}" for part in listing.series.get(name, (name,))]
+    edits = ""
+    for sidecar in listing.sidecars.get(name, ()):
+        edits += edit_stamp(Path(folder, sidecar).stat())
+    return stamp_of_files(paths, edits)
+
+
+def stamp_of_files(paths: Iterable[str | Path], edits: str = "") -> Stamp:
     size = modified = changed = 0
     for status in map(os.stat, paths):
         size += status.st_size
         modified, changed = max(modified, status.st_mtime_ns), max(changed, status.st_ctime_ns)
-    edits = ""
-    for sidecar in listing.sidecars.get(name, ()):
-        edits += edit_stamp(Path(folder, sidecar).stat())
     return Stamp(size, modified, changed, edits)
 
 

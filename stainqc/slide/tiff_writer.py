@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import tifffile
@@ -86,25 +86,35 @@ class TiffWriter:
         mpp_xy: tuple[float, float] | None,
         description: str,
     ) -> None:
-        level, base = page.level, self.pages[0].level
-        resolution = mpp_xy and (
-            _MICRONS_PER_CM / mpp_xy[0] * level.width / base.width,
-            _MICRONS_PER_CM / mpp_xy[1] * level.height / base.height,
-        )
+        level = page.level
         # tifffile refuses a page without data, so one byte stands in for the first tile.
         tiff.write(
             (b"" if index else b"\0" for index in range(self._spans[level.index][0].size)),
-            shape=(level.height, level.width, 3),
-            dtype=np.uint8,
-            tile=(self.tile_size, self.tile_size),
-            compression="jpeg",
-            compressionargs={"outcolorspace": page.style.colourspace},
-            photometric="rgb",
-            subsampling=page.style.subsampling,
-            subfiletype=tifffile.FILETYPE.REDUCEDIMAGE if level.index else 0,
-            resolution=resolution,
-            resolutionunit="CENTIMETER" if resolution else "NONE",
+            **page_options(page, self.pages[0].level, self.tile_size, mpp_xy),
             description=None if level.index else description,
-            software="stainqc",
             metadata=None,
         )
+
+
+def page_options(
+    page: Page, base: Level, tile_size: int, mpp_xy: tuple[float, float] | None
+) -> dict[str, Any]:
+    """What tifffile must be told of a level whose tiles are already encoded."""
+    level = page.level
+    resolution = mpp_xy and (
+        _MICRONS_PER_CM / mpp_xy[0] * level.width / base.width,
+        _MICRONS_PER_CM / mpp_xy[1] * level.height / base.height,
+    )
+    return {
+        "shape": (level.height, level.width, 3),
+        "dtype": np.uint8,
+        "tile": (tile_size, tile_size),
+        "compression": "jpeg",
+        "compressionargs": {"outcolorspace": page.style.colourspace},
+        "photometric": "rgb",
+        "subsampling": page.style.subsampling,
+        "subfiletype": tifffile.FILETYPE.REDUCEDIMAGE if level.index else 0,
+        "resolution": resolution,
+        "resolutionunit": "CENTIMETER" if resolution else "NONE",
+        "software": "stainqc",
+    }

@@ -4,13 +4,24 @@ import os
 from collections.abc import Collection, Iterable
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session
 
 from stainqc.pipeline.report import DeliveryRecord, printable
 
-from .models import DELIVERED, RECALLED, UNDELIVERED, Delivery, Destination, Slide, now
+from .models import (
+    DELIVERED,
+    HELD,
+    RECALLED,
+    RELEASED,
+    UNDELIVERED,
+    Delivery,
+    Destination,
+    Slide,
+    now,
+)
 
+_OWN_SLIDE = Slide.id == Delivery.slide_id
 _FAILED = Delivery.state.in_(UNDELIVERED) & Delivery.cause.is_not(None)
 
 
@@ -25,6 +36,12 @@ class DestinationStatus(BaseModel):
     """Why the destination takes nothing, if it does not."""
     causes: dict[str, int] = {}
     """The commonest reasons for which slides failed."""
+
+    @property
+    def by_state(self) -> dict[str, int]:
+        """Each delivery once, by its `DeliveryRecord`'s state."""
+        counts = self.model_dump(include={"delivered", "recalled", "failed"})
+        return counts | {"waiting": self.waiting - self.failed}
 
 
 def record_of(delivery: Delivery) -> DeliveryRecord:
@@ -55,6 +72,31 @@ def has_delivery(state: str) -> ColumnElement[bool]:
     waiting = Delivery.state.in_(UNDELIVERED) & Delivery.cause.is_(None)
     condition = {"failed": _FAILED, "waiting": waiting}.get(state, Delivery.state == state)
     return Slide.id.in_(select(Delivery.slide_id).where(condition))
+
+
+def awaited_by(names: Collection[str]) -> Select[int]:
+    """The IDs of the slides that have yet to go to these destinations."""
+    undelivered = select(Delivery.slide_id).where(Delivery.state.in_(UNDELIVERED))
+    return undelivered.where(Delivery.destination.in_(names))
+
+
+def undelivered_in(
+    session: Session, batch: str | None, names: Collection[str]
+) -> list[tuple[str, str, int]]:
+    """What a `run` leaves undelivered: the destination, the cause and the number of slides."""
+    cause = func.coalesce(Destination.fault, Delivery.cause)
+    left = awaited_by(names).with_only_columns(Delivery.destination, cause, func.count())
+    left = left.join(Destination, Destination.name == Delivery.destination).join(Slide, _OWN_SLIDE)
+    grouped = left.where(Slide.batch == batch, cause.is_not(None)).group_by(
+        Delivery.destination, cause
+    )
+    return [(name, why, count) for name, why, count in session.execute(grouped)]
+
+
+def count_at_gate(session: Session) -> dict[str, int]:
+    """How many slides are released, and how many held."""
+    counted = select(func.count(Slide.id))
+    return {gate: session.scalar(counted.filter_by(gate=gate)) or 0 for gate in (RELEASED, HELD)}
 
 
 def destination_statuses(

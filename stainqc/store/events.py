@@ -1,8 +1,6 @@
 """When slides were released, held, delivered and recalled."""
 
-from datetime import datetime
-
-from sqlalchemy import Select, func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from .models import HELD, RELEASED, Event, Result, Slide
@@ -12,12 +10,6 @@ def last_at_gate(session: Session, slide: Slide) -> Event | None:
     """The slide's latest release or hold."""
     at_gate = select(Event).filter_by(slide_id=slide.id).where(Event.kind.in_((RELEASED, HELD)))
     return session.scalar(at_gate.order_by(Event.id.desc()).limit(1))
-
-
-def first_releases() -> Select[int, datetime]:
-    """`slide_id` and `at`. A release with a note is from before an upgrade, at a guessed time."""
-    released = select(Event.slide_id, func.min(Event.at).label("at"))
-    return released.where(Event.kind == RELEASED, Event.note == "").group_by(Event.slide_id)
 
 
 def is_same_scan(one: Result, other: Result) -> bool:

@@ -27,6 +27,8 @@ class ResultsFolder:
     def __init__(self, root: Path) -> None:
         self.root = Path(root).resolve()
         self.slides = self.root / "slides"
+        self.outgoing = self.root / ".outgoing"
+        """Whole copies that wait to be sent to a server."""
         self._work = self.root / ".work"
         self._lock_identity: tuple[int, int] | None = None
 
@@ -105,14 +107,14 @@ class ResultsFolder:
             with suppress(OSError):
                 (earlier / "earlier").rename(target)
             raise
-        _sync(target.parent)
+        sync(target.parent)
         self.discard(earlier)
 
     def amend(self, made: Path, folder: str | None) -> None:
         """Moves files into a slide's folder, the report last, since it vouches for the others."""
         for file in sorted(made.glob("*"), key=lambda file: file.name == REPORT_FILE):
             file.replace(self.of(folder) / file.name)
-        _sync(self.of(folder))
+        sync(self.of(folder))
 
     def rewrite(self, folder: str | None, report: Report, overview: bytes | None = None) -> None:
         work = self.new_work()
@@ -160,10 +162,10 @@ def is_replaceable(path: Path) -> bool:
 def sync_tree(folder: Path) -> None:
     """A power cut can otherwise keep a rename and lose the renamed file's content."""
     for path in (*folder.rglob("*"), folder):
-        _sync(path)
+        sync(path)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

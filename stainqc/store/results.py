@@ -87,8 +87,14 @@ def amend_result(slide: Slide, result: Result, report: Report) -> None:
 
 
 def amend(results: ResultsFolder, slide: Slide, result: Result, report: Report) -> None:
-    """Changes the current report on disk too. One unwritable folder must not hold up the rest."""
+    """Changes the current report on disk too."""
     amend_result(slide, result, report)
+    publish_report(results, slide, result, report)
+
+
+def publish_report(results: ResultsFolder, slide: Slide, result: Result, report: Report) -> None:
+    """Leaves the slide's jobs as they are. One unwritable folder must not hold up the rest."""
+    result.report = report.model_dump(mode="json")
     try:
         results.rewrite(slide.folder, report)
     except OSError as error:

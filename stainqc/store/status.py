@@ -9,9 +9,10 @@ from stainqc.pipeline.report import Job
 from stainqc.settings import Settings
 
 from . import queries, queue
+from .deliveries import DestinationStatus, count_at_gate, destination_statuses
 from .folder import ResultsFolder
 from .models import now
-from .outbox import count_pending
+from .outbox import count_unsent
 
 
 class JobStatus(BaseModel):
@@ -30,6 +31,10 @@ class Status(BaseModel):
     held_up: dict[str, int]
     """Slides that wait, by the fault of the machine that they wait for."""
     unsent_messages: int
+    """Calls of plugins' hooks are among them."""
+    released: int
+    held: int
+    destinations: dict[str, DestinationStatus]
 
 
 def status_of(session: Session, results: ResultsFolder, settings: Settings) -> Status:
@@ -53,5 +58,7 @@ def status_of(session: Session, results: ResultsFolder, settings: Settings) -> S
         free_gb=free_gb,
         render_paused=paused,
         held_up=queue.obstacles(session),
-        unsent_messages=count_pending(session, settings.notify if settings.notify.urls else None),
+        unsent_messages=count_unsent(session, settings.notify),
+        **count_at_gate(session),
+        destinations=destination_statuses(session, settings.deliver or None),
     )

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import shutil
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -7,11 +8,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from sqlalchemy import func, select
 
-from stainqc import load_settings
+from stainqc import Report, load_settings
 from stainqc.daemon.service import watching
 from stainqc.store.decisions import decide
 from stainqc.store.models import Slide
-from support import wait_until
+from support import PLUGINS, wait_until
 from support.formats import picture, write_tiff
 
 
@@ -35,6 +36,18 @@ class Watched:
     def count(self, table, **fields):
         with self.database.reading() as session:
             return session.scalar(select(func.count()).select_from(table).filter_by(**fields))
+
+    def wait_for_deliveries(self, name, *states):
+        """Until the slide's published report says so. Returns its deliveries."""
+
+        def said():
+            slide = self.slides().get(name)
+            folder = slide and slide.finished_at and self.service.loop.results.of(slide.folder)
+            with contextlib.suppress(FileNotFoundError):
+                found = Report.load(folder).deliveries if folder else []
+                return tuple(each.state for each in found) == states and found
+
+        return wait_until(said)
 
     def decide(self, slide, kind):
         with self.database.writing.begin() as session:
@@ -67,6 +80,23 @@ def watch(inbox, out):
                 thread.join()
 
     return start
+
+
+@pytest.fixture
+def passing(probe, tmp_path, monkeypatch):
+    """The quick stages, under which a bright slide passes. Returns the plugins folder."""
+    plugins = shutil.copytree(PLUGINS, tmp_path / "plugins")
+    shutil.copy(PLUGINS.with_name("passing.py"), plugins)
+    monkeypatch.setenv("STAINQC_PLUGINS", str(plugins))
+    monkeypatch.setenv("PROBE_ALONE", "1")
+    return plugins
+
+
+@pytest.fixture
+def ims(tmp_path):
+    """A destination."""
+    (tmp_path / "ims").mkdir()
+    return tmp_path / "ims"
 
 
 @pytest.fixture

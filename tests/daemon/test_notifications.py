@@ -7,7 +7,7 @@ import pytest
 import stainqc as api
 from stainqc.settings import NotifySettings
 from stainqc.store.database import Database
-from stainqc.store.outbox import count_pending
+from stainqc.store.outbox import count_pending, count_unsent
 from support import Daemon, stainqc, wait_until
 from support.formats import picture, write_tiff
 
@@ -27,7 +27,7 @@ def test_a_message_is_retried_across_a_restart_and_names_no_file(inbox, out, web
         wait_until(lambda: webhook.refused)
         assert (slide["corrected"], daemon.metric("notifications_pending")) == ("written", 1)
     with Database(out, api.Settings()) as database, database.reading() as session:
-        assert count_pending(session, NotifySettings(urls=f"{webhook.url}-rotated")) == 0
+        assert count_unsent(session, NotifySettings(urls=f"{webhook.url}-rotated")) == 0
     webhook.working = True
     with Daemon(out, inbox, env=settings) as daemon:
         wait_until(lambda: daemon.metric("notifications_pending") == 0)

@@ -74,8 +74,10 @@ def prometheus(deploy, tmp_path_factory):
     inbox.mkdir()
     watch = [inbox, "--workers", 1, "--backend", "onnxruntime", "--config", deploy / "stainqc.toml"]
     serve = [server, f"--storage.tsdb.path={folder}/data", f"--web.listen-address=127.0.0.1:{port}"]
+    (folder / "ims").mkdir()
+    env = {"STAINQC_PASSWORD": PASSWORD, "STAINQC_DELIVER__IMS__TO": str(folder / "ims")}
     with (
-        Daemon(folder / "out", *watch, env={"STAINQC_PASSWORD": PASSWORD}) as daemon,
+        Daemon(folder / "out", *watch, env=env) as daemon,
         running(
             [*serve, "--config.file", local_config(deploy, folder, daemon)],
             folder / "prometheus.log",

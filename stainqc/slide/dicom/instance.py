@@ -18,9 +18,9 @@ from stainqc.slide.unsupported import is_machine_fault, unsupported
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-_PIXEL_DATA_TAG = b"\xe0\x7f\x10\x00"
-_ITEM, _END_OF_ITEMS = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
-_UNDEFINED_LENGTH = 0xFFFFFFFF
+PIXEL_DATA_TAG = b"\xe0\x7f\x10\x00"
+ITEM, END_OF_ITEMS = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
+UNDEFINED_LENGTH = 0xFFFFFFFF
 _TAGS = ["Rows", "Columns", "TotalPixelMatrixRows", "TotalPixelMatrixColumns", "NumberOfFrames"]
 _TAGS += ["PhotometricInterpretation", "DimensionOrganizationType", "OpticalPathSequence"]
 _TAGS += ["TotalPixelMatrixFocalPlanes", "NumberOfOpticalPaths", "SOPClassUID"]
@@ -144,18 +144,18 @@ def check_complete(instances: Sequence[Instance]) -> None:
 
 def _frames(file: BinaryIO) -> list[tuple[int, int]]:
     tag, kind, length = struct.unpack("<4s4sI", file.read(12))
-    if tag != _PIXEL_DATA_TAG:
+    if tag != PIXEL_DATA_TAG:
         raise ValueError("no pixels")
     if kind[:2] not in (b"OB", b"OW"):  # implicit types: the length follows the tag
         length = int.from_bytes(kind, "little") - 4
-    if length != _UNDEFINED_LENGTH:
+    if length != UNDEFINED_LENGTH:
         if file.tell() + length > os.fstat(file.fileno()).st_size:
             raise ValueError("cut short")
         return []
     items, offset = [], file.tell()
-    while (item := struct.unpack("<4sI", os.pread(file.fileno(), 8, offset)))[0] == _ITEM:
+    while (item := struct.unpack("<4sI", os.pread(file.fileno(), 8, offset)))[0] == ITEM:
         items.append((offset + 8, item[1]))
         offset += 8 + item[1]
-    if item[0] != _END_OF_ITEMS:
+    if item[0] != END_OF_ITEMS:
         raise ValueError("a gap")
     return items[1:]  # the first is a table of offsets, which may be empty

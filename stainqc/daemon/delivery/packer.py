@@ -1,0 +1,90 @@
+"""Makes the copy of a slide that one destination is to get."""
+
+import os
+import shutil
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+
+from stainqc.daemon.workers.executors import NICENESS
+from stainqc.daemon.workers.pool import Pool, WorkerLost
+from stainqc.errors import StainQCError
+from stainqc.ingest.names import split_extension
+from stainqc.pipeline.report import Job
+from stainqc.settings import DeliverSettings, Settings
+from stainqc.store.delivery_queue import Taken
+from stainqc.store.folder import ResultsFolder
+from stainqc.store.results import path_of
+
+from .conversion import CONVERT, Conversion, convert
+from .parcel import BODY, Parcel
+
+
+@dataclass
+class Packer:
+    own: DeliverSettings
+    token: str
+    """The destination's, which sets its studies' UIDs apart from any other lab's."""
+    settings: Settings
+    results: ResultsFolder
+    threads: int
+    inline: bool
+    """Whether to convert in this process, as the Python API does all its work."""
+    _pool: Pool = field(default_factory=lambda: Pool(CONVERT))
+
+    def parcel_of(self, taken: Taken) -> Parcel:
+        slide = taken.slide
+        return Parcel(
+            settings=self.own,
+            report=taken.report,
+            original=path_of(slide),
+            stamp=slide.checked_stamp if slide.verdict else slide.stamp,
+            results=self.results.of(slide.folder),
+            path=PurePath(slide.source.name * slide.source.prefixed, os.fsdecode(slide.path)),
+        )
+
+    def pack(self, parcel: Parcel, taken: Taken, staging: Path, stopping: threading.Event) -> None:
+        if self.own.url:
+            staging.parent.mkdir(exist_ok=True)
+        # A server's copies wait among the results, whose disk must not be filled.
+        floor_bytes = self.settings.min_free_gb * 1e9 if self.own.url else 0
+        if shutil.disk_usage(staging.parent).free < parcel.size_bytes + floor_bytes:
+            raise StainQCError(f"There is too little free space in {staging.parent}.")
+        staging.mkdir()
+        if parcel.format == "as-is":
+            parcel.copy_to(staging)
+        elif self.inline:
+            convert(self._conversion(parcel, taken, staging))
+        else:
+            self._convert_apart(self._conversion(parcel, taken, staging), parcel, stopping)
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _conversion(self, parcel: Parcel, taken: Taken, staging: Path) -> Conversion:
+        slide, report = taken.slide, taken.report
+        name = slide.identifier or split_extension(report.slide.name)[0]
+        study = f"case/{slide.case}" if slide.case else f"slide/{slide.id}"
+        named = self.own.names_slides
+        return Conversion(
+            source=parcel.source,
+            target=staging / BODY,
+            format=parcel.format,
+            mpp=report.slide.mpp,
+            corrections=report.corrected.corrections if parcel.is_corrected else None,
+            key=taken.delivery.token,
+            study_key=f"{self.token}/{study}",
+            container=name if named else f"stainqc-{slide.id}",
+            case=slide.case if named else None,
+            plugins=self.settings.plugins,
+            threads=self.threads,
+        )
+
+    def _convert_apart(self, order: Conversion, parcel: Parcel, stopping: threading.Event) -> None:
+        box, settings = parcel.report.slide.box, self.settings
+        seconds = settings.deadline_seconds * max(box.width * box.height / 1e9, 1)
+        worker = self._pool.take(NICENESS[Job.RENDER])
+        try:
+            worker.call(order, seconds, round(settings.memory_gb * 1e9), stopping)
+        except WorkerLost as lost:
+            raise StainQCError(f"The slide could not be converted: {lost.cause}.") from None
