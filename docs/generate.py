@@ -12,7 +12,13 @@ from stainqc.cli.app import build
 from stainqc.pipeline.lineup import Switches
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.plugins import load_plugins
-from stainqc.settings import DeliverSettings, IdentitySettings, InboxSettings, NotifySettings, Settings
+from stainqc.settings import (
+    DeliverSettings,
+    IdentitySettings,
+    InboxSettings,
+    NotifySettings,
+    Settings,
+)
 
 SETTINGS = """# Settings
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Select, func, select
@@ -21,6 +22,7 @@ from .models import (
     now,
 )
 
+_MOST_CAUSES = 5
 _OWN_SLIDE = Slide.id == Delivery.slide_id
 _FAILED = Delivery.state.in_(UNDELIVERED) & Delivery.cause.is_not(None)
 
@@ -45,7 +47,7 @@ class DestinationStatus(BaseModel):
 
 
 def record_of(delivery: Delivery) -> DeliveryRecord:
-    state = delivery.state
+    state: Any = delivery.state
     if state in UNDELIVERED:
         state = "failed" if delivery.cause else "waiting"
     arrived = delivery.delivered_at and delivery.name
@@ -115,6 +117,7 @@ def _status(session: Session, name: str, destination: Destination | None) -> Des
     undelivered = select(func.min(Delivery.queued_at), func.count(Delivery.cause))
     oldest, failed = session.execute(undelivered.where(own, Delivery.state.in_(UNDELIVERED))).one()
     causes = select(Delivery.cause, count).where(own, _FAILED).group_by(Delivery.cause)
+    commonest = session.execute(causes.order_by(count.desc()).limit(_MOST_CAUSES))
     return DestinationStatus(
         delivered=states.get(DELIVERED, 0),
         recalled=states.get(RECALLED, 0),
@@ -122,5 +125,5 @@ def _status(session: Session, name: str, destination: Destination | None) -> Des
         failed=failed,
         oldest_seconds=max((now() - (oldest or now())).total_seconds(), 0),
         fault=destination.fault if destination else None,
-        causes=dict(session.execute(causes.order_by(count.desc()).limit(5)).all()),
+        causes={str(cause): slides for cause, slides in commonest},
     )

@@ -120,8 +120,8 @@ class DeliveryQueue:
 
     def _due(self) -> Select[Delivery]:
         # A file that was touched is checked again before it may go.
-        rechecked = Slide.verification.in_(("pending", VERIFYING))
-        rechecked &= Slide.stamp.is_distinct_from(Slide.checked_stamp)
+        touched = Slide.stamp.is_distinct_from(Slide.checked_stamp)
+        rechecked = touched & Slide.verification.in_(("pending", VERIFYING))
         ready = (Slide.gate == Delivery.gate) & Slide.changed_at.is_(None) & ~rechecked
         if self.needs_corrected:
             ready &= Slide.corrected.not_in(("pending", RENDERING))

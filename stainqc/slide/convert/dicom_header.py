@@ -46,8 +46,7 @@ class Series:
 def header_of(slide: Slide, series: Series, each: JpegLevel, stored_bytes: int) -> Dataset:
     if slide.mpp_xy is None:
         raise UnsupportedSlide("DICOM needs the slide's scale, which is unknown. Set `mpp`.")
-    header = Dataset()
-    header.update(dict.fromkeys(_LEFT_EMPTY))
+    header = _item(**dict.fromkeys(_LEFT_EMPTY))
     header.update(_of_series(series))
     header.update(_of_optics(slide))
     header.update(_of_level(series, each, slide.mpp_xy))
