@@ -33,9 +33,6 @@ class DirectTiles(TiledSource):
     def stored(self, level: Level) -> NDArray[np.bool_]:
         return self._grids[level.index].spans[..., 1] > 0
 
-    def stored_bytes(self, level: Level) -> int:
-        return int(self._grids[level.index].spans[..., 1].sum())
-
     def is_decodable(self) -> bool:
         """Tries a tile of each level: OpenSlide knows a few odd JPEG layouts that we do not."""
         try:

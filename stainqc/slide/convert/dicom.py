@@ -20,7 +20,7 @@ _MOST_BYTES_ADDED = 2048
 def write_dicom(folder: Path, slide: Slide, levels: Sequence[JpegLevel], series: Series) -> None:
     folder.mkdir()
     for each in levels:
-        stored_bytes = each.source.stored_bytes(each.level)
+        stored_bytes = int(each.source.sizes(each.level).sum())
         with (folder / f"level-{each.level.index}.dcm").open("wb", buffering=2**20) as file:
             dcmwrite(file, header_of(slide, series, each, stored_bytes), enforce_file_format=True)
             most_bytes = stored_bytes + each.tile_count * (
