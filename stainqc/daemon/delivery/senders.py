@@ -55,7 +55,7 @@ def senders_for(
     batch: str | None,
     wake_loop: Callable[[], None],
 ) -> list[Sender]:
-    senders, threads, inline = [], executor.render_threads, isinstance(executor, InlineExecutor)
+    senders, threads, inline = [], executor.threads(1), isinstance(executor, InlineExecutor)
     with database.writing.begin() as session:
         for destination, is_new in take_up_destinations(session, settings.deliver):
             own = settings.deliver[destination.name]
