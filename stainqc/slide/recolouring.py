@@ -14,7 +14,6 @@ from stainqc.geometry import Box, Pixels
 from .direct import DirectTiles
 from .jpeg import JpegStyle, decode_stack
 from .pyramid import STEP, Block
-from .resize import sampled
 
 # A glance shows a tile at a quarter of its size. Up to this scale, it still resolves a lymphocyte.
 _COARSEST_GLANCE_MPP = 5
@@ -51,7 +50,7 @@ class Recolouring:
 
     def block(self, box: Box) -> tuple[Block, Pixels]:
         """Also gives the box as it was, at a quarter of its size. Raises ValueError for a flaw."""
-        from .quarter import quarter
+        from .quarter import every_fourth, quarter
 
         stored, side = self._tiles.streams(self._level, box), self._side
         streams = [stream or self._blank for stream in stored]
@@ -62,7 +61,7 @@ class Recolouring:
         after = before.copy()
         if others := np.flatnonzero(~copied).tolist():
             stack = decode_stack([streams[at] for at in others], side, rgb=self._rgb)
-            before[others] = sampled(stack, STEP).reshape(-1, *shape)
+            before[others] = every_fourth(stack).reshape(-1, *shape)
             stack = self._recolour(stack)
             after[others] = quarter(stack).reshape(-1, *shape)
             for at, pixels in zip(others, stack.reshape(-1, side, side, 3), strict=True):

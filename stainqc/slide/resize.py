@@ -17,9 +17,3 @@ def resize(pixels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         return pixels
     method = cv2.INTER_AREA if width < pixels.shape[1] else cv2.INTER_LINEAR
     return cv2.resize(pixels, (width, height), interpolation=method)
-
-
-def sampled(pixels: np.ndarray, step: int) -> np.ndarray:
-    """One pixel in every `step` each way, which is far quicker than averaging."""
-    height, width = (-(-side // step) for side in pixels.shape[:2])
-    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_NEAREST)

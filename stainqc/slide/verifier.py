@@ -14,7 +14,6 @@ from stainqc.geometry import Box, Pixels
 from .direct import DirectTiles
 from .jpeg import JpegStyle, decode_eighth
 from .miniature import Miniature
-from .resize import sampled
 from .slide import Slide
 from .source import Level, Source, rescaled
 
@@ -94,7 +93,7 @@ class Verifier:
             try:
                 small = decode_eighth(source.stream(level, tile), size, rgb=style.rgb)
             except ValueError:  # absent or corrupt, which is the source's to say
-                small = _grey(sampled(source.read(level, tile), 8))
+                small = _sampled(source.read(level, tile), 8)
             x, y = (tile.x - box.x) // 8, (tile.y - box.y) // 8
             grey[y : y + side, x : x + side] = small
         return grey
@@ -112,9 +111,14 @@ class _Watched:
     def read(self, level: Level, box: Box) -> Pixels:
         pixels = self._source.read(level, box)
         if level.index == 0 and (part := self._miniature.whole_cells_in(box)):
-            self._miniature.put(part, _grey(sampled(pixels[part.within(box)], _SAMPLE_STEP)))
+            self._miniature.put(part, _sampled(pixels[part.within(box)], _SAMPLE_STEP))
             self._miniature.note_watched(part)
         return pixels
+
+
+def _sampled(pixels: Pixels, step: int) -> np.ndarray:
+    height, width = (-(-side // step) for side in pixels.shape[:2])
+    return _grey(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_NEAREST))
 
 
 def _grey(pixels: Pixels) -> np.ndarray:
