@@ -36,6 +36,9 @@ from .verify import verified
 
 # A lossless image loses next to nothing this way, and such images are small.
 _NEAR_LOSSLESS = JpegStyle(quality=100, rgb=True, subsampling=(1, 1))
+# Other codecs, such as JPEG 2000, take far longer to decode than this does. It halves glass.
+_COMPACT = JpegStyle(compact=True)
+_USUAL_TILE_SIZES = range(224, 513, 16)
 # JPEG moves a patch's mean colour by a level or two; a wrong colour space, by dozens.
 _READ_BACK_TOLERANCE = 8
 
@@ -113,7 +116,8 @@ def _stored_report(judged: Path) -> Report:
 
 
 def _pyramid(slide: Slide, corrections: Sequence[Correction], verifier: Verifier | None) -> Pyramid:
-    source, read_from = slide.source, verifier.watched_slide() if verifier else slide
+    source, facts = slide.source, slide.source.facts
+    read_from = verifier.watched_slide() if verifier else slide
     pyramid = Pyramid(
         box=slide.box,
         paint=functools.partial(read_corrected, read_from, corrections),
@@ -122,15 +126,14 @@ def _pyramid(slide: Slide, corrections: Sequence[Correction], verifier: Verifier
     )
     if isinstance(source, PlainImage):
         return replace(pyramid, style=source.jpeg_style or _NEAR_LOSSLESS)
-    if not isinstance(source, DirectTiles):
-        return pyramid
-    style = source.jpeg_style(source.facts.levels[0])
-    if style is None:
-        return pyramid
+    if not isinstance(source, DirectTiles) or not (style := source.jpeg_style(facts.levels[0])):
+        # On the source's grid no tile is decoded twice. TIFF wants a multiple of 16.
+        fits = facts.tile_size in _USUAL_TILE_SIZES
+        return replace(pyramid, style=_COMPACT, tile_size=facts.tile_size if fits else 256)
 
     # The source's own grid and quantization lose least, and keep the file near its size.
-    pyramid = replace(pyramid, style=style.as_ycbcr(), tile_size=source.facts.tile_size)
-    if source.facts.bounds != source.facts.levels[0].box:
+    pyramid = replace(pyramid, style=style.as_ycbcr(), tile_size=facts.tile_size)
+    if facts.bounds != facts.levels[0].box:
         return pyramid
     pointwise = [correction for correction in corrections if correction.pointwise]
     local = [correction for correction in corrections if not correction.pointwise]

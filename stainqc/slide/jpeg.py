@@ -28,6 +28,8 @@ class JpegStyle:
     rgb: bool = False
     """Channels are stored as they are, as Aperio does, rather than as YCbCr."""
     subsampling: tuple[int, int] = (2, 2)
+    compact: bool = False
+    """Each tile has Huffman codes of its own, which is slower and leaves the pixels the same."""
 
     @classmethod
     def of(cls, image: Image.Image, *, rgb: bool = False) -> "JpegStyle | None":
@@ -67,6 +69,7 @@ class JpegStyle:
                 colorspace="rgb",
                 outcolorspace=self.colourspace,
                 subsampling=self.subsampling,
+                optimize=self.compact,
             )
         )
 
