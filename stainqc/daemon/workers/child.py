@@ -1,5 +1,6 @@
 """A worker process: `python -m stainqc.daemon.workers.child SOCKET MODULE:FUNCTION`."""
 
+import ctypes
 import gc
 import logging
 import os
@@ -16,6 +17,7 @@ CARRY_OUT = f"{__package__}.job:carry_out"
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def serve(daemon: Connection, name: str, first: Callable[[], None] = lambda: None) -> None:
@@ -24,6 +26,7 @@ def serve(daemon: Connection, name: str, first: Callable[[], None] = lambda: Non
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
+    _keep_freed_memory()
     gc.disable()  # imports make many objects and no garbage
     from stainqc.logs import configure_logs, survive_write_errors
     from stainqc.processes import in_this_process_only
@@ -49,6 +52,13 @@ def serve(daemon: Connection, name: str, first: Callable[[], None] = lambda: Non
             gc.collect()  # a slide's masks can be held by a cycle, and the next needs the room
             if modules < (modules := len(sys.modules)):
                 gc.freeze()
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns large arrays to the system, which spends a seventh of a job zeroing them."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
 def _end_with_parent() -> None:
