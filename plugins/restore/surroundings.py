@@ -19,7 +19,9 @@ def glass_map(scan: Scan, bare: Mask, glass: np.ndarray) -> Pixels:
     overview = scan.overview()
     step = max(max(overview.shape) // (4 * _MOST_SIDE), 1)
     pixels = overview[::step, ::step].astype(np.float32)
-    known = bare.resized(pixels.shape).pixels & (np.abs(pixels - glass).max(2) < _DIRT_LEVELS)
+    known = bare.resized(pixels.shape).pixels.copy()
+    for plane, level in zip(cv2.split(pixels), glass, strict=True):
+        known &= np.abs(plane - level) < _DIRT_LEVELS
     shrink = max(max(pixels.shape) / _MOST_SIDE, 1)
     shape = max(round(len(pixels) / shrink), 1), max(round(pixels.shape[1] / shrink), 1)
     sums = resize(pixels * known[..., None], shape)

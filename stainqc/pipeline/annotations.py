@@ -27,15 +27,20 @@ def outline(mask: Mask) -> shapely.MultiPolygon:
 
 
 def _traced(mask: Mask) -> shapely.MultiPolygon:
-    height, width = mask.shape
+    left, top, width, height = cv2.boundingRect(pixels := mask.pixels.view(np.uint8))
+    if not width:
+        return shapely.MultiPolygon()
     # OpenCV traces pixel centres, which would collapse thin lines; doubling gives them width.
     # One more pixel to the right and below puts those centres on the true edges.
     cornered = np.zeros((2 * height + 1, 2 * width + 1), np.uint8)
     doubled = cornered[:-1, :-1]
-    cv2.resize(mask.pixels.view(np.uint8), doubled.shape[::-1], doubled, 0, 0, cv2.INTER_NEAREST)
+    marked = pixels[top : top + height, left : left + width]
+    cv2.resize(marked, doubled.shape[::-1], doubled, 0, 0, cv2.INTER_NEAREST_EXACT)
     cv2.dilate(cornered, np.ones((2, 2), np.uint8), cornered)
-    contours, links = cv2.findContours(cornered, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    scale = np.array([mask.slide.width / width, mask.slide.height / height]) / 2
+    contours, links = cv2.findContours(
+        cornered, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE, offset=(2 * left, 2 * top)
+    )
+    scale = np.divide(mask.slide.shape, mask.shape)[::-1] / 2
     rings = [np.round(cv2.approxPolyDP(each, _SLACK, True)[:, 0] * scale, 1) for each in contours]
     holes: dict[int, list[np.ndarray]] = {}
     for index, ring in enumerate(rings):

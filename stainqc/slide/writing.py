@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from stainqc.bitmaps import labelled
 from stainqc.geometry import Pixels
 
 # Ink is at most this bright in every channel, as a share of the paper around it.
@@ -21,11 +22,11 @@ _MAX_PAPER_SPREAD = 0.12
 
 def paper_of_writing(picture: Pixels) -> np.ndarray | None:
     """The colour behind a row of dark characters or bars, across or down. None if there is none."""
-    brightness = picture.max(axis=2)
+    brightness = np.maximum.reduce(cv2.split(picture))
     reach = max(min(brightness.shape) // 8, 15)
     paper = cv2.morphologyEx(brightness, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
     ink = ((brightness < INK_BRIGHTNESS * paper) & (paper > _MIN_PAPER_LEVEL)).view(np.uint8)
-    marks = cv2.connectedComponentsWithStats(ink)[2][1:]
+    marks = labelled(ink.view(bool))[1][1:]
     clear = cv2.dilate(ink, np.ones((3, 3), np.uint8)) == 0
     across = _behind_rows(marks, picture, clear)
     down = _behind_rows(marks[:, [1, 0, 3, 2, 4]], picture.swapaxes(0, 1), clear.T)
