@@ -232,8 +232,8 @@ class Settings(Table):
     """The address to serve on. Any but loopback needs a password."""
     port: int = Field(default=8642, ge=0, le=65535)
     """The port of the page, the API, `/metrics` and `/healthz`."""
-    password: SecretStr | None = Field(default=None, min_length=8)
-    """Asked of everyone, under any user name or as a bearer token, except at `/healthz`."""
+    password: SecretStr | None = None
+    """At least 8 characters. People sign in with it, and programs send it as a bearer token."""
     public_url: str | None = None
     """The page's address as people reach it, for links and behind a proxy."""
     notify: NotifySettings = NotifySettings()
@@ -266,6 +266,13 @@ class Settings(Table):
             if own.what == "corrected" and others.data.get("render") is False:
                 raise ValueError(f"{name} wants corrected slides, but rendering is switched off")
         return tables
+
+    @field_validator("password")
+    @classmethod
+    def _long_enough(cls, password: SecretStr | None) -> SecretStr | None:
+        if password is not None and len(password) < 8:
+            raise ValueError("it must have at least 8 characters")
+        return password
 
     @field_validator("public_url")
     @classmethod

@@ -1,9 +1,11 @@
 """What a slide that is measured again keeps of its earlier result."""
 
 import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
-from stainqc.pipeline.report import CORRECTED_FILE, OVERVIEW_FILE, Report
+from stainqc.pipeline.report import CORRECTED_FILE, EARLIER_FILE, OVERVIEW_FILE, Report
 from stainqc.pipeline.verdict import with_verification_of
 from stainqc.store.folder import sync_tree
 
@@ -35,6 +37,13 @@ def carried_over(
         kept.save(made)
         sync_tree(made)
     return kept
+
+
+def keep_earlier_picture(made: Path, published: Path, *, is_rescan: bool) -> None:
+    """A rescan under the same name leaves nothing else to show of the scan that it replaces."""
+    for name in (EARLIER_FILE, OVERVIEW_FILE) if is_rescan else (EARLIER_FILE,):
+        with suppress(OSError):  # there may be none, and no result waits for a picture
+            shutil.copyfile(published / name, made / EARLIER_FILE)
 
 
 def _share(file: Path, target: Path) -> None:

@@ -17,10 +17,10 @@ from stainqc.settings import Settings
 from stainqc.store import arrivals, queue
 from stainqc.store.folder import ResultsFolder, sync_tree
 from stainqc.store.identities import record_and_link
-from stainqc.store.models import Slide, now
-from stainqc.store.results import amend, current_result, path_of, report_of
+from stainqc.store.models import Result, Slide, now
+from stainqc.store.results import amend, current_result, is_new_scan, path_of, report_of
 
-from .carry_over import carried_over
+from .carry_over import carried_over, keep_earlier_picture
 from .intake import SOURCE_GONE
 from .publisher import Publisher
 from .workers.order import FAULTS, Order, Outcome
@@ -128,6 +128,11 @@ class Recorder:
             report = carried_over(
                 report, outcome.made, report_of(earlier), order.judged, touched=touched
             )
+        if earlier:
+            is_new = is_new_scan(
+                earlier, Result(signature=outcome.signature, content=outcome.content)
+            )
+            keep_earlier_picture(outcome.made, order.judged, is_rescan=is_new)
         self.results.publish(outcome.made, slide.folder)
         slide.signature, slide.checked_stamp = outcome.signature, order.stamp
         record_and_link(session, slide, report, outcome.content)
