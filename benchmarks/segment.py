@@ -8,11 +8,13 @@ import tempfile
 import time
 import tracemalloc
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
 
 import stainqc
+from stainqc.inference.onnx_runtime import OnnxRuntimeModel
 from stainqc.learn import export_onnx
 from stainqc_plugins.segment.stage import Segment
 
@@ -31,29 +33,35 @@ def small_network(path: Path) -> Path:
     return path
 
 
-def main(slides: list[str]) -> None:
-    print("slide | gigapixels | mpp | tiles | ms a tile | the model alone | peak MB")
-    with tempfile.TemporaryDirectory() as folder:
-        path = small_network(Path(folder, "small.onnx"))
-        model, tile = stainqc.open_model(path, "onnxruntime"), np.ones((1, 3, 512, 512), "f4")
+def timed(scan: stainqc.Scan, stage: Segment) -> str:
+    in_model, run = [], OnnxRuntimeModel.run
+
+    def counted(model: OnnxRuntimeModel, *inputs: np.ndarray) -> list[np.ndarray]:
         started = time.process_time()
-        for _ in range(20):
-            model.run(tile)
-        alone_ms = (time.process_time() - started) * 1000 / 20
+        outputs = run(model, *inputs)
+        in_model.append(time.process_time() - started)
+        return outputs
+
+    tracemalloc.start()
+    started = time.process_time()
+    with mock.patch.object(OnnxRuntimeModel, "run", counted):
+        tiles = stage.measure(scan).measurements["tiles"]
+    rest, peak = time.process_time() - started - sum(in_model), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    each = (f"{1000 * seconds / tiles:.1f}" for seconds in (sum(in_model), rest))
+    return f"{tiles:,} | {' | '.join(each)} | {peak / 1e6:.0f}"
+
+
+def main(slides: list[str]) -> None:
+    print("slide | gigapixels | mpp | tiles | the model's ms a tile | the rest | peak MB of arrays")
+    with tempfile.TemporaryDirectory() as folder:
+        model = small_network(Path(folder, "small.onnx"))
         for slide in slides:
             with stainqc.examine(slide, stages=["tissue"], backend="onnxruntime") as scan:
+                name = f"{Path(slide).name} | {scan.slide.width * scan.slide.height / 1e9:.2f}"
                 for mpp in (2, 0.5):
-                    stage = Segment(Segment.Settings(model=path, mpp=mpp, classes=CLASSES))
-                    tracemalloc.start()
-                    started = time.process_time()
-                    tiles = stage.measure(scan).measurements["tiles"]
-                    each_ms = (time.process_time() - started) * 1000 / tiles
-                    peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
-                    tracemalloc.stop()
-                    print(
-                        f"{Path(slide).name} | {scan.slide.width * scan.slide.height / 1e9:.2f} | "
-                        f"{mpp} | {tiles:,} | {each_ms:.1f} | {alone_ms:.1f} | {peak_mb:.0f}"
-                    )
+                    stage = Segment(Segment.Settings(model=model, mpp=mpp, classes=CLASSES))
+                    print(name, mpp, timed(scan, stage), sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

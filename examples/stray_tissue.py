@@ -5,7 +5,17 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from stainqc import Findings, Flag, JudgeOnly, Scan, Stage, StageSettings, review
+from stainqc import (
+    Findings,
+    Flag,
+    JudgeOnly,
+    MaskInfo,
+    MeasurementInfo,
+    Scan,
+    Stage,
+    StageSettings,
+    review,
+)
 
 
 class StrayTissue(Stage):
@@ -14,6 +24,8 @@ class StrayTissue(Stage):
     name = "stray_tissue"
     needs = ("tissue",)
     gives = ("stray",)
+    mask_info = {"stray": MaskInfo("Tissue far from the section", "#d55e00", spoils=True)}
+    measurement_info = {"area_mm2": MeasurementInfo("Stray tissue", "mm²", "Far from the section.")}
 
     class Settings(StageSettings):
         distance_mm: float = 1.0

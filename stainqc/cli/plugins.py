@@ -28,6 +28,8 @@ def plugins(context: typer.Context, config: Config = None) -> None:
     for name, error in loaded.errors.items():
         say((f"{name} did not load: ", "bold red"), error)
     plan = Plan.of(settings)
+    for name in sorted(plan.load_errors.keys() - loaded.errors.keys()):
+        say((f"{name} cannot run: ", "bold red"), plan.load_errors[name])
     running = {stage.name: stage for stage in plan.stages}
     for order, name in enumerate(dict.fromkeys([*running, *loaded.stages]), 1):
         kind = running.get(name) or loaded.stages[name]
@@ -42,7 +44,7 @@ def plugins(context: typer.Context, config: Config = None) -> None:
             say(f"   {key} = {value}  ", (" ".join((field.description or "").split()), "dim"))
     say(("Normalizers: ", "bold"), ", ".join(normalizers()))
     say(("Readers: ", "bold"), ", ".join(reader.name for reader in all_readers()))
-    raise typer.Exit(int(bool(loaded.errors)))
+    raise typer.Exit(int(bool(plan.load_errors)))
 
 
 @app.command()

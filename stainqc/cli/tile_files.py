@@ -29,17 +29,20 @@ class TileFiles:
     _has_header: bool = False
 
     def csv(self, slide: JudgedSlide) -> int:
-        images = self.images
+        images, own = self.images, f"{slide.stem}/" if self.several else ""
         if images:
             slide.check_file()
-            images = images / slide.stem if self.several else images
+            images /= own
         rows = tile_rows(slide.report, slide.folder, self.tiling, images, self.settings, slide.path)
         header: tuple[str, ...] = COLUMNS
-        if self.several and not self.to:
-            name = as_text(slide.stem)
-            header, rows = (*COLUMNS, "slide"), [(*row, name) for row in rows]
+        if self.several:
+            header, name = (*COLUMNS, "slide"), as_text(slide.report.slide.folder or "")
+            rows = [(*row, file and as_text(f"{own}{file}"), name) for *row, file in rows]
         if self.to:
-            with self._file(f"{slide.stem}.csv") as path, path.open("w", newline="") as file:
+            with (
+                self._file(f"{slide.stem}.csv") as path,
+                path.open("w", encoding="utf-8", newline="") as file,
+            ):
                 csv.writer(file).writerows([header, *rows])
         else:
             csv.writer(sys.stdout).writerows(rows if self._has_header else [header, *rows])

@@ -58,13 +58,14 @@ class TileDataset(Dataset[dict[str, Any]]):
         self.left_out: list[str] = []
         """Why each of the other slides has none."""
         self._grids: list[TileGrid] = []
-        if slides is not None and not (names := _as_list(slides)):
+        names = [] if slides is None else _as_list(slides)
+        if slides is not None and not names:
             raise UsageError("The list of slides is empty. Leave it out to take all of them.")
         out, settings = Path(results).absolute(), load_settings(Path(config) if config else None)
         load_readers(settings.plugins)
         sources = []
         with Database(out, settings) as database, database.reading() as session:
-            for slide in judged_slides(session, out, names if slides else (), _as_list(verdict)):
+            for slide in judged_slides(session, out, names, _as_list(verdict)):
                 try:
                     if not (grid := TileGrid.of(slide.report, slide.folder, self.tiling)):
                         raise UsageError(f"{slide.report.slide.name} has no such tile.")

@@ -1,7 +1,7 @@
 """The stages as the settings have them: running, turned off, or replaced by another."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from pydantic import Field
 from stainqc.errors import PluginError, UsageError
 from stainqc.settings import Table, unknown_name, validated
 
+from .opening import is_built_in
 from .stage import TISSUE, USABLE, Stage
 from .usable import Usable
 
@@ -30,6 +31,8 @@ class Lineup:
     """Those that would run if the settings had not turned them off or replaced them."""
     replacements: Mapping[str, str]
     """By the name of the stage that is replaced."""
+    clashes: Mapping[str, str]
+    """Why a stage cannot run beside the others, by its name. It counts as not loaded."""
 
     @classmethod
     def of(
@@ -50,16 +53,22 @@ class Lineup:
             if other not in running:
                 raise UsageError(f"The {other} stage is off, so it cannot replace {name}.")
             running[other].take_place_of(off[name])
-        given = _givers(running)
-        if USABLE not in given and any(USABLE in stage.gives for stage in off.values()):
+        clashes = dict(_clashes(running))
+        for name, clash in clashes.items():
+            if name in replacements.values():
+                raise UsageError(f"The {name} stage cannot run: {clash}.")
+            del running[name]
+        if USABLE not in _givers(running) and any(USABLE in stage.gives for stage in off.values()):
             running[Usable.name] = Usable()
-        return cls(running, off, replacements)
+        return cls(running, off, replacements, clashes)
 
     def named(self, name: str) -> str:
         """The stage that runs when this one is asked for."""
         name = self.replacements.get(name, name)
         if name in self.off:
             raise UsageError(f"The {name} stage is turned off in the settings.")
+        if name in self.clashes:
+            raise PluginError(f"The {name} stage cannot run: {self.clashes[name]}.")
         if name not in self.running:
             raise UsageError(_not_set_up(name))
         return name
@@ -69,7 +78,7 @@ class Lineup:
         givers = _givers(self.running)
         if need in self.running or need in givers:
             return need if need in self.running else givers[need]
-        owner = need if need in self.off else _givers(self.off, only_one=False).get(need)
+        owner = need if need in self.off else _givers(self.off).get(need)
         if owner is None:
             raise PluginError(f"The {stage.name} stage needs {need}, which no stage gives.")
         is_mask, other = need in self.off[owner].gives, self.replacements.get(owner)
@@ -101,17 +110,21 @@ def _set_up(kind: type[Stage], table: Mapping[str, Any]) -> tuple[Stage, Switche
     return kind(validated(kind.Settings, rest, prefix)), validated(Switches, general, prefix)
 
 
-def _givers(stages: Mapping[str, Stage], *, only_one: bool = True) -> dict[str, str]:
+def _givers(stages: Mapping[str, Stage]) -> dict[str, str]:
     """By mask."""
+    return {mask: name for name, stage in stages.items() for mask in stage.gives}
+
+
+def _clashes(stages: Mapping[str, Stage]) -> Iterator[tuple[str, str]]:
+    """Of two stages that give one mask, a built-in one keeps it, or else the first."""
     givers: dict[str, str] = {}
-    for name, stage in stages.items():
-        for mask in stage.gives:
-            if (first := givers.setdefault(mask, name)) != name and only_one:
-                raise PluginError(
-                    f"The {first} and {name} stages both give the mask {mask}. Rename it, or "
-                    f'set replaced_by = "{name}" under [stage.{first}].'
-                )
-    return givers
+    for name in sorted(stages, key=lambda name: not is_built_in(stages[name].__module__)):
+        if taken := givers.keys() & stages[name].gives:
+            other = givers[mask := min(taken)]
+            remedy = f'rename it, or set replaced_by = "{name}" under [stage.{other}]'
+            yield name, f"the {other} stage already gives the mask {mask}: {remedy}"
+        else:
+            givers |= dict.fromkeys(stages[name].gives, name)
 
 
 def _not_set_up(name: str) -> str:

@@ -33,8 +33,10 @@ def load_readers(folder: Path | None = None) -> None:
         load_plugins(folder)
 
 
+def is_built_in(module: str) -> bool:
+    return module.startswith("stainqc_plugins.")
+
+
 @functools.cache
 def _has_installed_plugins() -> bool:
-    return any(
-        not entry.value.startswith("stainqc_plugins.") for entry in entry_points(group="stainqc")
-    )
+    return any(not is_built_in(entry.value) for entry in entry_points(group="stainqc"))

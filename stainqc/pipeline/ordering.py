@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from stainqc.errors import PluginError
 
 from .lineup import Lineup
-from .stage import TISSUE, USABLE, Stage
+from .stage import USABLE, Stage
 
 
 def ordered(lineup: Lineup, wanted: Iterable[str], *, lenient: bool) -> tuple[Stage, ...]:
@@ -26,8 +26,7 @@ def ordered(lineup: Lineup, wanted: Iterable[str], *, lenient: bool) -> tuple[St
         graph[name] = [*needs[name], *(one for one in after if one in needs and one != name)]
     spoiling = [name for name in graph if stages[name].spoiling_masks]
     for name in graph:
-        if TISSUE not in stages[name].gives:
-            _put_first(limiting, name, graph)
+        _put_first(limiting, name, graph)
     for name in graph:
         if USABLE in (*stages[name].gives, *stages[name].needs):
             _put_first(spoiling, name, graph)

@@ -44,7 +44,8 @@ class Plan:
                 raise UsageError(unknown_name("stage", name, plugins.stages) + broken)
         lineup = Lineup.of(plugins.stages, settings.stage)
         wanted = map(lineup.named, settings.stages) if settings.stages else lineup.running
-        chosen = ordered(lineup, wanted, lenient=bool(plugins.errors))
+        errors = {**plugins.errors, **lineup.clashes}
+        chosen = ordered(lineup, wanted, lenient=bool(errors))
         left_out = [
             name for name, stage in lineup.running.items() if stage.required and stage not in chosen
         ]
@@ -52,7 +53,7 @@ class Plan:
         return cls(
             chosen,
             tuple(left_out),
-            plugins.errors,
+            errors,
             settings.mpp,
             code,
             settings.identity,

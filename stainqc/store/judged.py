@@ -55,7 +55,7 @@ def judged_slides(
     firsts, results = _first_by_stem(session), ResultsFolder(out)
     for slide, result in found:
         if slide.verdict in (wanted or set(Verdict)):
-            stem = PurePosixPath(slide.name).stem
+            stem = _stem(slide.name)
             own = stem if firsts.get(stem.casefold()) == slide.id else f"{stem}~{slide.id}"
             report = present_report(slide, result)
             yield JudgedSlide(
@@ -63,7 +63,11 @@ def judged_slides(
             )
 
 
+def _stem(name: str) -> str:
+    return PurePosixPath(name).stem.lstrip(".") or "slide"
+
+
 def _first_by_stem(session: Session) -> dict[str, int]:
     """Of all slides, so that a slide's files have one name whichever others are asked for."""
     slides = session.execute(select(Slide.name, Slide.id).order_by(Slide.id.desc()))
-    return {PurePosixPath(name).stem.casefold(): number for name, number in slides}
+    return {_stem(name).casefold(): number for name, number in slides}

@@ -23,11 +23,11 @@ def rows(results, *options, status=0):
 
 def test_all_slides_or_those_of_a_verdict(results):
     every, _ = rows(results, "--size", 128)
-    assert {row["slide"] for row in every} == {"a", "a~3", "field"}
+    assert {row["slide"] for row in every} == {"a.tiff", "b/a.tiff", "field.png"}
     one, _ = rows(results, "a.tiff", "--size", 128)
     held, _ = rows(results, "--verdict", "Rescan,review", "--size", 128)
     assert "slide" not in one[0] and len(one) + len(held) == len(every)
-    assert {row["slide"] for row in held} == {"a~3", "field"}
+    assert {row["slide"] for row in held} == {"b/a.tiff", "field.png"}
 
 
 def test_a_slide_without_the_scale_is_named_and_the_rest_are_written(results, tmp_path):
@@ -36,7 +36,7 @@ def test_a_slide_without_the_scale_is_named_and_the_rest_are_written(results, tm
     assert "The scale of field.png is unknown" in said
     assert sorted(path.name for path in (tmp_path / "csv").iterdir()) == ["a.csv", "a~3.csv"]
     first = next(csv.DictReader((tmp_path / "csv/a~3.csv").read_text().splitlines()))
-    with Image.open(tmp_path / "a~3" / first["file"]) as image:
+    with Image.open(tmp_path / first["file"]) as image:
         assert (image.format, image.size) == ("JPEG", (256, 256))
 
 

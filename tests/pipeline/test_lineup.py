@@ -85,7 +85,7 @@ def test_a_lab_finds_tissue_its_own_way(slide, out, plugins, columns):
 @pytest.mark.parametrize(
     ("mask", "stage", "cause"),
     [
-        ("tissue", {}, 'both give the mask tissue.*replaced_by = "half"'),
+        ("tissue", {"focus": {"replaced_by": "half"}}, "tissue stage already gives the mask"),
         ("left", {"tissue": {"enabled": False}}, "Put another stage in its place"),
         ("left", {"stain": {"enabled": False}}, "Turn normalize off too"),
         ("ink", {"ink": {"replaced_by": "half"}}, "restore stage needs opaque"),
@@ -98,6 +98,12 @@ def test_a_lab_finds_tissue_its_own_way(slide, out, plugins, columns):
 def test_a_lineup_that_cannot_work_is_refused_at_the_start(plugins, mask, stage, cause):
     with pytest.raises(StainQCError, match=cause):
         Plan.of(Settings(plugins=plugins(half=half(mask)), stage=stage))
+
+
+def test_a_stage_that_gives_a_taken_mask_counts_as_not_loaded(plugins):
+    plan = Plan.of(Settings(plugins=plugins(half=half("tissue"))))
+    assert 'replaced_by = "half" under [stage.tissue]' in plan.load_errors["half"]
+    assert plan.stages[0].name == "tissue" and "half" not in plan.names
 
 
 def test_a_plugin_keeps_its_own_setting_called_enabled(plugins):

@@ -1,5 +1,7 @@
 """The stage on a slide whose right half is darkened."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -96,10 +98,12 @@ def test_a_fault_holds_the_slide_and_leaves_usable(slide, model, out):
     assert again.stages["segment"].seconds == report.stages["segment"].seconds
 
 
-def test_a_model_can_find_the_tissue(slide, model, out):
-    stage = {"segment": {"model": model}, "tissue": {"replaced_by": "segment"}}
-    report = stainqc.run(slide, out, stage=stage)
-    assert next(iter(report.stages)) == "segment" and report.corrected.state != "failed"
+def test_a_model_can_find_the_tissue(slide, model, tmp_path, out):
+    guide = (Path(__file__).parents[2] / "docs/segmentation.md").read_text("utf-8")
+    (tmp_path / "ours.py").write_text(guide.partition("```python\n")[2].partition("```")[0])
+    stage = {"our_tissue": {"model": model}, "tissue": {"replaced_by": "our_tissue"}}
+    report = stainqc.run(slide, out, stage=stage, plugins=tmp_path)
+    assert next(iter(report.stages)) == "our_tissue" and report.corrected.state != "failed"
     assert dice(load_mask(out / "slides/halves.tiff", report, "tissue"), slide.tissue) > 0.9
 
 
