@@ -13,6 +13,7 @@ import torch
 
 from docs import generate
 from stainqc import Box, Report, Settings, hookspecs, open_slide
+from stainqc.pipeline.lineup import Switches
 from stainqc.pipeline.plugins import load_plugins
 from stainqc.pipeline.report import Corrected, SlideFacts, StageRecord
 from stainqc.settings import validated
@@ -150,7 +151,10 @@ def test_every_settings_example_loads(page):
             settings = validated(Settings, values)
             for source in (None, *settings.inbox):
                 for name, table in settings.for_source(source).stage.items():
-                    assert set(table) <= set(stages[name].Settings.model_fields)
+                    assert set(table) <= {
+                        *stages[name].Settings.model_fields,
+                        *Switches.model_fields,
+                    }
 
 
 @each_page
