@@ -1,5 +1,6 @@
 """A tiled JPEG BigTIFF whose tiles may arrive in any order, from any thread."""
 
+import struct
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from .jpeg import JpegStyle
 from .source import Level
 
 _MICRONS_PER_CM = 10_000
+_YCBCR_POSITIONING = 531
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class TiffWriter:
                 for page, spans in zip(list(tiff.pages), self._spans, strict=True):
                     for name, values in zip(("TileOffsets", "TileByteCounts"), spans, strict=True):
                         page.aspage().tags[name].overwrite(values.ravel().tolist(), dtype="Q")
+            omit_unsubsampled_tags(self.path)
 
     def _write_directory(
         self,
@@ -118,3 +121,18 @@ def page_options(
         "resolutionunit": "CENTIMETER" if resolution else "NONE",
         "software": "stainqc",
     }
+
+
+def omit_unsubsampled_tags(path: Path) -> None:
+    """Bio-Formats converts YCbCr twice, to pink, if a tag says that it is not subsampled.
+
+    Without the tag it is right, and libtiff goes by the first tile. tifffile always writes one, so
+    it is turned into the tag with the next number, whose default is the 1 that it holds.
+    """
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        for page in [*tiff.pages, *(tiff.pages.first.pages or ())]:
+            tag = page.aspage().tags.get("YCbCrSubSampling")
+            if tag and tag.value == (1, 1) and page.databytecounts[0]:
+                entry = struct.pack(f"{tiff.byteorder}HHQH6x", _YCBCR_POSITIONING, tag.dtype, 1, 1)
+                tiff.filehandle.seek(tag.offset)
+                tiff.filehandle.write(entry)

@@ -7,7 +7,7 @@ from pathlib import Path
 import tifffile
 
 from stainqc.slide.slide import Slide
-from stainqc.slide.tiff_writer import Page, page_options
+from stainqc.slide.tiff_writer import Page, omit_unsubsampled_tags, page_options
 
 from .levels import JpegLevel
 
@@ -33,3 +33,4 @@ def write_ome_tiff(
                 metadata=metadata if is_first else None,
                 iccprofile=slide.source.facts.icc_profile,
             )
+    omit_unsubsampled_tags(path)
