@@ -1,4 +1,4 @@
-"""Takes slides through SIGKILLs and faults of the machine, and checks that nothing is lost."""
+"""Takes slides through SIGKILLs, faults and outages, and checks that each is delivered once."""
 
 import contextlib
 import itertools
@@ -24,7 +24,9 @@ import typer
 
 from stainqc.testing import Stroke, make_slide
 
+from .importer import Importer
 from .mishaps import MISHAPS, bound_by_permissions
+from .orthanc import Orthanc
 
 _PATIENCE_SECONDS = 600
 _FINISHED = "verification IN ('verified', 'faulty') AND corrected NOT IN ('pending', 'rendering')"
@@ -37,8 +39,9 @@ class Soaked:
 
 
 class _Daemon:
-    def __init__(self, folder: Path) -> None:
-        self._folder, self.processes = folder, set[psutil.Process]()
+    def __init__(self, folder: Path, variables: dict[str, str]) -> None:
+        self._folder, self._variables = folder, variables
+        self.processes = set[psutil.Process]()
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self._port = probe.getsockname()[1]
 
@@ -48,6 +51,7 @@ class _Daemon:
         # Nothing here is a slide's fault, so one attempt must be enough.
         settings = {"ATTEMPTS": "1", "SETTLE_SECONDS": "0.2", "SCAN_SECONDS": "0.5"}
         env = os.environ | {f"STAINQC_{name}": value for name, value in settings.items()}
+        env |= self._variables
         with Path("/dev/full" if full_log else self._folder / "log").open("a") as log:
             self.process = psutil.Popen(
                 [*bound_by_permissions(), *watch], env=env, stdout=log, stderr=subprocess.STDOUT
@@ -62,28 +66,37 @@ class _Daemon:
             return httpx.get(f"http://127.0.0.1:{self._port}/healthz", trust_env=False).status_code
         return None
 
-    def run_until(self, happened: Callable[[], bool]) -> None:
+    def run_until(self, happened: Callable[[], bool], pause: float = 0.2) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not happened():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 log = (self._folder / "log").read_text()[-2000:]
                 raise RuntimeError(f"The daemon stopped, or did not do what it should: {log}")
-            time.sleep(0.2)
+            time.sleep(pause)
 
 
-def soak(folder: Path, slides: int, kills: int, mishaps: int, seed: int) -> Soaked:
+def soak(
+    folder: Path, slides: int, kills: int, mishaps: int, seed: int, server: Orthanc | None = None
+) -> Soaked:
     inbox, out, chance, soaked = folder / "inbox", folder / "out", random.Random(seed), Soaked()
     inbox.mkdir()
     sample = make_slide(
         folder / "sample.tiff", width=640, height=512, mpp=2, ink=[Stroke(width_um=150)]
     )
     waiting = [inbox / f"{number}.tiff" for number in range(slides)]
-    events = [*[None] * kills, *itertools.islice(itertools.cycle(MISHAPS), mishaps)]
+    importer = Importer(folder, sample.path, server)
+    kinds = itertools.cycle([*MISHAPS, importer.outage])
+    events = [*[None] * kills, *itertools.islice(kinds, mishaps)]
     chance.shuffle(events)
-    (daemon := _Daemon(folder)).start()
+    (daemon := _Daemon(folder, importer.variables)).start()
+    importer.start()
+    deliveries = slides * len(importer.destinations)
 
     def done_jobs() -> int:
         return _count(out, "attempts WHERE outcome = 'ok'")
+
+    def delivered() -> int:
+        return _count(out, "deliveries WHERE state = 'delivered'")
 
     try:
         for at, mishap in enumerate(events):
@@ -93,8 +106,18 @@ def soak(folder: Path, slides: int, kills: int, mishaps: int, seed: int) -> Soak
             # Most events wait until results are flowing, so that they land in the midst of work.
             if mishap or chance.random() < 0.8:
                 daemon.run_until(lambda finished=finished: done_jobs() > finished)
-            time.sleep(chance.expovariate(4))
-            if mishap:
+            if chance.random() < 0.5:
+                time.sleep(chance.expovariate(4))
+            else:  # a delivery is over in a moment, so chance alone would seldom hit one
+                copied = (slides - len(waiting)) * len(importer.destinations)
+                daemon.run_until(lambda due=copied: importer.staged or delivered() >= due, 0.002)
+                time.sleep(chance.expovariate(100))
+                soaked.events["in a delivery"] += bool(importer.staged)
+            if mishap == importer.outage:
+                with importer.outage():
+                    daemon.run_until(lambda: _count(out, "destinations WHERE fault IS NOT NULL"))
+                soaked.events["outage"] += 1
+            elif mishap:
                 daemon.run_until(lambda: daemon.health() == 200)
                 with mishap(inbox, out, chance):
                     daemon.run_until(lambda: daemon.health() == 503)
@@ -113,16 +136,18 @@ def soak(folder: Path, slides: int, kills: int, mishaps: int, seed: int) -> Soak
         daemon.run_until(
             lambda: _count(out, f"slides WHERE {_FINISHED} OR state = 'failed'") >= slides
         )
-        daemon.run_until(lambda: daemon.health() == 200)
+        daemon.run_until(lambda: daemon.health() == 200 and delivered() >= deliveries)
         soaked.faults += _half_written(out) + _miscounted(out, slides)
         _spoil_in_place(inbox / "0.tiff")
         daemon.run_until(lambda: _count(out, "slides WHERE verification = 'faulty'") == 1)
-        soaked.events["slide spoilt in place"] += 1
+        daemon.run_until(lambda: delivered() == deliveries - len(importer.destinations))
+        soaked.events["slide spoilt in place, and recalled"] += 1
         daemon.children()
     finally:
         daemon.process.terminate()
         daemon.process.wait()
-    soaked.faults += _left_over(out, daemon.processes)
+        soaked.faults += importer.finish(slides)
+    soaked.faults += _left_over(out, daemon.processes, importer.staged)
     return soaked
 
 
@@ -181,17 +206,22 @@ def _miscounted(out: Path, slides: int) -> list[str]:
     return [f"{count} {what}, not {slides}" for what, count in counts.items() if count != slides]
 
 
-def _left_over(out: Path, processes: set[psutil.Process]) -> list[str]:
+def _left_over(out: Path, processes: set[psutil.Process], staged: list[Path]) -> list[str]:
     _, alive = psutil.wait_procs(processes, timeout=3)
     return [
         *(f"process {each.pid} is left" for each in alive if each.status() != psutil.STATUS_ZOMBIE),
-        *(f"{path} is left" for path in out.glob(".work")),
+        *(f"{path} is left" for path in (*out.glob(".work"), *out.glob(".outgoing/*"), *staged)),
     ]
 
 
 def main(slides: int = 500, kills: int = 100, mishaps: int = 30, seed: int = 0) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        soaked = soak(Path(folder), slides, kills, mishaps, seed)
+        (stored := Path(folder, "orthanc")).mkdir()
+        server = Orthanc(stored)
+        try:
+            soaked = soak(Path(folder), slides, kills, mishaps, seed, server)
+        finally:
+            server.stop()
     print(f"{slides} slides; {dict(soaked.events)}; {len(soaked.faults)} faults")
     print(*soaked.faults, sep="\n")
     raise typer.Exit(bool(soaked.faults))

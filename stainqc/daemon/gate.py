@@ -1,5 +1,6 @@
 """Carries out what follows when a slide is released or held: events, deliveries and recalls."""
 
+import time
 import uuid
 from dataclasses import dataclass
 from datetime import datetime
@@ -34,21 +35,23 @@ from .publisher import Publisher
 
 log = structlog.get_logger()
 
-# A long list is done in helpings, between which slides flow on.
-_HELPING = 25
+# A long list is done in helpings, between which slides flow on and others can write.
+_HELPING, _HELPING_SECONDS = 100, 0.25
 
 
 def has_changes(session: Session) -> bool:
     return bool(session.scalar(select(Slide.id).where(Slide.changed_at.is_not(None)).limit(1)))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Gate:
     database: Database
     publisher: Publisher
     settings: Settings
     batch: str | None = None
     """The slides that a `run` names are delivered, however long ago they were released."""
+    is_behind: bool = False
+    """Whether the last helping left some."""
 
     def settle_helping(self) -> bool:
         """Returns whether there was any change to carry out."""
@@ -58,10 +61,13 @@ class Gate:
         changed = select(Slide).where(Slide.changed_at.is_not(None)).with_for_update(of=Slide)
         with self.database.writing.begin() as session:
             # The newest first, so that a backlog does not delay a slide that was just released.
-            for slide in session.scalars(
-                changed.order_by(Slide.changed_at.desc()).limit(_HELPING)
-            ).all():
+            slides = session.scalars(changed.order_by(Slide.changed_at.desc()).limit(_HELPING))
+            until = time.monotonic() + _HELPING_SECONDS
+            for slide in slides.all():
                 self._settle(session, slide)
+                if time.monotonic() > until:
+                    break
+            self.is_behind = has_changes(session)
         return True
 
     def _settle(self, session: Session, slide: Slide) -> None:
@@ -79,7 +85,7 @@ class Gate:
         self._review_delivered(session, slide, result, deliveries)
         if slide.gate:
             event = self._event_at_gate(session, slide, result, at)
-            deliveries += self._queue_deliveries(session, slide, event, deliveries)
+            deliveries += self._queue_deliveries(session, slide, result, event, deliveries)
         report = report_of(result)
         news = {
             "released": slide.gate == RELEASED,
@@ -99,10 +105,9 @@ class Gate:
         return event
 
     def _queue_deliveries(
-        self, session: Session, slide: Slide, event: Event, earlier: list[Delivery]
+        self, session: Session, slide: Slide, result: Result, event: Event, earlier: list[Delivery]
     ) -> list[Delivery]:
-        result, added = current_result(session, slide), []
-        assert result
+        added = []
         served = {each.destination for each in earlier if _is_of(session, each, result)}
         is_named = self.batch is not None and slide.batch == self.batch
         for name, own in self.settings.deliver.items():

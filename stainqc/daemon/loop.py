@@ -178,8 +178,9 @@ class Loop:
 
     def _settle_changes(self) -> None:
         if self._gate.settle_helping():
-            self._wake()
             self._wake_senders()
+            if self._gate.is_behind and self.batch:  # a daemon rests, so that the page can write
+                self._wake()
 
     def _wake_senders(self) -> None:
         for sender in self.senders:

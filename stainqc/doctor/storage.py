@@ -1,4 +1,4 @@
-"""Inboxes, the results folder, its disk and the database. Trials leave nothing behind."""
+"""Inboxes, destinations, the results, their disk and the database. Trials leave nothing behind."""
 
 import os
 import shutil
@@ -8,8 +8,10 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
+from stainqc.daemon.delivery.sender import cause_of
+from stainqc.daemon.delivery.senders import target_of
 from stainqc.errors import StainQCError, UsageError
-from stainqc.settings import Settings
+from stainqc.settings import DeliverSettings, Settings
 from stainqc.store.address import sqlite_file
 from stainqc.store.database import Database, DatabaseUnusable
 from stainqc.store.folder import ResultsFolder
@@ -22,6 +24,8 @@ _DAMAGED_FIX = "Restore it from a backup, or move it away and have the slides ch
 def check_storage(settings: Settings, out: Path | None, inboxes: Sequence[Path]) -> Iterator[Check]:
     for inbox in inboxes:
         yield _check_inbox(inbox, out)
+    for name, own in settings.deliver.items():
+        yield _check_destination(name, own)
     if out is None:
         yield Check("results", True, "Not checked.", "Give `--out` to check the folder and disk.")
     else:
@@ -44,6 +48,14 @@ def _check_inbox(inbox: Path, out: Path | None) -> Check:
     except UsageError as error:
         return Check("inbox", False, str(error), "Keep inboxes outside the results.")
     return Check("inbox", True, f"{inbox} can be read.")
+
+
+def _check_destination(name: str, own: DeliverSettings) -> Check:
+    try:
+        target_of(own, ResultsFolder(Path()), None).check()
+    except (StainQCError, OSError) as error:
+        return Check("destination", False, cause_of(error), f"Mend that, or [deliver.{name}].")
+    return Check("destination", True, f"{own.place} can take slides.")
 
 
 def _check_results(out: Path) -> Check:

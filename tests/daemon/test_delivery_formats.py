@@ -2,7 +2,10 @@
 
 import json
 import subprocess
+import threading
 import xml.etree.ElementTree as ElementTree
+from contextlib import nullcontext
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import imagecodecs
 import numpy as np
@@ -16,6 +19,7 @@ from pydicom.uid import generate_uid
 from wsidicom import WsiDicom
 
 import stainqc as api
+from benchmarks.orthanc import PASSWORD, Orthanc
 from stainqc.daemon.delivery import dicomweb
 from support import report_in, required_program, stainqc
 from support.formats import (
@@ -29,9 +33,9 @@ from support.formats import (
     write_svs,
     write_tiff,
 )
-from support.orthanc import PASSWORD, Orthanc
 
 pytestmark = pytest.mark.usefixtures("passing")
+FAILED_INSTANCE = json.dumps({"00081198": {"Value": [{"00081197": {"Value": [272]}}]}})
 PROFILE = wide_gamut_profile()
 AS_APERIO = {"compressionargs": {"outcolorspace": "rgb"}, "subsampling": (1, 1)}
 
@@ -94,9 +98,13 @@ def test_a_conversion_is_valid_and_keeps_the_pixels_and_the_scale(kind, inbox, o
             np.asarray(series.read_region((0, 0), 0, dicom.dimensions)),
             pixels_of(openslide.OpenSlide(ims / "a.ome.tiff")),
             ome.asarray(),
+            imagecodecs.tiff_decode((ims / "a.ome.tiff").read_bytes())[..., :3],
         ]
         ome_levels = [level.asarray() for level in ome.series[0].levels]
         stated = ElementTree.fromstring(ome.ome_metadata).find(".//{*}Pixels").attrib
+        # Bio-Formats shows such a level in pink.
+        tags = [level.keyframe.tags for level in ome.series[0].levels]
+        assert (1, 1) not in [each.valueof("YCbCrSubSampling") for each in tags]
         profile = ome.pages.first.iccprofile
     for pixels in read_back:
         assert np.abs(pixels - expected).mean() <= (0 if is_copied else 2)
@@ -166,7 +174,7 @@ def test_a_conversion_that_would_lose_something_is_refused(inbox, out, ims):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    orthanc = Orthanc(tmp_path_factory.mktemp("orthanc"))
+    orthanc = Orthanc(tmp_path_factory.mktemp("orthanc"), required_program("Orthanc", "/usr/sbin"))
     yield orthanc
     orthanc.stop()
 
@@ -236,3 +244,40 @@ def test_a_wrong_password_or_address_is_named(inbox, out, orthanc, wrong, right,
     assert "lab:" not in str(refusal.value) and not orthanc.instances()
     api.run(slide, out, render=False, deliver={"pacs": {"to": orthanc.url}})
     assert len(orthanc.instances()) == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "said", "message"),
+    [
+        (200, "application/dicom+json", "{}", None),
+        (202, "application/dicom+json", FAILED_INSTANCE, r"only a part \(DICOM status 272\)"),
+        (200, "text/html", "<p>Sign in", "a web page"),
+        (307, "text/plain", "", "307"),
+    ],
+)
+def test_a_server_that_only_stores_is_believed_only_if_it_says_so(
+    inbox, out, status, kind, said, message
+):
+    class Store(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(405)
+
+        def do_POST(self):
+            if b"DICM" not in self.rfile.read(int(self.headers["Content-Length"])):
+                self.send_error(400)
+                return
+            uploads.append(self.headers["Authorization"])
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+            self.wfile.write(said.encode())
+
+    uploads, slide = [], write_tiff(inbox / "a.tiff")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Store) as store:
+        threading.Thread(target=store.serve_forever, args=(0.01,), daemon=True).start()
+        table = {"to": f"http://127.0.0.1:{store.server_port}", "token": "abc"}
+        with pytest.raises(api.StainQCError, match=message) if message else nullcontext():
+            api.run(slide, out, render=False, deliver={"pacs": table})
+        store.shutdown()
+    assert uploads == ["Bearer abc"]

@@ -124,7 +124,7 @@ def test_a_ruined_database_fails_the_health_check_and_is_kept(inbox, out):
 
 
 def test_random_kills_and_faults_of_the_machine_lose_nothing(tmp_path):
-    assert soak(tmp_path, slides=24, kills=6, mishaps=3, seed=1).faults == []
+    assert soak(tmp_path, slides=24, kills=6, mishaps=4, seed=1).faults == []
 
 
 def test_a_plugin_edited_under_a_running_daemon_is_taken_up(inbox, out, tmp_path):

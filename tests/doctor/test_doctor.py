@@ -95,6 +95,11 @@ def test_tensorrt_without_a_gpu_is_a_fault():
     assert fault.name == "GPU" and "TensorRT" in fault.found and "driver" in fault.found
 
 
+def test_a_destination_that_is_not_there_is_a_fault(tmp_path):
+    settings = Settings(deliver={"here": {"to": tmp_path}, "away": {"to": tmp_path / "ims"}})
+    assert "[deliver.away]" in only_fault(check_storage(settings, None, [])).fix
+
+
 def test_too_little_disk_is_a_fault(tmp_path):
     assert only_fault(check_storage(Settings(min_free_gb=1e9), tmp_path, [])).name == "disk"
 

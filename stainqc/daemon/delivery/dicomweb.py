@@ -29,6 +29,7 @@ _UIDS = ["SeriesInstanceUID", "SOPInstanceUID"]
 _INSTANCE_UID, _FAILED_SEQUENCE, _FAILURE_REASON = "00080018", "00081198", "00081197"
 # How a server that only stores answers a search.
 _NO_SEARCH = (400, 403, 404, 405, 501)
+_NO_SERVICE = (401, 403, 404, 405, 501)
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,18 @@ class DicomWeb:
 
     def __init__(self, settings: DeliverSettings, staging_root: Path) -> None:
         self.staging_root, self._settings = staging_root, settings
+        self._only_stores = False
 
     def check(self) -> None:
         answer = self._search(f"2.25.{uuid.uuid4().int}")
-        if not answer.ok and answer.status_code not in _NO_SEARCH:
-            raise self._refusal(answer)
+        if answer.status_code not in _NO_SEARCH:
+            if not answer.ok:
+                raise self._refusal(answer)
+        elif not self._only_stores:
+            # Or the address is wrong. An empty upload tells, and is refused for other reasons.
+            if (answer := self._store([])).status_code in _NO_SERVICE:
+                raise self._refusal(answer)
+            self._only_stores = True
 
     def address(self, parcel: Parcel, holder_of: Callable[[PurePath], Holder]) -> Address:
         return Address({})
@@ -66,17 +74,13 @@ class DicomWeb:
         missing = self._missing(instances := _instances(staging))
         if missing == []:
             return
-        body = _Multipart([instance.path for instance in missing or instances])
-        kind = f'multipart/related; type="application/dicom"; boundary={body.boundary}'
-        answer = self._ask("POST", "studies", _STORE_SECONDS, {"Content-Type": kind}, data=body)
+        answer = self._store([instance.path for instance in missing or instances])
         # 202 means that there were warnings, or that only some instances were stored.
         said = _json_of(answer)
         failed = _values(said, _FAILED_SEQUENCE)
         if failed or answer.status_code not in (200, 202):
             codes = {code for each in failed for code in _values(each, _FAILURE_REASON)}
             raise self._refusal(answer, "".join(f" (DICOM status {code})" for code in codes))
-        if not isinstance(said, dict) and "html" in answer.headers.get("Content-Type", ""):
-            raise StainQCError(f"{self._settings.place} answers with a web page, not DICOMweb.")
 
     def _missing(self, instances: list[_Instance]) -> list[_Instance] | None:
         """None if the server cannot be searched. Sent again, an instance keeps its UID."""
@@ -87,6 +91,11 @@ class DicomWeb:
             raise self._refusal(answer)
         found = {uid for each in _json_of(answer) or () for uid in _values(each, _INSTANCE_UID)}
         return [instance for instance in instances if instance.uid not in found]
+
+    def _store(self, files: Sequence[Path]) -> requests.Response:
+        body = _Multipart(files)
+        kind = f'multipart/related; type="application/dicom"; boundary={body.boundary}'
+        return self._ask("POST", "studies", _STORE_SECONDS, {"Content-Type": kind}, data=body)
 
     def _search(self, series_uid: str) -> requests.Response:
         search = {"SeriesInstanceUID": series_uid}
@@ -112,6 +121,9 @@ class DicomWeb:
             raise StainQCError(f"{self._settings.place} cannot be reached: {cause}.") from None
         if answer.is_redirect:
             raise self._refusal(answer)
+        # A proxy's sign-in page says 200 to anything.
+        if answer.ok and answer.content and "html" in answer.headers.get("Content-Type", ""):
+            raise StainQCError(f"{self._settings.place} answers with a web page, not DICOMweb.")
         return answer
 
     def _refusal(self, answer: requests.Response, detail: str = "") -> StainQCError:

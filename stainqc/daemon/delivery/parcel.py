@@ -9,8 +9,9 @@ from pathlib import Path, PurePath
 from stainqc.errors import StainQCError
 from stainqc.ingest.names import split_extension
 from stainqc.ingest.signature import stamp_of_files, without_edits
-from stainqc.pipeline.report import CORRECTED_FILE, Report
+from stainqc.pipeline.report import CORRECTED_FILE, Report, State
 from stainqc.settings import DeliverSettings
+from stainqc.slide.dicom.series import is_dicom, may_be_dicom
 from stainqc.slide.parts import MIRAX, parts_of
 
 BODY, INDEX = "slide", "index"
@@ -32,7 +33,8 @@ class Parcel:
 
     @property
     def is_corrected(self) -> bool:
-        return self.settings.what == "corrected" and self.report.corrected.state != "unchanged"
+        has_changes = bool(self.report.verdict) and self.report.corrected.state != "unchanged"
+        return self.settings.what == "corrected" and has_changes
 
     @property
     def source(self) -> Path:
@@ -42,8 +44,7 @@ class Parcel:
     def format(self) -> str:
         """A DICOM original is not converted, for it would lose its patient and study."""
         wanted = "dicom" if self.settings.url else self.settings.format
-        is_dicom = self.report.slide.format == "dicom" and not self.is_corrected
-        return "as-is" if wanted == "dicom" and is_dicom else wanted
+        return "as-is" if wanted == "dicom" and self._is_dicom else wanted
 
     @cached_property
     def copies(self) -> dict[PurePath, Path]:
@@ -64,7 +65,7 @@ class Parcel:
 
     def names(self, number: int) -> dict[str, PurePath]:
         """Where each entry goes, in the order of their appearing. The last is the slide's name."""
-        stem = split_extension(self.path.name)[0]
+        stem = split_extension(self.path.name)[0].removesuffix(".ome")
         extension = self.path.name.removeprefix(stem)
         stem += f"~{number}" * (number > 1) + ".corrected" * self.is_corrected
         if self.format != "as-is":
@@ -103,6 +104,12 @@ class Parcel:
         for place, part in self.copies.items():
             (folder / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(part, folder / place)
+
+    @property
+    def _is_dicom(self) -> bool:
+        if self.report.state == State.UNSUPPORTED:  # such as a fluorescence scan that was accepted
+            return may_be_dicom(self.source.name) and is_dicom(self.source)
+        return self.report.slide.format == "dicom" and not self.is_corrected
 
     @property
     def _is_mirax(self) -> bool:

@@ -71,7 +71,9 @@ class Sender(threading.Thread):
             self._woken.clear()
             try:
                 if self._take_turn():
-                    continue
+                    while not self._stopping.is_set() and self._take_turn():
+                        pass
+                    self._wake_loop()  # not for each, since it comes by every second anyway
             except SQLAlchemyError:  # the loop reports an outage, and deliveries keep
                 self._needs_sweep = True
                 self._stopping.wait(_IDLE_SECONDS)
@@ -101,7 +103,6 @@ class Sender(threading.Thread):
         except Exception as error:
             if not self._stopping.is_set():
                 self._fail(taken, error, time.monotonic() - started)
-        self._wake_loop()
         return True
 
     def _is_reachable(self) -> bool:
@@ -113,7 +114,7 @@ class Sender(threading.Thread):
         except SQLAlchemyError:
             raise
         except Exception as error:
-            fault = _cause_of(error)
+            fault = cause_of(error)
         if (fault, self._target.mount_point) != (self.fault, self._mount_point):
             with self._database.writing.begin() as session:
                 self._queue.note_destination(session, fault, self._target.mount_point)
@@ -179,7 +180,7 @@ class Sender(threading.Thread):
         log.info("delivered", destination=self.destination, slide_id=taken.slide.id)
 
     def _fail(self, taken: Taken, error: Exception, seconds: float) -> None:
-        cause, delivery = _cause_of(error), taken.delivery
+        cause, delivery = cause_of(error), taken.delivery
         pause = min(2 ** min(delivery.tries, 20), max(_USUAL_PAUSE_SECONDS, seconds / _RETRY_DUTY))
         with self._database.writing.begin() as session:
             self._queue.fail(session, taken, cause, timedelta(seconds=pause))
@@ -199,7 +200,7 @@ class Sender(threading.Thread):
                 shutil.rmtree(staging, ignore_errors=True)
 
 
-def _cause_of(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         # The staging folder's name would only hide that the cause is one.
         place = str(error.filename2 or error.filename or "").partition("/.stainqc-")[0]

@@ -1,0 +1,84 @@
+"""What a delivery costs: to a folder against a plain copy, and a conversion in codec passes.
+
+Each is a whole `run` on a few links to a judged slide, less a `run` with nothing to deliver.
+"""
+
+import itertools
+import logging
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import typer
+
+from stainqc import load_settings
+from stainqc.daemon.batch import batch_of
+from stainqc.logs import configure_logs
+
+from .slide import SlideName, slide_named
+from .standard import codec_pass, cpu_seconds
+
+_LINKS = 4
+
+
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """CPU and wall seconds for each slide."""
+    started = time.perf_counter()
+    return cpu_seconds(work) / _LINKS, (time.perf_counter() - started) / _LINKS
+
+
+def main(slide: SlideName = "standard", repeats: int = 5) -> None:
+    path, numbers = slide_named(slide), itertools.count()
+    configure_logs(logging.WARNING)
+    with tempfile.TemporaryDirectory() as scratch:
+        inbox, out, folder = (Path(scratch, name) for name in ("inbox", "out", "ims"))
+        inbox.mkdir()
+        first = shutil.copyfile(path, inbox / f"0{path.suffix}")
+        for number in range(1, _LINKS):
+            os.link(first, inbox / f"{number}{path.suffix}")
+
+        def run(format: str | None = None) -> None:
+            # With its other checks left out, the slide is held. A new name is a new destination.
+            table = {"to": folder, "when": "held", "format": format}
+            deliver = {f"d{next(numbers)}": table} if format else {}
+            settings = load_settings(stages=["tissue"], render=False, deliver=deliver)
+            with batch_of([inbox], out, settings, inline=True) as batch:
+                batch.finish()
+            assert len(list(folder.iterdir())) == _LINKS * bool(format)
+
+        def copy() -> None:
+            for file in inbox.iterdir():
+                subprocess.run(["cp", file, folder], check=True)
+                subprocess.run(["sync", folder / file.name], check=True)
+
+        works = {"nothing": run, "cp and sync": copy}
+        works |= {format: lambda own=format: run(own) for format in ("as-is", "dicom", "ome-tiff")}
+        times: dict[str, list[tuple[float, float]]] = {name: [] for name in works}
+        for _, (name, work) in itertools.product(range(repeats + 1), works.items()):
+            folder.mkdir()
+            times[name].append(timed(work))
+            shutil.rmtree(folder)
+    # The first round judges the slide and does the imports.
+    cpu, wall = (
+        {name: statistics.median(each[at] for each in own[1:]) for name, own in times.items()}
+        for at in (0, 1)
+    )
+    one_pass, copy_cpu, copy_wall = codec_pass(path, 10), cpu["cp and sync"], wall["cp and sync"]
+    print(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB; a codec pass is {one_pass:.1f} CPU s")
+    print(f"cp and sync: {copy_cpu:.2f} CPU s, {copy_wall:.2f} s")
+    for name in ("as-is", "dicom", "ome-tiff"):
+        own_cpu, own_wall = cpu[name] - cpu["nothing"], wall[name] - wall["nothing"]
+        print(
+            f"{name}: {own_cpu:.2f} CPU s ({own_cpu / copy_cpu:.2f} copies, "
+            f"{own_cpu / one_pass:.3f} passes), "
+            f"{own_wall:.2f} s ({own_wall / copy_wall:.2f} copies)"
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)
