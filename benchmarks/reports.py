@@ -11,6 +11,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
+import psutil
 import typer
 from sqlalchemy import insert, select, text
 from sqlalchemy.orm import Session
@@ -26,7 +27,7 @@ from stainqc.store.selection import Selection
 _SCANNERS = ("GT450 SS45212", "GT450 SS45377", "C13220 000418", "VENTANA DP 200 2000515")
 _CAUSES = {"focus": 0.03, "folds": 0.03, "ink": 0.02, "bubbles": 0.01, "cut-off tissue": 0.01}
 _CAUSES |= {"dust": 0.005, "stain": 0.004, "damaged file": 0.002}
-_AT_ONCE = 5000
+_AT_ONCE, _TIMES = 5000, 5
 
 
 def fill(session: Session, count: int, days: int) -> None:
@@ -67,9 +68,17 @@ def _rows(source: int, count: int, days: int) -> Iterator[tuple[dict, dict]]:
         yield shared | slide, shared | scan
 
 
-def _least_seconds(work: Callable[[], object]) -> float:
-    """By the clock, so that a server's time counts. The least of several bears a busy machine."""
-    return min(timeit.repeat(work, number=1, repeat=7))
+def _cpu_seconds(session: Session, work: Callable[[], object]) -> float:
+    """With those of the database's server, which must be on this machine."""
+    processes = [psutil.Process()]
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(text("SET max_parallel_workers_per_gather = 0"))
+        processes.append(psutil.Process(session.scalar(text("SELECT pg_backend_pid()"))))
+
+    def used() -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+    return timeit.timeit(work, number=_TIMES, timer=used) / _TIMES
 
 
 def _command_cpu(*arguments: object) -> float:
@@ -92,11 +101,11 @@ def main(slides: int = 200_000, days: int = 134) -> None:
             for span in (7, 30, days + 1):
                 chosen = Selection(date.today() - timedelta(span - 1), date.today())
                 rows = select(ScanRecord.__table__).where(*chosen.of_scans())
-                ours = _least_seconds(lambda own=chosen: charts_of(figures(session, own)))
-                plain = _least_seconds(lambda own=rows: session.execute(own).all())
+                ours = _cpu_seconds(session, lambda own=chosen: charts_of(figures(session, own)))
+                plain = _cpu_seconds(session, lambda own=rows: session.execute(own).all())
                 scans = figures(session, chosen).total.whole.scans
                 print(
-                    f"{span} days, {scans:,} scans: {ours:.3f} s, {ours / plain:.2f}× reading them"
+                    f"{span} days, {scans:,} scans: {ours:.2f} CPU s, {ours / plain:.2f}× as rows"
                 )
         for command in (["status"], ["report", "--format", "csv"], ["report"]):
             print(f"stainqc {' '.join(command)}: {_command_cpu(*command, '--out', out):.2f} CPU s")

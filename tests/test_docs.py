@@ -63,7 +63,7 @@ def test_the_guides_work_from_top_to_bottom(tmp_path):
     programs = {"sh": ["bash", "-euc"], "python": [sys.executable, "-c"]}
     path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
     (tmp_path / "scans").mkdir()
-    for guide in ("researcher.md", "exports.md", "operator.md"):
+    for guide in ("researcher.md", "exports.md", "quality.md", "operator.md"):
         for saved_as, language, text in blocks(ROOT / "docs" / guide):
             if saved_as:
                 (tmp_path / saved_as).write_text(text)

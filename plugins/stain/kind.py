@@ -19,10 +19,7 @@ def stated_kind(
     name: str, stain: str | None, patterns: Mapping[str, StainKind]
 ) -> StainKind | None:
     """By the lab's word for the slide's stain, or else by the file's name."""
-    words = {
-        **patterns,
-        **{word: kind for word, kind in _OWN_WORDS.items() if word not in patterns},
-    }
+    words = {**_OWN_WORDS, **patterns}
     return (_first_match(stain, words) if stain else None) or _first_match(name, patterns)
 
 

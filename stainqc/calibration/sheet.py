@@ -55,12 +55,12 @@ def read_rulings(session: Session, table: Path) -> dict[int, Ruling]:
 def _ruling(cells: dict[str, str], place: str) -> Ruling | None:
     if is_missing(word := cells["decision"]):
         return None
-    if folded(word) not in (*_GOOD, *_BAD):
+    if (plain := folded(word).removesuffix(".")) not in (*_GOOD, *_BAD):
         raise UsageError(f"{place}: {word!r} is no decision. Write accept or rescan.")
     cause, note = (
         "" if is_missing(cells.get(role, "")) else cells[role] for role in ("cause", "note")
     )
-    return Ruling(folded(word) in _GOOD, cause, note)
+    return Ruling(plain in _GOOD, cause, note)
 
 
 def _keys(names: list[str]) -> Iterator[str]:

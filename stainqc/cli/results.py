@@ -89,7 +89,7 @@ def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = Fa
     say_report(report)
     say(f"Slide {found.id}: {report.slide.path}")
     if found.scanned_at:
-        say(f"Scanned on {found.scanned_at.astimezone():%Y-%m-%d at %H:%M} by {found.scanner}.")
+        say(f"Scanned: {found.scanned_at.astimezone():%Y-%m-%d %H:%M}, {found.scanner}")
     for part, value in report.identity or ():
         say(f"{part.capitalize()}: {value or 'none'}")
     if found.folder:

@@ -21,8 +21,10 @@ OUTCOME_COLOURS = {
 SCANNER_COLOURS = ("#7a48b5", "#1e8fbf", "#d9772b", "#c2559a", "#35a79c", "#8a6d3b", "#5f6fd0")
 _GRID = "rgba(128, 128, 140, 0.2)"
 _MOST_CAUSES, _MOST_MARKERS = 10, 45
+_FEWEST_ROWS, _FEW_SCANS = 4, 8
 _DAY_MS = 86_400_000
 _DATES = {"day": "%a %-d %b %Y", "week": "Week of %-d %b %Y", "month": "%B %Y"}
+_OF_OUTCOMES = "Rescans count too. A file that is not judged is damaged, unsupported or failed."
 _WAITS = {
     "verdict": "From a scan's arrival to its verdict.",
     "release": "From its arrival until it had passed and was verified, or was accepted.",
@@ -40,7 +42,9 @@ class Chart:
 
 
 def charts_of(found: Figures) -> list[Chart]:
-    """Those that have something to show."""
+    """Those that have something to show, which a single bar has not."""
+    if len(found.starts) == len(found.scanners) == 1:
+        return [chart for chart in (_only_outcomes(found), _causes(found)) if chart.figure["data"]]
     charts = [_outcomes(found), _first_pass_rate(found), _causes(found), *_times(found)]
     return [chart for chart in (*charts, *_dyes(found)) if chart.figure["data"]]
 
@@ -59,11 +63,16 @@ def _outcomes(found: Figures) -> Chart:
         for outcome, label in OUTCOMES.items()
         if found.total.whole.outcomes[outcome]
     ]
-    caption = (
-        "Every scan, rescans too. A file that is not judged is damaged, unsupported or failed."
-    )
-    figure = _figure(found, traces, "Scans", rangemode="tozero")
-    return Chart("outcomes", f"Scans by {_across(found)}", caption, figure)
+    figure = _figure(found, traces, "Scans", **_whole_numbers(traces, "y"))
+    return Chart("outcomes", f"Scans by {_across(found)}", _OF_OUTCOMES, figure)
+
+
+def _only_outcomes(found: Figures) -> Chart:
+    counts = found.total.whole.outcomes
+    colours = [OUTCOME_COLOURS[outcome] for outcome in counts]
+    bars = _bars("Scans", [OUTCOMES[outcome] for outcome in counts], list(counts.values()), colours)
+    figure = _sideways(found, [bars | {"showlegend": False}])
+    return Chart("outcomes", "Scans by verdict", _OF_OUTCOMES, figure)
 
 
 def _places(found: Figures, series: Series) -> tuple[list[Tally | None], list[str]]:
@@ -89,23 +98,39 @@ def _causes(found: Figures) -> Chart:
     causes = list(found.total.whole.causes)[:_MOST_CAUSES]
     drawn, others = found.scanners[: len(SCANNER_COLOURS)], found.scanners[len(SCANNER_COLOURS) :]
     groups = [(_name(one), [one], own) for one, own in zip(drawn, SCANNER_COLOURS, strict=False)]
+    labels = [html.escape(cause[:1].upper() + cause[1:], quote=False) for cause in causes]
     traces = [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "name": name,
-            "y": [html.escape(cause[:1].upper() + cause[1:], quote=False) for cause in causes],
-            "x": [sum(one.whole.causes.get(cause, 0) for one in group) for cause in causes],
-            "marker": {"color": colour},
-            "hovertemplate": "%{x:,}",
-        }
+        _bars(
+            name,
+            labels,
+            [sum(one.whole.causes.get(cause, 0) for one in group) for cause in causes],
+            colour,
+        )
         for name, group, colour in (*groups, ("Others", others, OUTCOME_COLOURS["unjudged"]))
         if any(one.whole.causes for one in group)
     ]
-    figure = _figure(found, traces, "", type="category", autorange="reversed", showgrid=False)
-    figure["layout"] |= {"xaxis": axis("Scans"), "hovermode": "y unified"}
     caption = "A scan with several causes counts under each."
-    return Chart("causes", "Why scans were held", caption, figure)
+    return Chart("causes", "Why scans were held", caption, _sideways(found, traces))
+
+
+def _bars(name: str, labels: list[str], counts: list[int], colour: str | list[str]) -> Trace:
+    shape = {"type": "bar", "orientation": "h", "marker": {"color": colour}}
+    return shape | {"name": name, "y": labels, "x": counts, "hovertemplate": "%{x:,}"}
+
+
+def _sideways(found: Figures, traces: list[Trace]) -> dict[str, Any]:
+    # Room for a few bars at least, or one would fill the chart.
+    rows = max([_FEWEST_ROWS, *(len(trace["y"]) for trace in traces)])
+    figure = _figure(found, traces, "", type="category", range=[rows - 0.5, -0.5], showgrid=False)
+    across = axis("Scans", **_whole_numbers(traces, "x"))
+    figure["layout"] |= {"xaxis": across, "hovermode": "y unified"}
+    return figure
+
+
+def _whole_numbers(traces: list[Trace], key: str) -> dict[str, Any]:
+    """An axis of few scans would mark halves."""
+    most = max(map(sum, zip(*(trace[key] for trace in traces), strict=True)), default=0)
+    return {"tickformat": ",d"} | ({"dtick": 1} if most < _FEW_SCANS else {})
 
 
 def _times(found: Figures) -> Iterator[Chart]:
@@ -185,7 +210,7 @@ def plotted(
         "xaxis": across,
         "yaxis": up,
         "barmode": "stack",
-        "bargap": 0.25,
+        "bargap": 0.3,
         "hovermode": "x unified",
         "showlegend": True,
         "legend": {

@@ -42,7 +42,7 @@ def _row(
         "first_passes": tally.first_passes,
         "first_pass_rate": tally.first_pass_rate,
         **tally.outcomes,
-        "released": tally.to_release.count if tally.to_release else 0,
+        "timed_releases": tally.to_release.count if tally.to_release else 0,
         **{
             f"{end}_{quantile}_seconds": own and getattr(own, quantile)
             for end, own in times.items()

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from stainqc.pipeline.decided import DecidedReport, DecisionRecord
 
-from .models import Decision, Slide
+from .models import RELEASED, Decision, Slide
 from .queries import all_slides, present_report
 from .selection import Selection
 
@@ -25,10 +25,11 @@ def decided_reports(session: Session, chosen: Selection) -> Iterator[tuple[Slide
         for made in session.scalars(own.order_by(Decision.id)):
             decisions[made.slide_id].append(DecisionRecord.model_validate(made))
         for slide, result in some:
-            report = DecidedReport(
+            report = DecidedReport.model_construct(
                 **vars(present_report(slide, result)),
                 decision=slide.decision if slide.finished_at else None,
                 rescanned_as=slide.rescanned_as,
                 decisions=decisions[slide.id],
             )
+            report.released = slide.gate == RELEASED
             yield slide, report

@@ -111,8 +111,8 @@ def figures(
 def _days(session: Session, chosen: Selection) -> list[_Day]:
     """One pass over one index. Lists come as text, which is many times quicker than as rows."""
     scan, count = ScanRecord, func.count()
-    linked = select(Slide.rescanned_as).where(Slide.rescanned_as.is_not(None))
-    is_first = (scan.number == 1) & scan.slide_id.not_in(linked)
+    linked = select(Slide.rescanned_as).where(Slide.rescanned_as.is_not(None)).distinct().subquery()
+    is_first = (scan.number == 1) & linked.c.rescanned_as.is_(None)
     passed = scan.standing == "pass"
     rows = session.execute(
         select(
@@ -130,6 +130,7 @@ def _days(session: Session, chosen: Selection) -> list[_Day]:
             func.count(scan.eosin),
             *(func.coalesce(func.sum(column), 0.0) for column in DYES.values()),
         )
+        .outerjoin_from(scan, linked, linked.c.rescanned_as == scan.slide_id)
         .where(*chosen.of_scans())
         .group_by(scan.scanner, scan.day)
     )

@@ -13,7 +13,7 @@ from stainqc.pipeline.stage import Verdict
 
 from . import arrivals
 from .decisions import link_rescan, standing_link, undo
-from .models import Slide
+from .models import Decision, Slide
 from .results import current_result, record_result
 from .scans import latest_scan
 
@@ -49,7 +49,7 @@ def slides_of_case(session: Session, case: str) -> Sequence[Slide]:
 def record_and_link(
     session: Session, slide: Slide, report: Report, content: str | None = None
 ) -> None:
-    """Links are made only for a new scan or identity, so one that a person undid stays undone."""
+    """Records the result, and links the slide if its scan or its identity is new."""
     before = _glass_and_scan(session, slide)
     record_result(session, slide, report, content)
     if _glass_and_scan(session, slide) != before:
@@ -83,6 +83,11 @@ def _supersedes(session: Session, new: Slide, old: Slide) -> bool:
     """A file that cannot be read replaces nothing, and neither does a copy of the same scan."""
     if not (new.verdict and old.finished_at and _is_same_glass(new, old)):
         return False
+    undone = select(Decision.id).filter_by(slide_id=old.id, kind="link")
+    if session.scalar(
+        undone.where(Decision.undone_by != LINKER, Decision.undone_at > new.arrived_at)
+    ):
+        return False  # a person has parted the two
     contents = [(result := current_result(session, one)) and result.content for one in (new, old)]
     return contents[0] != contents[1]
 
@@ -90,13 +95,13 @@ def _supersedes(session: Session, new: Slide, old: Slide) -> bool:
 def _is_same_glass(one: Slide, other: Slide) -> bool:
     parts = ((one.case, other.case), (one.stain, other.stain))
     differ = any(own and its and own.casefold() != its.casefold() for own, its in parts)
-    return bool(one.identifier) and one.identifier == other.identifier and not differ
+    return one.identifier == other.identifier and not differ
 
 
 def _withdraw_untrue_links(session: Session, slide: Slide) -> None:
-    """A name that is corrected takes back the links that the wrong one made."""
+    """A corrected name takes back the links that the wrong one made. A lost one does not."""
     for old in (slide, *session.scalars(select(Slide).filter_by(rescanned_as=slide.id))):
         link = standing_link(session, old)
         new = link and link.person == LINKER and session.get(Slide, old.rescanned_as)
-        if link and new and not _is_same_glass(old, new):
+        if link and new and old.identifier and new.identifier and not _is_same_glass(old, new):
             undo(session, old, link, LINKER)

@@ -28,7 +28,9 @@ def note_result(session: Session, slide: Slide, report: Report, *, new_scan: boo
         )
         slide.scanner = slide.scanned_at = None
     slide.scanner = report.slide.scanner or slide.scanner or _presumed(session, slide, report)
-    slide.scanned_at = report.slide.scanned_at or slide.scanned_at or slide.arrived_at
+    # The earliest, for a file's own time moves on when an archive is copied.
+    times = filter(None, (report.slide.scanned_at, slide.scanned_at))
+    slide.scanned_at = min(times, default=slide.arrived_at)
     scan.source_id, scan.scanner = slide.source_id, slide.scanner
     scan.scanned_at, scan.day = slide.scanned_at, slide.scanned_at.astimezone().date()
     scan.standing, scan.causes = standing_of(report), ScanRecord.joined(causes_of(report))

@@ -1,3 +1,4 @@
+import json
 import os
 from datetime import UTC, datetime
 
@@ -17,9 +18,9 @@ from stainqc.store.identities import slides_of_case, state_identity
 from stainqc.store.models import Slide
 from stainqc.store.queries import Filter, all_slides
 from stainqc.testing import make_slide
-from support import report_in
+from support import Daemon, report_in
 from support import stainqc as command
-from support.formats import picture, write_tiff
+from support.formats import picture, write_dicom, write_tiff
 from support.labels import label, write_scan
 
 PATTERN = r"^(?P<identifier>(?P<case>S\d+)-[A-Z]\d)(_(?P<stain>[a-z&]+))?"
@@ -27,13 +28,15 @@ BY_NAME = {"identity": {"name_pattern": PATTERN}, "render": False, "workers": 1}
 BY_BARCODE = IdentitySettings(barcode=True)
 
 
-def scan_at(path, hour, seed=None):
-    pixels = picture(256, 256) // 2 + 110 + (hour if seed is None else seed)
-    return write_scan(path, pixels, f"ScanScope ID = SS7|Date = 03/04/24|Time = {hour:02}:00:00")
+def scan_at(path, hour, label=None):
+    pixels = picture(256, 256) // 2 + 110 + hour
+    return write_scan(
+        path, pixels, f"ScanScope ID = SS7|Date = 03/04/24|Time = {hour:02}:00:00", label
+    )
 
 
-def run_all(inbox, out, **flags):
-    with batch_of([inbox], out, load_settings(**BY_NAME, **flags), inline=True) as batch:
+def run_all(inbox, out):
+    with batch_of([inbox], out, load_settings(**BY_NAME), inline=True) as batch:
         batch.finish()
 
 
@@ -75,6 +78,16 @@ def test_the_label_of_an_ome_tiff_gives_its_barcode(tmp_path):
         tiff.write(picture(), tile=(128, 128))
         tiff.write(label("S12-A1"), metadata={"Name": "label"})
     assert identify(slide, BY_BARCODE).identifier == "S12-A1"
+
+
+def test_a_dicom_series_gives_its_barcode_and_scanner(tmp_path):
+    stated = {"DeviceSerialNumber": "77", "AcquisitionDateTime": "20240304093000+0100"}
+    write_dicom(level := tmp_path / "level.dcm", picture(256, 256), "1.2.3", **stated)
+    write_dicom(tmp_path / "label.dcm", label("S12-A1")[:256, :256], "1.2.3", 20, "LABEL", 256)
+    assert identify(level, BY_BARCODE).identifier == "S12-A1"
+    with stainqc.open_slide(level) as slide:
+        facts = slide.source.facts
+    assert (facts.scanner, facts.scanned_at) == ("77", datetime(2024, 3, 4, 8, 30, tzinfo=UTC))
 
 
 def test_what_is_stated_outranks_the_metadata_the_label_and_the_name(tmp_path):
@@ -162,8 +175,27 @@ def test_a_link_that_a_person_undid_is_not_made_again(inbox, out, probe):
     with Database(out, load_settings()) as database, database.writing.begin() as session:
         old = session.scalar(select(Slide).filter_by(name="S1-A1 a.svs"))
         undo(session, old, standing_link(session, old), "Ada")
-    run_all(inbox, out, mpp=0.7)
+    stainqc.run(inbox / "S1-A1 b.svs", out, render=False)
+    run_all(inbox, out)
     assert links(out) == {}
+
+
+def test_a_link_outlasts_a_run_without_the_settings(inbox, out, probe):
+    scan_at(inbox / "S1-A1 a.svs", 9), scan_at(inbox / "S1-A1 b.svs", 10)
+    run_all(inbox, out)
+    assert stainqc.run(inbox / "S1-A1 b.svs", out, render=False).identity is None
+    assert links(out) == {"S1-A1 a.svs": "S1-A1 b.svs"}
+
+
+def test_the_daemon_links_by_an_inboxs_barcodes(inbox, out, probe, tmp_path):
+    (config := tmp_path / "settings.toml").write_text(
+        f"[inbox.lab]\npath = '{inbox}'\nidentity.barcode = true"
+    )
+    with Daemon(out, "--config", config) as daemon:
+        for name, hour in (("first.svs", 9), ("second.svs", 10)):
+            scan_at(inbox / name, hour, label=label("24-77"))
+            daemon.wait_for(name)
+    assert links(out) == {"first.svs": "second.svs"}
 
 
 def test_correcting_a_name_takes_back_its_link(inbox, out, probe):
@@ -219,6 +251,11 @@ def test_a_file_that_states_no_time_has_its_own(inbox, out, probe):
     os.utime(slide := write_tiff(inbox / "a.tiff"), (1.6e9, 1.6e9))
     facts = stainqc.run(slide, out, render=False).slide
     assert (facts.scanner, facts.scanned_at.timestamp()) == (None, 1.6e9)
+    os.utime(slide)
+    stainqc.run(slide, out, render=False)
+    (row,) = json.loads(command("report", "--out", out, "--format", "json").stdout)["scanners"]
+    assert (row["scanner"], row["whole"]["scans"]) == ("inbox", 1)
+    assert list(row["periods"]) == [str(facts.scanned_at.astimezone().date())]
 
 
 def test_an_ome_tiff_states_its_time(tmp_path):

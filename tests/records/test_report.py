@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 
 from stainqc import Report, UsageError, rescan, review
 from stainqc.cli.selection import selection
+from stainqc.reporting.charts import charts_of
 from stainqc.reporting.wording import duration, percent
 from stainqc.store.decisions import decide, mark_wrong, undo
+from stainqc.store.figures import figures
 from support import required_program, stainqc
 from support.history import add_scan
 
@@ -41,7 +43,7 @@ def rows(command, out, *options):
 def test_the_table_has_a_row_for_each_scanner_or_each_of_its_days(each_database, lab):
     first, second = rows("report", lab)
     wanted = {"scanner": "A", "slides": "2", "first_pass_rate": "0.5", "cause: folds": "1"}
-    wanted |= {"cause: focus": "0", "verdict_median_seconds": "20.0", "released": "1"}
+    wanted |= {"cause: focus": "0", "verdict_median_seconds": "20.0", "timed_releases": "1"}
     assert wanted.items() <= first.items()
     assert second["scanner"] == f"'{HOSTILE}"
     days = rows("report", lab, "--week", "2025-W10", "--by", "day")
@@ -56,7 +58,9 @@ def test_export_takes_the_same_filters_and_has_the_decisions(each_database, lab)
     assert [row["slide"] for row in rows("export", lab, "--case", "s1")] == ["good", "held"]
     (row,) = rows("export", lab, "--since", "2025-03-04", "--scanner", "A")
     wanted = {"decision": "accept", "decided_by": "Ada", "note": "'=fine", "case": "S1"}
-    assert (wanted | {"marked_wrong": "Folded.", "causes": "folds"}).items() <= row.items()
+    assert (
+        wanted | {"marked_wrong": "Folded.", "causes": "folds", "released": "yes"}
+    ).items() <= row.items()
     (record,) = json.loads(stainqc("export", "--out", lab, "--day", "2025-03-04").stdout)
     made = [(each["kind"], each["undone_by"]) for each in record["decisions"]]
     assert made == [("rescan", "Bo"), ("wrong", None), ("accept", None)]
@@ -81,6 +85,12 @@ def test_the_page_draws_its_charts_offline_and_keeps_names_as_text(lab, tmp_path
         assert page.locator("main img, main a").count() == 0
         assert (page.title(), trouble) == ("Scan quality, 3 to 10 March 2025", [])
         browser.close()
+
+
+def test_one_scanners_one_day_has_no_chart_of_a_single_bar(lab, database):
+    with database.reading() as session:
+        charts = charts_of(figures(session, chosen(day="2025-03-04")))
+    assert [chart.figure["data"][0]["x"] for chart in charts] == [[0, 1, 0, 0], [1]]
 
 
 def test_a_misspelt_scanner_or_format_is_an_error(lab):
