@@ -141,6 +141,8 @@ class Dispatcher:
         own = settings.for_source(inbox_of(slide, self.inbox_names))
         if slide.source_id not in self.recorder.inboxes:
             own = validated(Settings, dict(own) | slide.asked)
+        elif slide.retried_at and (mpp := slide.asked.get("mpp")):
+            own = own.model_copy(update={"mpp": mpp})
         return Order(
             job=job,
             attempt_id=queue.start(session, slide, job).id,

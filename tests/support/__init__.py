@@ -71,7 +71,7 @@ class Daemon:
                 text=True,
             )
         found = next(
-            filter(None, (re.search(r"http://\S+", line) for line in self.process.stdout)), None
+            filter(None, (re.search(r"https?://\S+", line) for line in self.process.stdout)), None
         )
         assert found, self.log.read_text()
         self.url = found[0]
