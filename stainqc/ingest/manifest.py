@@ -1,6 +1,7 @@
 """A table that gives slides their scale, stain and identity, for files that do not."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +28,7 @@ _HEADINGS = {
     "identifier": ("identifier", "slide identifier", "barcode", "slide id", "id"),
     "case": ("case", "case id", "case number", "accession", "accession number"),
 }
-_SCALE = re.compile(r"(\d*[.,]?\d+)\s*(?:[µμu]m(?:\s*/\s*(?:px|pixel))?|mpp)?", re.IGNORECASE)
+_SCALE = re.compile(r"(?i)(\d*[.,]?\d+(?:e[+-]?\d+)?)\s*(?:[μu]m(?:\s*/\s*(?:px|pixel))?|mpp)?")
 # How a spreadsheet saves a long number that it has cut short.
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d")
 
@@ -117,7 +118,7 @@ def _entries(path: Path, encoding: str) -> Iterator[Entry]:
 
 
 def _mpp(cell: str, where: str) -> float:
-    number = _SCALE.fullmatch(cell)
+    number = _SCALE.fullmatch(unicodedata.normalize("NFKC", cell))
     if number and MIN_MPP <= (mpp := float(number[1].replace(",", "."))) <= MAX_MPP:
         return mpp
     raise UsageError(

@@ -55,7 +55,7 @@ def test_slides_get_what_their_rows_say_and_a_stray_row_is_named(archive, tmp_pa
         "\ufeffOur archive;;;\r\n\r\n" + PLAIN.replace(",", ";").replace("0.", "0,") + ";;;\r\n",
         PLAIN.replace(",", "\t").replace("slide\tmpp", "File Name\tMPP (µm/px)"),
         PLAIN.replace("0.5", "0.5 µm").replace("bü", "BU\u0308"),
-        PLAIN.replace(".tiff", ""),
+        PLAIN.replace(".tiff", "").replace("0.5", "5.00E-01"),
         PLAIN.replace("north/", "D:\\scans\\north\\"),
         PLAIN.replace("north/", "./archive/north/"),
         PLAIN + PLAIN.splitlines()[1],
