@@ -3,6 +3,7 @@
 import functools
 import unicodedata
 from collections.abc import Iterable
+from typing import Any
 
 import cv2
 import numpy as np
@@ -32,7 +33,7 @@ class Segmenter:
         self.side = pictures.side(settings.tile_pixels) or _USUAL_SIDE
         self.overlap = _overlap(self.side, settings.overlap_pixels)
         self.mpp = settings.mpp or pictures.stated_mpp(stage)
-        tried = model, settings.mean, settings.std, self._input_type, self.side
+        tried: tuple[Any, ...] = model, settings.mean, settings.std, self._input_type, self.side
         shape, kind = _output_of(*tried)
         self._gives_labels = kind in "iub"
         self._channel_axis, channels = _channels(shape, self.side)

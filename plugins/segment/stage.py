@@ -33,7 +33,7 @@ class Segment(Stage):
     """Runs a lab's own segmentation model, whose faults are left out of the usable tissue."""
 
     name = "segment"
-    needs = ("tissue",)
+    needs: tuple[str, ...] = ("tissue",)
     measurement_info = {
         "faults_share": MeasurementInfo("Segmented faults", "share", "Of the tissue, together."),
         "share_*": MeasurementInfo("Segmented as *", "share", "Of the tissue."),

@@ -38,7 +38,8 @@ class Lineup:
     def of(
         cls, kinds: Mapping[str, type[Stage]], tables: Mapping[str, Mapping[str, Any]]
     ) -> "Lineup":
-        running, off, replacements = {}, {}, {}
+        running: dict[str, Stage] = {}
+        off, replacements = {}, {}
         for name, kind in kinds.items():
             stage, switches = _set_up(kind, tables.get(name, {}))
             if switches.replaced_by:

@@ -30,6 +30,7 @@ from .plan import models_of
 from .plugins import load_plugins
 from .report import CORRECTED_FILE, Corrected, Report
 from .scan import Scan
+from .stage import Stage
 from .stored import load_findings
 from .usable import Usable
 from .verify import verified
@@ -85,7 +86,7 @@ def render_slide(
 def stored_scan(slide: Slide, judged: Path, settings: Settings) -> Scan:
     """The scan as it was when its last stage had run, rebuilt from the slide's folder."""
     report = _stored_report(judged)
-    known = {Usable.name: Usable, **load_plugins(settings.plugins).stages}
+    known: dict[str, type[Stage]] = {Usable.name: Usable, **load_plugins(settings.plugins).stages}
     scan = Scan(slide, settings.backend)
     stand_in(scan, report.stages)
     for name, record in report.stages.items():
