@@ -54,8 +54,9 @@ def decide(
     person: str,
     note: str = "",
     seen_result: int | None = None,
+    mpp: float | None = None,
 ) -> Decision:
-    """`seen_result` is the result that the person looked at. A newer one refuses the decision."""
+    """A result newer than `seen_result` refuses the decision. `mpp` is a scale for a retry."""
     result = _result_to_decide_on(session, slide)
     if seen_result not in (None, result.id):
         raise UsageError(f"{slide.name} has a newer result. Look at that one first.")
@@ -64,7 +65,7 @@ def decide(
             raise UsageError(f"The file of {slide.name} is gone, so it cannot be checked again.")
         if awaits_retry(session, slide):
             raise UsageError(f"{slide.name} is already waiting to be checked again.")
-        request(session, slide, "retry")
+        request(session, slide, "retry", **({"mpp": mpp} if mpp else {}))
         return _record(session, slide, kind, person, note)
     standing = standing_decision(session, slide)
     if standing and (standing.kind, standing.person, standing.note) == (kind, person, note):
@@ -99,6 +100,10 @@ def mark_wrong(
     return mark
 
 
+def add_note(session: Session, slide: Slide, person: str, note: str) -> Decision:
+    return _record(session, slide, "note", person, note)
+
+
 def undo(session: Session, slide: Slide, decision: Decision, person: str) -> None:
     """Withdraws a decision, which stays in the history. The ruling before it holds again."""
     refuse_unseen(session, slide, None)
@@ -131,6 +136,17 @@ def marks_of(session: Session, slide: Slide) -> dict[str | None, Decision]:
     """The marks on the present scan, by the reason that each calls wrong."""
     marks = _in_force(slide, "wrong").join(Result).where(Result.signature == slide.signature)
     return {mark.reason: mark for mark in session.scalars(marks)}
+
+
+def latest_notes(session: Session, slide_ids: Collection[int]) -> dict[int, Decision]:
+    """The last thing that anyone wrote on each slide's present scan."""
+    written = (
+        select(Decision)
+        .join(Result)
+        .join(Slide, (Slide.id == Result.slide_id) & (Slide.signature == Result.signature))
+        .where(Decision.slide_id.in_(slide_ids), Decision.note != "", Decision.undone_at.is_(None))
+    )
+    return {made.slide_id: made for made in session.scalars(written.order_by(Decision.id))}
 
 
 def awaits_retry(session: Session, slide: Slide) -> bool:

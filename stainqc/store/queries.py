@@ -62,7 +62,7 @@ class Filter:
 def moment_of(day: date, clock: time) -> datetime:
     """Days are the server's own, as the lab's are. A slip in the year must not overflow."""
     if isinstance(day, datetime):
-        day, clock = day.date(), day.timetz()
+        clock, day = day.timetz(), day.date()
     day = min(max(day, date(1971, 1, 1)), date(9000, 1, 1))
     return datetime.combine(day, clock).astimezone(UTC)
 

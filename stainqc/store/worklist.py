@@ -1,13 +1,16 @@
 """The slides as people work through them: worst first, and newest first among equals."""
 
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import time
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Select, func, select, true
+from sqlalchemy import ColumnElement, Select, func, literal, select, true, tuple_
 from sqlalchemy.orm import Session
 
-from .models import TO_RESCAN, UNFINISHED, WANTS_A_PERSON, Slide
-from .queries import Filter
+from .deliveries import has_delivery
+from .models import TO_RESCAN, UNFINISHED, WANTS_A_PERSON, Decision, Slide
+from .queries import Filter, moment_of
 
 View = Literal["open", "pull", "busy", "all"]
 _VIEWS: Mapping[View, ColumnElement[bool]] = {
@@ -16,23 +19,81 @@ _VIEWS: Mapping[View, ColumnElement[bool]] = {
     "busy": Slide.urgency == UNFINISHED,
     "all": true(),
 }
-# All one way, so that an index serves it on every database.
-_ORDER = (Slide.urgency.desc(), Slide.arrived_at.desc(), Slide.id.desc())
 
 
-def listed(view: View, chosen: Filter) -> Select[int]:
-    """The IDs, in order."""
-    return select(Slide.id).where(_VIEWS[view], *chosen.conditions()).order_by(*_ORDER)
+@dataclass(frozen=True)
+class Position:
+    """Where a slide stands in a list, or stood before it was decided."""
+
+    before: int
+    """How many slides come first."""
+    previous: Slide | None
+    following: Slide | None
 
 
-def worklist(
-    session: Session, view: View, chosen: Filter, limit: int, offset: int = 0
-) -> list[Slide]:
-    page = session.scalars(listed(view, chosen).limit(limit).offset(offset)).all()
-    return list(session.scalars(select(Slide).where(Slide.id.in_(page)).order_by(*_ORDER)))
+@dataclass(frozen=True)
+class Listing:
+    """One person's list."""
+
+    view: View = "all"
+    chosen: Filter = field(default_factory=Filter)
+    gate: str | None = None
+    delivery: str | None = None
+    by_case: bool = False
+
+    def conditions(self) -> Iterator[ColumnElement[bool]]:
+        """All but the view's."""
+        yield from self.chosen.conditions()
+        if self.gate:
+            yield Slide.gate == self.gate
+        if self.delivery:
+            yield has_delivery(self.delivery)
+
+    def slides(self, session: Session, limit: int, offset: int = 0) -> Sequence[Slide]:
+        order = [key.desc() for key in self._keys]
+        page = session.scalars(self._ids.order_by(*order).limit(limit).offset(offset)).all()
+        return session.scalars(select(Slide).where(Slide.id.in_(page)).order_by(*order)).all()
+
+    def counts(self, session: Session) -> dict[View, int]:
+        counts = (func.count().filter(condition) for condition in _VIEWS.values())
+        row = session.execute(select(*counts).select_from(Slide).where(*self.conditions())).one()
+        return dict(zip(_VIEWS, row, strict=True))
+
+    def position(self, session: Session, slide: Slide, urgency: int) -> Position:
+        """`urgency` is the one by which the slide was listed, since a decision changes it."""
+        own = (slide.case or "" if self.by_case else urgency, slide.arrived_at, slide.id)
+        keys, others = self._keys, self._ids.where(Slide.id != slide.id)
+        place = tuple_(*(literal(value, key.type) for value, key in zip(own, keys, strict=True)))
+        above, below = others.where(tuple_(*keys) > place), others.where(tuple_(*keys) < place)
+        nearest = (above.order_by(*keys), below.order_by(*(key.desc() for key in keys)))
+        found = [session.scalar(query.limit(1)) for query in nearest]
+        before = found[0] and session.scalar(above.with_only_columns(func.count()))
+        return Position(before or 0, *(session.get(Slide, one) if one else None for one in found))
+
+    def decisions(
+        self, session: Session, limit: int, offset: int = 0
+    ) -> Sequence[tuple[Decision, Slide]]:
+        """The latest first. Here the list's span is that in which they were made."""
+        since, until = self.chosen.since, self.chosen.until
+        undated = replace(self, chosen=replace(self.chosen, since=None, until=None))
+        query = select(Decision, Slide).join(Slide).where(*undated.conditions())
+        if since:
+            query = query.where(Decision.made_at >= moment_of(since, time.min))
+        if until:
+            query = query.where(Decision.made_at <= moment_of(until, time.max))
+        return session.execute(query.order_by(Decision.id.desc()).limit(limit).offset(offset)).all()
+
+    @property
+    def _ids(self) -> Select[int]:
+        return select(Slide.id).where(_VIEWS[self.view], *self.conditions())
+
+    @property
+    def _keys(self) -> list[Any]:
+        """All descending, so that an index serves them on every database."""
+        first = func.coalesce(Slide.case, "") if self.by_case else Slide.urgency
+        return [first, Slide.arrived_at, Slide.id]
 
 
-def count_views(session: Session, chosen: Filter) -> dict[View, int]:
-    counts = (func.count().filter(condition) for condition in _VIEWS.values())
-    row = session.execute(select(*counts).select_from(Slide).where(*chosen.conditions())).one()
-    return dict(zip(_VIEWS, row, strict=True))
+def newest(session: Session, chosen: Filter, most: int) -> Sequence[Slide]:
+    ids = select(Slide.id).where(*chosen.conditions()).order_by(Slide.id.desc()).limit(most)
+    return session.scalars(select(Slide).where(Slide.id.in_(ids)).order_by(Slide.id.desc())).all()

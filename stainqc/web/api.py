@@ -1,98 +1,95 @@
-"""The JSON API."""
+"""The API's reads."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-import structlog
-from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from fastapi import APIRouter, Query, Response
 
-from stainqc.colour.kinds import StainKind
-from stainqc.store.decisions import decide, link_rescan
-from stainqc.store.queries import find_slide
+from stainqc.pipeline.declarations import MeasurementInfo
+from stainqc.reporting.page import report_html
+from stainqc.reporting.table import report_csv
+from stainqc.store.cohort import measurement_names
+from stainqc.store.figures import Figures, figures
+from stainqc.store.queries import report_for
 from stainqc.store.status import Status, status_of
 
 from .cohort import Cohort, cohort_of
-from .site import Chosen, Reading, TheSite, TheSlide, required_slide
-from .views import Detail, Worklist, detail_of
+from .filters import ApiList, Measured, Span
+from .places import Places, places_of
+from .site import Reading, TheSite, TheSlide, required_slide
+from .views import Decided, Detail, Worklist, decided, detail_of
 
-log = structlog.get_logger()
 router = APIRouter(prefix="/api")
-
-_NO_NUL = r"^[^\x00]*$"
-Name = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300, pattern=_NO_NUL)
-]
-Stain = Literal["H&E", "IHC", "special", "cytology"]
-Measurement = Annotated[str | None, Query(max_length=200, pattern=_NO_NUL)]
+_SLIDES, _FIGURES = "Slides", "Figures"
 
 
-class Signed(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    person: Name = Field(description="Who is deciding.")
-    note: str = Field(default="", max_length=4000, pattern=_NO_NUL)
-
-
-class NewDecision(Signed):
-    kind: Literal["accept", "rescan", "retry"]
-    result_id: int | None = Field(default=None, description="Refuses if the result is newer.")
+@router.get("/slides", tags=[_SLIDES])
+def list_slides(session: Reading, asked: Annotated[ApiList, Query()]) -> Worklist:
+    """Slides, worst first, with the count of each view."""
+    asked.check(session)
+    return Worklist.of(session, asked.listing(), asked.limit, asked.offset)
 
 
-class NewLink(Signed):
-    rescan: Name = Field(description="The name or ID of the slide that is the rescan.")
-
-
-@router.get("/slides")
-def list_slides(
-    session: Reading,
-    chosen: Chosen,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
-) -> Worklist:
-    """Slides, worst first. `verdict` also takes a state; `since` and `until` are arrival days."""
-    return Worklist.of(session, chosen, limit, offset)
-
-
-@router.get("/slides/{slide_id}")
-def get_slide(site: TheSite, session: Reading, slide: TheSlide) -> Detail:
+@router.get("/slides/{slide_id}", tags=[_SLIDES])
+def get_slide(site: TheSite, session: Reading, slide_id: int) -> Detail:
     """A slide's report, history and files."""
-    return detail_of(site, session, slide)
+    return detail_of(site, session, required_slide(session, slide_id))
 
 
-@router.post("/slides/{slide_id}/decisions")
-def add_decision(site: TheSite, slide_id: int, made: NewDecision) -> Detail:
-    """Accept the slide, ask for a rescan, or have it done again. The verdict is kept beside it."""
-    with site.database.writing.begin() as session:
-        slide = required_slide(session, slide_id)
-        decide(session, slide, made.kind, made.person, made.note, made.result_id)
-        detail = detail_of(site, session, slide)
-    about = {"slide": detail.name, "slide_id": slide_id, "source": detail.source}
-    log.info("decided", **about, decision=made.kind, by=made.person, verdict=detail.verdict)
-    return detail
+@router.get("/slides/{slide_id}/places", tags=[_SLIDES])
+def get_places(site: TheSite, session: Reading, slide: TheSlide) -> list[Places]:
+    """For each reason, the points at which `crops` shows it best."""
+    if slide.verdict is None:
+        return []
+    return places_of(site.results.of(slide.folder), report_for(session, slide))
 
 
-@router.post("/slides/{slide_id}/rescan")
-def link_to_rescan(site: TheSite, slide_id: int, link: NewLink) -> Detail:
-    """Record that a slide with another name is this one's rescan."""
-    with site.database.writing.begin() as session:
-        slide = required_slide(session, slide_id)
-        link_rescan(session, slide, find_slide(session, link.rescan), link.person, link.note)
-        return detail_of(site, session, slide)
+@router.get("/decisions", tags=[_SLIDES])
+def list_decisions(session: Reading, asked: Annotated[ApiList, Query()]) -> list[Decided]:
+    """What people did to the slides that match, the latest first, between `since` and `until`."""
+    asked.check(session)
+    return decided(session, asked.listing().decisions(session, asked.limit, asked.offset))
 
 
-@router.get("/cohort")
-def get_cohort(
-    site: TheSite,
-    session: Reading,
-    chosen: Chosen,
-    measurement: Measurement = None,
-    stain: Stain = "H&E",
-) -> Cohort:
+@router.get("/overview", tags=[_FIGURES])
+def get_overview(site: TheSite, session: Reading, asked: Annotated[Span, Query()]) -> Figures:
+    """The figures of `stainqc report`, by scanner and period."""
+    return figures(session, asked.selection(session), site.settings.inbox)
+
+
+@router.get("/overview.csv", tags=[_FIGURES], response_class=Response)
+def get_table(site: TheSite, session: Reading, asked: Annotated[Span, Query()]) -> Response:
+    """The same figures for a spreadsheet, with a row for each scanner and period."""
+    found = get_overview(site, session, asked)
+    return _download(report_csv(found, periods=True), found, "csv")
+
+
+@router.get("/overview.html", tags=[_FIGURES], response_class=Response)
+def get_report(site: TheSite, session: Reading, asked: Annotated[Span, Query()]) -> Response:
+    """The same figures with their charts, as one file to keep or send."""
+    found = get_overview(site, session, asked)
+    return _download(report_html(found, asked.selection(session)), found, "html")
+
+
+@router.get("/cohort", tags=[_FIGURES])
+def get_cohort(site: TheSite, session: Reading, asked: Annotated[Measured, Query()]) -> Cohort:
     """A measurement's distribution and outliers, and each source's stain and its drift."""
-    return cohort_of(session, site.settings, chosen, measurement, StainKind(stain))
+    asked.check(session)
+    return cohort_of(site, session, asked)
 
 
-@router.get("/status")
+@router.get("/measurements", tags=[_FIGURES])
+def list_measurements(site: TheSite, session: Reading) -> dict[str, MeasurementInfo]:
+    """The name, unit and description of each measurement that recent slides have."""
+    return {key: site.legend.measurement(key) for key in measurement_names(session)}
+
+
+@router.get("/status", tags=["Operations"])
 def get_status(site: TheSite, session: Reading) -> Status:
     """Counts, backlog, throughput and free disk."""
     return status_of(session, site.results, site.settings)
+
+
+def _download(text: str, found: Figures, kind: str) -> Response:
+    name = f"stainqc-{found.since}-to-{found.until}.{kind}"
+    saved = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(text, headers=saved, media_type=f"text/{kind}")

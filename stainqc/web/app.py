@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -20,15 +20,17 @@ from stainqc.settings import Settings
 from stainqc.store.database import Database
 from stainqc.store.folder import ResultsFolder
 
-from . import api, pages, pictures
+from . import api, deciding, pages, pictures, reference, sessions, slide_page
+from .errors import explain
 from .guard import Guard
 from .site import Site, TheSite
+from .subpath import SubPath
 from .tiles import TileReader
 
 if TYPE_CHECKING:
     from stainqc.daemon.service import Service
 
-_operations = APIRouter()
+_operations = APIRouter(tags=["Operations"])
 
 
 def create_app(
@@ -47,16 +49,20 @@ def create_app(
         openapi_url="/api/openapi.json",
         docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,  # its addresses would leave out a proxy's sub-path
         lifespan=lifespan,
     )
-    app.state.site = site
-    for router in (pages.router, api.router, pictures.router, _operations):
-        app.include_router(router)
+    app.state.site, app.state.sessions = site, sessions.Sessions(out, settings)
+    for module in (pages, slide_page, reference, sessions, api, deciding, pictures):
+        app.include_router(module.router)
+    app.include_router(_operations)
+    app.mount("/plotly", StaticFiles(packages=[("plotly", "package_data")]))
     app.mount("/leaflet", StaticFiles(directory=leaflet.BASE_DIR))
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (HTTPException, RequestValidationError, StainQCError, DBAPIError):
-        app.add_exception_handler(kind, _explain)
-    app.add_middleware(Guard, settings)
+        app.add_exception_handler(kind, explain)
+    app.add_middleware(Guard, settings, app.state.sessions)
+    app.add_middleware(SubPath, settings)
     return app
 
 
@@ -78,19 +84,3 @@ def metrics(site: TheSite) -> Response:
     if site.service is None:
         raise HTTPException(404, "Only `stainqc watch` has metrics.")
     return Response(generate_latest(site.service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
-
-
-def _explain(request: Request, error: Exception) -> Response:
-    match error:
-        case HTTPException():
-            status, detail = error.status_code, error.detail
-        case RequestValidationError():
-            problems = (f"{problem['loc'][-1]}: {problem['msg']}." for problem in error.errors())
-            status, detail = 422, " ".join(problems)
-        case DBAPIError():
-            status, detail = 503, "The database does not answer. Try again in a moment."
-        case _:
-            status, detail = 409, str(error)
-    if request.scope["path"].startswith(("/api/", "/metrics")):
-        return JSONResponse({"detail": detail}, status)
-    return pages.templates.TemplateResponse(request, "error.html", {"detail": detail}, status)

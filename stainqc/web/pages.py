@@ -1,117 +1,131 @@
-"""The pages that people see."""
+"""The lists and the figures that people see."""
 
-from pathlib import Path
-from typing import Annotated, Literal
+from collections import defaultdict
+from datetime import date, timedelta
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.templating import Jinja2Templates
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from sqlalchemy.orm import Session
 
 from stainqc.colour.kinds import StainKind
-from stainqc.pipeline.palette import colour_of
-from stainqc.pipeline.report import State, printable
-from stainqc.pipeline.stage import Verdict
-from stainqc.store.arrivals import is_as_judged
-from stainqc.store.cohort import FOLLOWED, RECENT_SLIDES
-from stainqc.store.models import Slide
-from stainqc.store.queries import Filter, source_names
-from stainqc.store.worklist import listed
+from stainqc.pipeline.legend import Legend
+from stainqc.reporting.charts import charts_of
+from stainqc.store.cohort import FOLLOWED
+from stainqc.store.decisions import latest_notes
+from stainqc.store.deliveries import destination_statuses
+from stainqc.store.figures import figures
+from stainqc.store.queries import source_names
+from stainqc.store.selection import scanner_names
 
 from . import charts
-from .api import Measurement, Stain
 from .cohort import cohort_of
-from .site import Chosen, Reading, TheSite, TheSlide
-from .tiles import TILE_SIDE
-from .views import Worklist, detail_of
+from .deciding import MOST_AT_ONCE
+from .filters import Measured, PageList, Span
+from .rendering import render
+from .site import Reading, Site, TheSite
+from .views import Worklist, decided
 
 router = APIRouter(include_in_schema=False)
 
-_PAGE_SIZE = 50
-_environment = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_environment.globals |= {
-    "standings": [*Verdict, *(state for state in State if state != State.DONE)],
-    "charts": charts,
-    "zip": zip,
-}
-_environment.filters |= {
-    "printable": lambda path: printable(str(path)),
-    "colour": lambda mask: "#{:02x}{:02x}{:02x}".format(*colour_of(mask)),
-    "moment": lambda time: f"{time.astimezone():%Y-%m-%d %H:%M}",
-    "number": lambda value: f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}",
-}
-templates = Jinja2Templates(env=_environment)
+_SPANS = {"Today": 1, "7 days": 7, "30 days": 30, "A year": 365}
+
+
+def page_size(asked: PageList) -> int:
+    """The glass to pull is printed, so it is kept to one page."""
+    return MOST_AT_ONCE if asked.view == "pull" else 50
 
 
 @router.get("/")
 def worklist_page(
-    request: Request,
-    site: TheSite,
-    session: Reading,
-    chosen: Chosen,
-    page: Annotated[int, Query(ge=1, le=10**7)] = 1,
+    request: Request, site: TheSite, session: Reading, asked: Annotated[PageList, Query()]
 ) -> Response:
-    worklist = Worklist.of(session, chosen, _PAGE_SIZE, (page - 1) * _PAGE_SIZE)
+    asked.check(session)
+    size, page = page_size(asked), asked.page
+    worklist = Worklist.of(session, asked.listing(), size, (page - 1) * size)
+    if page > (pages := max(-(-worklist.total // size), 1)):  # the list has shrunk meanwhile
+        page, worklist = pages, Worklist.of(session, asked.listing(), size, (pages - 1) * size)
     if worklist.total:
         site.tiles.warm_up()
-    service = site.service
+    inboxes = site.service.loop.inboxes.values() if site.service else ()
     context = {
         "worklist": worklist,
+        "counts": worklist.counts,
+        "notes": latest_notes(session, [slide.id for slide in worklist.slides]),
         "page": page,
-        "pages": max(-(-worklist.total // _PAGE_SIZE), 1),
-        "chosen": chosen,
-        "sources": source_names(session).values(),
-        "watching": [inbox.root for inbox in service.loop.inboxes.values()] if service else [],
-        "alerts": [*service.faults(), *service.warnings()] if service else [],
+        "pages": pages,
+        "watching": [inbox.root for inbox in inboxes],
     }
-    return templates.TemplateResponse(request, "worklist.html", context)
+    return render(request, "worklist.html", context | _surroundings(site, session, asked))
 
 
-@router.get("/slides/{slide_id}")
-def slide_page(request: Request, site: TheSite, session: Reading, slide: TheSlide) -> Response:
-    site.tiles.warm_up()
+@router.get("/decisions")
+def decisions_page(
+    request: Request, site: TheSite, session: Reading, asked: Annotated[PageList, Query()]
+) -> Response:
+    asked.check(session)
+    size, listing = page_size(asked), asked.listing()
+    made = listing.decisions(session, size + 1, (asked.page - 1) * size)
     context = {
-        "slide": detail_of(site, session, slide),
-        "has_original": is_as_judged(slide),
-        "has_daemon": site.service is not None,
-        "following": session.scalar(listed("open", Filter()).filter(Slide.id != slide.id).limit(1)),
-        "tile_side": TILE_SIDE,
+        "decisions": decided(session, made[:size]),
+        "has_older": len(made) > size,
+        "counts": listing.counts(session),
     }
-    return templates.TemplateResponse(request, "slide.html", context)
+    return render(request, "decisions.html", context | _surroundings(site, session, asked))
+
+
+@router.get("/overview")
+def overview_page(
+    request: Request, site: TheSite, session: Reading, asked: Annotated[Span, Query()]
+) -> Response:
+    found = figures(session, asked.selection(session), site.settings.inbox)
+    context = {
+        "figures": found,
+        "charts": charts_of(found),
+        "shortcuts": {label: date.today() - timedelta(days - 1) for label, days in _SPANS.items()},
+        "destinations": destination_statuses(session, site.settings.deliver or None),
+    }
+    return render(request, "overview.html", context | _surroundings(site, session, asked))
 
 
 @router.get("/cohort")
 def cohort_page(
-    request: Request,
-    site: TheSite,
-    session: Reading,
-    chosen: Chosen,
-    measurement: Measurement = None,
-    drift: Literal["haematoxylin", "eosin", "hue", "saturation", "strength"] = "haematoxylin",
-    stain: Stain = "H&E",
+    request: Request, site: TheSite, session: Reading, asked: Annotated[Measured, Query()]
 ) -> Response:
-    kind = StainKind(stain)
-    quantities = [name.removeprefix("stain.") for name in FOLLOWED[kind]]
-    context = {
-        "cohort": cohort_of(session, site.settings, chosen, measurement, kind),
-        "chosen": chosen,
-        "sources": list(source_names(session).values()),
-        "stains": list(FOLLOWED),
-        "stain": stain,
-        "quantities": quantities,
-        "quantity": drift if drift in quantities else quantities[-1],
-        "window": RECENT_SLIDES,
+    asked.check(session)
+    cohort = cohort_of(site, session, asked)
+    followed = {
+        key.removeprefix("stain."): site.legend.measurement(key).label
+        for key in FOLLOWED[StainKind(asked.stain)]
     }
-    return templates.TemplateResponse(request, "cohort.html", context)
+    drifts = [(abs(far), key) for own in cohort.stain for key, far in own.drift.items()]
+    furthest = max(drifts)[1].removeprefix("stain.") if drifts else list(followed)[-1]
+    drifting = asked.drift if asked.drift in followed else furthest
+    context = {
+        "cohort": cohort,
+        "stains": list(FOLLOWED),
+        "followed": followed,
+        "distribution": cohort.distribution and charts.distribution(cohort, cohort.distribution),
+        "drift": charts.drift(cohort, site.legend, f"stain.{drifting}", asked.stain),
+        "constellation": charts.constellation(cohort, site.legend, asked.stain),
+        "measurements": _grouped(cohort.measurements, site.legend),
+    }
+    return render(request, "cohort.html", context | _surroundings(site, session, asked))
 
 
-@router.get("/api")
-@router.get("/api/docs")
-def api_page(request: Request) -> Response:
-    """Drawn here from the schema, because Swagger's page loads its scripts from outside."""
-    return templates.TemplateResponse(request, "api.html", {"schema": request.app.openapi()})
+def _grouped(keys: list[str], legend: Legend) -> dict[str, dict[str, str]]:
+    """Labels for a menu: by stage, with each stage's details after all the usual ones."""
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for key in sorted(keys, key=lambda key: legend.measurement(key).prominence == "detail"):
+        info, stage = legend.measurement(key), key.partition(".")[0].capitalize()
+        groups[f"{stage}, in detail" if info.prominence == "detail" else stage][key] = info.label
+    return groups
+
+
+def _surroundings(site: Site, session: Session, asked: object) -> dict[str, object]:
+    service = site.service
+    return {
+        "asked": asked,
+        "sources": list(source_names(session).values()),
+        "scanners": scanner_names(session),
+        "alerts": [*service.faults(), *service.warnings()] if service else [],
+    }

@@ -2,6 +2,8 @@
 
 import io
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,18 +12,21 @@ from fastapi import Path as InPath
 from fastapi.responses import FileResponse
 from PIL import Image
 
-from stainqc.pipeline.palette import colour_of
-from stainqc.pipeline.report import CORRECTED_FILE, OVERVIEW_FILE
+from stainqc.geometry import Box
+from stainqc.pipeline.report import CORRECTED_FILE, OVERVIEW_FILE, Report
 from stainqc.slide.limits import MAX_SIDE
 from stainqc.store.arrivals import is_as_judged
 from stainqc.store.models import Slide
 from stainqc.store.queries import report_for
 from stainqc.store.results import path_of
 
+from .places import CROP_SIDE
 from .site import Site, TheSite, TheSlide
 from .views import files_of
 
-router = APIRouter(prefix="/api/slides/{slide_id}", default_response_class=Response)
+router = APIRouter(
+    prefix="/api/slides/{slide_id}", tags=["Pictures and files"], default_response_class=Response
+)
 
 _PREVIEW_SIDE = 320
 _Level = Annotated[int, InPath(ge=0, le=math.ceil(math.log2(MAX_SIDE)))]
@@ -53,7 +58,8 @@ def get_overlay(site: TheSite, slide: TheSlide, mask: str) -> Response:
     """A mask in its colour, on a clear ground."""
     with Image.open(_file(site, slide, f"masks/{mask}.png")) as image:
         two_colours = image.point(lambda level: level > 127).convert("P")
-        two_colours.putpalette([0, 0, 0, *colour_of(mask)])
+        colour = site.legend.for_report(_report(site, slide)).mask(mask).rgb
+        two_colours.putpalette([0, 0, 0, *colour])
         return _picture(two_colours, "png", transparency=0)
 
 
@@ -67,6 +73,20 @@ def get_tile(
     row: _Index,
 ) -> Response:
     """A 512-pixel tile. Level 0 is full resolution, and each further level is half as fine."""
+    with _source(site, slide, pixels) as path:
+        return Response(site.tiles.read(path, level, column, row), 200, _KEEP, "image/jpeg")
+
+
+@router.get("/crops/{x}/{y}.jpg")
+def get_crop(site: TheSite, slide: TheSlide, x: _Index, y: _Index) -> Response:
+    """256 pixels of the original at full resolution, around a point such as `places` gives."""
+    box = Box(max(x - CROP_SIDE // 2, 0), max(y - CROP_SIDE // 2, 0), CROP_SIDE, CROP_SIDE)
+    with _source(site, slide, "original") as path:
+        return Response(site.tiles.read_box(path, box), 200, _KEEP, "image/jpeg")
+
+
+@contextmanager
+def _source(site: Site, slide: Slide, pixels: str) -> Iterator[Path]:
     if slide.verdict is None:
         raise HTTPException(404, "Only a slide with a verdict can be shown.")
     gone = HTTPException(404, f"The {pixels} slide is gone or has been replaced.")
@@ -74,17 +94,18 @@ def get_tile(
         raise gone
     corrected = site.results.of(slide.folder) / CORRECTED_FILE
     try:
-        tile = site.tiles.read(
-            corrected if pixels == "corrected" else path_of(slide), level, column, row
-        )
+        yield corrected if pixels == "corrected" else path_of(slide)
     except OSError:
         raise gone from None
-    return Response(tile, 200, _KEEP, "image/jpeg")
+
+
+def _report(site: Site, slide: Slide) -> Report:
+    with site.database.reading() as session:
+        return report_for(session, slide)
 
 
 def _file(site: Site, slide: Slide, name: str) -> Path:
-    with site.database.reading() as session:
-        files = files_of(site, slide, report_for(session, slide))
+    files = files_of(site, slide, _report(site, slide))
     if name not in files:
         raise HTTPException(404, "The slide has no such file.")
     return files[name]

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
 
-from fastapi import Depends, HTTPException, Query, Request
-from pydantic import BeforeValidator
+from fastapi import Depends, HTTPException, Request
 from sqlalchemy.orm import Session
 
+from stainqc.pipeline.legend import Legend
 from stainqc.settings import Settings
 from stainqc.store.database import Database
 from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import Slide
-from stainqc.store.queries import Filter, slide_by_id
+from stainqc.store.queries import slide_by_id
 
 from .tiles import TileReader
 
@@ -30,6 +30,10 @@ class Site:
     """None when the page is served with no daemon."""
     tiles: TileReader
 
+    @cached_property
+    def legend(self) -> Legend:
+        return Legend.of(self.settings.plugins)
+
 
 def _site(request: Request) -> Site:
     return request.app.state.site
@@ -40,6 +44,9 @@ TheSite = Annotated[Site, Depends(_site)]
 
 def _reading(site: TheSite) -> Iterator[Session]:
     with site.database.reading() as session:
+        # As in SQLite: one moment's state, so that a slide's version is that of what is shown.
+        if not site.database.file:
+            session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
         yield session
 
 
@@ -59,19 +66,3 @@ def _slide(slide_id: int, site: TheSite) -> Slide:
 
 
 TheSlide = Annotated[Slide, Depends(_slide)]
-# A form sends its empty fields too.
-_Day = Annotated[date | None, BeforeValidator(lambda text: text or None), Query()]
-_Text = Annotated[str | None, Query(max_length=300, pattern=r"^[^\x00]*$")]
-
-
-def _filter(
-    search: _Text = None,
-    verdict: _Text = None,
-    source: _Text = None,
-    since: _Day = None,
-    until: _Day = None,
-) -> Filter:
-    return Filter(search, verdict, source, since, until)
-
-
-Chosen = Annotated[Filter, Depends(_filter)]

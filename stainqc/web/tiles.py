@@ -31,7 +31,10 @@ class TileReader:
     def read(self, path: Path, level: int, column: int, row: int) -> bytes:
         """Level 0 is full resolution, and each further one is half as fine."""
         span = TILE_SIDE << level
-        wanted = (path, Box(column * span, row * span, span, span), 1 << level, self._plugins)
+        return self.read_box(path, Box(column * span, row * span, span, span), 1 << level)
+
+    def read_box(self, path: Path, box: Box, downsample: int = 1) -> bytes:
+        wanted = (path, box, downsample, self._plugins)
         with self._turns:
             try:
                 return self._pool.take().call(wanted, self._seconds, self._memory_bytes)

@@ -20,7 +20,7 @@ from stainqc.store.history import history_of
 from stainqc.store.models import Slide
 from stainqc.store.queries import Filter, find_slide, report_for
 from stainqc.store.results import record_result
-from stainqc.store.worklist import count_views, worklist
+from stainqc.store.worklist import Listing
 from support.cohorts import add_slides
 
 
@@ -54,7 +54,7 @@ def test_undoing_goes_back_one_decision_at_a_time_and_keeps_the_history(session,
     stood = []
     for made in (link, second, first):
         undo(session, slide, made, "Cy")
-        counts = count_views(session, Filter())
+        counts = Listing().counts(session)
         stood.append((slide.decision, slide.rescanned_as, counts["open"], counts["pull"]))
     assert stood == [("accept", None, 0, 0), ("rescan", None, 0, 1), (None, None, 1, 0)]
     people = [entry.by for entry in history_of(session, slide) if entry.by]
@@ -103,10 +103,12 @@ def test_a_mark_belongs_to_its_scan_and_decides_nothing(session, slides):
 
 def test_filters_take_times_decisions_and_any_spelling(session, slides):
     def found(**filters):
-        return worklist(session, "all", Filter(**filters), 10)
+        return Listing(chosen=Filter(**filters)).slides(session, 10)
 
     slides[1].name = unicodedata.normalize("NFD", "case/Müller.svs")
     decide(session, slides[0], "accept", "Ada")
     assert found(search="MÜL") == [find_slide(session, "Müller.svs")] == [slides[1]]
+    with pytest.raises(UsageError, match="no slide 0001"):
+        find_slide(session, "0001")
     assert found(decision="accept") == slides[:1] and len(found(decision="none")) == 2
     assert found(since=slides[2].arrived_at - datetime.timedelta(minutes=1)) == slides[2:]

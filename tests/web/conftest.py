@@ -1,21 +1,57 @@
+import contextlib
+import re
+
 import pytest
+from playwright.sync_api import sync_playwright
 
-from support import PROBE, Daemon
-from support.formats import picture, write_tiff
+from support import PROBE, Daemon, required_program
 
-HOSTILE = "<img src=x onerror=alert(1)>'\".tiff"
+_IDENTITY = r"^(?P<identifier>(?P<case>S\d+)-[A-Z]\d)"
 
 
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
-    """A daemon that has finished one slide of each kind."""
+    """With the quick stages, which send a slide to review unless it is dark."""
     folder = tmp_path_factory.mktemp("site")
-    inbox = folder / "scanner"
-    write_tiff(inbox / "dark.tiff", picture(3000, 2000, brightness=70), steps=(1, 4))
-    write_tiff(inbox / "Ünusual.tiff", picture(seed=1))
-    write_tiff(inbox / HOSTILE, picture(seed=2))
-    (inbox / "cut.svs").write_bytes(b"II*\0")
-    with Daemon(folder / "out", inbox, env=PROBE | {"STAINQC_PATIENCE_SECONDS": "0"}) as running:
-        running.inbox, running.hostile = inbox, HOSTILE
-        running.ids = {path.name: running.wait_for(path.name)["id"] for path in inbox.iterdir()}
+    (inbox := folder / "scanner").mkdir()
+    settings = PROBE | {"STAINQC_PATIENCE_SECONDS": "0", "PROBE_GATE": str(folder / "gate")}
+    settings |= {"STAINQC_IDENTITY__NAME_PATTERN": _IDENTITY}
+    with Daemon(folder / "out", inbox, env=settings) as running:
+        running.inbox, running.gate = inbox, folder / "gate"
         yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=required_program("chromium"))
+
+
+@pytest.fixture
+def visitor(browser):
+    """Opens a browser of one's own, signed in if it is given an address and a name.
+
+    It fails the test on a script error, a dialogue, or a request to anywhere but loopback.
+    """
+    faults = []
+
+    def opened(url=None, name=None, **options):
+        page = stack.enter_context(browser.new_context(**options)).new_page()
+        stack.callback(page.goto, "about:blank")  # closing in mid-navigation can hang
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
+        local = re.compile(r"https?://127\.0\.0\.1:|data:")
+        page.on("request", lambda sent: local.match(sent.url) or faults.append(sent))
+        if name:
+            assert page.request.post(f"{url}/session", data={"name": name}).ok
+        return page
+
+    with contextlib.ExitStack() as stack:
+        yield opened
+    assert faults == []
+
+
+@pytest.fixture
+def page(daemon, visitor):
+    return visitor(daemon.url, "Ada")
