@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+import imagecodecs
 
 from stainqc.slide.parts import may_have_parts, parts_of
 
@@ -80,7 +81,7 @@ def checksum_of(path: Path) -> str:
         checksum = 0
         with part.open("rb", buffering=0) as file:
             while chunk := file.read(_CHUNK_BYTES):
-                checksum = zlib.crc32(chunk, checksum)
+                checksum = imagecodecs.zlibng_crc32(chunk, checksum)
         sums.append(f"{checksum:08x}")
     return _digest(*sorted(sums))[:16]
 

@@ -73,7 +73,9 @@ class DirectTiles(TiledSource):
         found: list[bytes] = []
         for row in rows.tolist():
             start, end = min(row)[0], sum(max(row))
-            if end - start <= 2 * sum(size for _, size in row):
+            if not end:
+                found += [b""] * len(row)
+            elif end - start <= 2 * sum(size for _, size in row):
                 data = os.pread(descriptor, end - start, start)
                 found += [data[offset - start : offset - start + size] for offset, size in row]
             else:

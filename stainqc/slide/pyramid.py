@@ -50,7 +50,7 @@ class Block:
     """Up to 4 × 4 full-resolution tiles, ready to be written."""
 
     streams: list[bytes]
-    """Row by row."""
+    """Row by row, or one for all."""
     shrunk: Pixels
     """All of them as the level above shows them."""
     changed: bool

@@ -3,6 +3,7 @@
 JPEG tiles are then never put together into a picture, and those of bare glass are only glanced at.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 
 import cv2
@@ -50,10 +51,24 @@ class Recolouring:
 
     def block(self, box: Box) -> tuple[Block, Pixels]:
         """Also gives the box as it was, at a quarter of its size. Raises ValueError for a flaw."""
+        stored, columns = self._tiles.streams(self._level, box), box.width // self._side
+        if any(stored):
+            streams, before, after = self._recoloured([each or self._blank for each in stored])
+        else:  # a canvas may be nearly all empty
+            streams, *pictures = self._recoloured_blank
+            before, after = (picture.repeat(len(stored), 0) for picture in pictures)
+        made = Block(streams, _laid_out(after, columns), changed=streams != stored)
+        return made, _laid_out(before, columns)
+
+    @functools.cached_property
+    def _recoloured_blank(self) -> tuple[list[bytes], Pixels, Pixels]:
+        return self._recoloured([self._blank])
+
+    def _recoloured(self, streams: list[bytes]) -> tuple[list[bytes], Pixels, Pixels]:
+        """The tiles to write, and a stack of them at a quarter of their size, before and after."""
         from .quarter import every_fourth, quarter
 
-        stored, side = self._tiles.streams(self._level, box), self._side
-        streams = [stream or self._blank for stream in stored]
+        side = self._side
         shape = (side // STEP, side // STEP, 3)
         before, copied = np.empty((len(streams), *shape), np.uint8), np.zeros(len(streams), bool)
         if likely := [at for at, stream in enumerate(streams) if len(stream) <= self._glass_bytes]:
@@ -66,9 +81,7 @@ class Recolouring:
             after[others] = quarter(stack).reshape(-1, *shape)
             for at, pixels in zip(others, stack.reshape(-1, side, side, 3), strict=True):
                 streams[at] = self.style.encode(pixels)
-        columns = box.width // side
-        made = Block(streams, _laid_out(after, columns), changed=bool(others) or not all(stored))
-        return made, _laid_out(before, columns)
+        return streams, before, after
 
     def _glance(self, streams: Sequence[bytes]) -> tuple[Pixels, NDArray[np.bool_]]:
         """Each tile at a quarter of its size, and whether it can stay as it is."""
@@ -83,12 +96,12 @@ class Recolouring:
     def _largest_glass(self) -> int:
         """The bytes up to which a tile is worth a glance, found by trying some of every size."""
         sizes, side = self._tiles.sizes(self._level), self._side
-        by_size = np.argsort(sizes, axis=None, kind="stable")
-        count = np.clip(round(sizes.size * _TRIED_SHARE), _FEWEST_TRIED, _MOST_TRIED)
-        tried = by_size[np.linspace(0, sizes.size - 1, min(count, sizes.size)).astype(int)]
+        stored = np.count_nonzero(sizes)
+        by_size = np.argsort(sizes, axis=None, kind="stable")[-stored:]
+        count = np.clip(round(stored * _TRIED_SHARE), _FEWEST_TRIED, _MOST_TRIED)
+        tried = by_size[np.linspace(0, stored - 1, min(count, stored)).astype(int)]
         streams = [
             self._tiles.stream(self._level, Box(column * side, row * side, side, side))
-            or self._blank
             for row, column in (divmod(number, sizes.shape[1]) for number in tried.tolist())
         ]
         try:

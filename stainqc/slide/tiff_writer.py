@@ -26,7 +26,7 @@ class Page:
 
 
 class TiffWriter:
-    """Writes the directories first, appends tiles, and fills in their offsets on leaving."""
+    """Writes the directories first, appends tiles, and fills in sizes and offsets on leaving."""
 
     def __init__(
         self,
@@ -57,18 +57,18 @@ class TiffWriter:
                 self._size += self._file.write(stream)
 
     def put_all(self, level: int, box: Box, streams: Sequence[bytes]) -> None:
-        """A box of whole tiles, row by row."""
+        """A box of whole tiles, row by row. A single stream is stored once for all of them."""
         size, data = self.tile_size, b"".join(streams)
         rows, columns = (
             slice(box.y // size, box.bottom // size),
             slice(box.x // size, box.right // size),
         )
         offsets, sizes = self._spans[level][:, rows, columns]
-        sizes.flat = [len(stream) for stream in streams]
+        lengths = np.array([len(stream) for stream in streams])
         with self._appending:
             start = self._size
             self._size += self._file.write(data)
-        offsets.flat = start + sizes.cumsum() - sizes.ravel()
+        offsets.flat, sizes.flat = start + lengths.cumsum() - lengths, lengths
 
     def __enter__(self) -> Self:
         return self
@@ -77,9 +77,14 @@ class TiffWriter:
         self._file.close()
         if error is None:
             with tifffile.TiffFile(self.path, mode="r+") as tiff:
-                for page, spans in zip(list(tiff.pages), self._spans, strict=True):
+                for written, page, spans in zip(
+                    list(tiff.pages), self.pages, self._spans, strict=True
+                ):
+                    tags = written.aspage().tags
+                    tags["ImageWidth"].overwrite(page.level.width, dtype="I")
+                    tags["ImageLength"].overwrite(page.level.height, dtype="I")
                     for name, values in zip(("TileOffsets", "TileByteCounts"), spans, strict=True):
-                        page.aspage().tags[name].overwrite(values.ravel().tolist(), dtype="Q")
+                        tags[name].overwrite(values.ravel().tolist(), dtype="Q")
             omit_unsubsampled_tags(self.path)
 
     def _write_directory(
@@ -89,12 +94,12 @@ class TiffWriter:
         mpp_xy: tuple[float, float] | None,
         description: str,
     ) -> None:
-        level = page.level
-        # tifffile refuses a page without data, so one byte stands in for the first tile.
+        options = page_options(page, self.pages[0].level, self.tile_size, mpp_xy)
+        # tifffile would go through every tile, so the page starts as one tile of one byte.
         tiff.write(
-            (b"" if index else b"\0" for index in range(self._spans[level.index][0].size)),
-            **page_options(page, self.pages[0].level, self.tile_size, mpp_xy),
-            description=None if level.index else description,
+            iter([b"\0"]),
+            **options | {"shape": (1, 1, 3)},
+            description=None if page.level.index else description,
             metadata=None,
         )
 

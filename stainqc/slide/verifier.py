@@ -89,10 +89,11 @@ class Verifier:
     def _eighths(self, level: Level, box: Box, style: JpegStyle) -> np.ndarray:
         source, size = cast(DirectTiles, self._source), self._source.facts.tile_size
         grey, side = np.empty((box.height // 8, box.width // 8), np.uint8), size // 8
-        for tile in box.tiles(size):
+        blank = _grey(np.array([[source.facts.background]], np.uint8))
+        for tile, stream in zip(box.tiles(size), source.streams(level, box), strict=True):
             try:
-                small = decode_eighth(source.stream(level, tile), size, rgb=style.rgb)
-            except ValueError:  # absent or corrupt, which is the source's to say
+                small = decode_eighth(stream, size, rgb=style.rgb) if stream else blank
+            except ValueError:  # which is the source's to note
                 small = _sampled(source.read(level, tile), 8)
             x, y = (tile.x - box.x) // 8, (tile.y - box.y) // 8
             grey[y : y + side, x : x + side] = small

@@ -98,7 +98,9 @@ def test_a_colour_profile_is_applied_to_glass_and_tissue_alike(tmp_path, out, pi
 
 def test_an_absent_tile_is_filled_and_a_corrupt_one_on_glass_is_found(tmp_path, out, pixels):
     source = formats.write_tiff(tmp_path / "a.tiff", pixels, steps=(1, 4), mpp=(0.5, 0.5))
-    formats.drop_tiles(source, {30})
+    formats.drop_tiles(
+        source, {30, *(17 * row + at for row in range(4, 8) for at in range(12, 16))}
+    )
     normalized(source, out)
     with tifffile.TiffFile(out / "slides/a.tiff/corrected.tiff") as tiff:
         assert min(tiff.pages[0].databytecounts) > 0
