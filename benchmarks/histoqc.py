@@ -59,13 +59,18 @@ class HistoQC:
             raise SystemExit("This HistoQC's v2.1 lacks the pen step or the blur step.")
 
     def run(self, slides: list[Path], out: Path, mpp: float, *, pen_and_blur: bool = True) -> None:
+        command = self.command_for(slides, out, mpp, pen_and_blur=pen_and_blur)
+        subprocess.run(command, cwd=out.parent, capture_output=True, check=True)
+
+    def command_for(
+        self, slides: list[Path], out: Path, mpp: float, *, pen_and_blur: bool = True
+    ) -> list[str | Path]:
         """`mpp` is the scale of all these slides; it cannot work that out from a plain TIFF."""
         section = "[BaseImage.BaseImage]\n"
         text = self.text.replace(section, f"{section}base_mag = {10 / mpp:g}\n")
         switch = (_PEN_STEP, _PEN_STEP[1:]) if pen_and_blur else (_BLUR_STEP, "#" + _BLUR_STEP)
         self.config.write_text(text.replace(*switch))
-        arguments = ["-c", self.config, "-n", "1", "-o", out, *slides]
-        subprocess.run([*self.command, *arguments], cwd=out.parent, capture_output=True, check=True)
+        return [*self.command, "-c", self.config, "-n", "1", "-o", out, *slides]
 
 
 def judged(slide: Path, scratch: Path) -> tuple[Report, Path]:

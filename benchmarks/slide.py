@@ -1,13 +1,15 @@
 """One slide through the daemon, the command and the renderer, in codec passes."""
 
 import json
+import os
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -25,7 +27,7 @@ from stainqc.testing import Section, Stroke, ring
 
 from .standard import STANDARD, cached_slide, codec_pass, cpu_seconds
 
-_COMMAND = [sys.executable, "-m", "stainqc"]
+COMMAND = [sys.executable, "-m", "stainqc"]
 SCENES = {
     "standard": STANDARD,
     "40x": replace(STANDARD, mpp=0.25, seed=1),
@@ -74,31 +76,47 @@ def follow(daemon: psutil.Process, done: Callable[[], bool]) -> Usage:
     return usage
 
 
-def through_the_daemon(slide: Path, folder: Path) -> tuple[Usage, Usage]:
-    """From arrival to the verdict, and on to the corrected copy. A small slide goes first."""
+@contextmanager
+def running_daemon(
+    folder: Path, *, render: bool = True
+) -> Iterator[Callable[[Path], tuple[Usage, Usage]]]:
+    """Gives a function that takes a slide to its verdict, and on to its end. It starts warm."""
     (inbox := folder / "inbox").mkdir()
-    watch = [*_COMMAND, "watch", inbox, "--out", folder / "out", "--port", "0", "--settle", "0.2"]
-    daemon = psutil.Popen(watch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    watch = [*COMMAND, "watch", inbox, "--out", folder / "out", "--port", "0", "--settle", "0.2"]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    daemon = psutil.Popen(watch, env=os.environ | {"STAINQC_RENDER": str(render)}, **quiet)
+
+    def take(slide: Path) -> tuple[Usage, Usage]:
+        arrived = Path(shutil.copy(slide, folder / "arriving")).rename(inbox / slide.name)
+        report = folder / "out/slides" / slide.name / "report.json"
+        usages = (
+            follow(daemon, report.exists),
+            follow(daemon, lambda: "pending" not in _ends(report)),
+        )
+        assert not {"failed", "faulty"} & {*_ends(report)}, report.read_text()
+        arrived.unlink()
+        return usages
+
     try:
-        for path in (small_slide(), slide):
-            shutil.copy(path, folder / path.name)
-            (folder / path.name).rename(inbox / path.name)
-            report = folder / "out/slides" / path.name / "report.json"
-            verdict = follow(daemon, report.exists)
-            render = follow(daemon, lambda report=report: _corrected(report) != "pending")
-        assert _corrected(report) == "written", report.read_text()
+        take(small_slide())
+        yield take
     finally:
         daemon.terminate()
         daemon.wait()
-    return verdict, render
 
 
-def _corrected(report: Path) -> str:
-    return json.loads(report.read_text())["corrected"]["state"]
+def through_the_daemon(slide: Path, folder: Path) -> tuple[Usage, Usage]:
+    with running_daemon(folder) as take:
+        return take(slide)
+
+
+def _ends(report: Path) -> tuple[str, str]:
+    fields = json.loads(report.read_text())
+    return fields["verification"]["state"], fields["corrected"]["state"]
 
 
 def judged_by_the_command(slide: Path, folder: Path) -> Usage:
-    run = [*_COMMAND, "run", slide, "--out", folder / "run", "--no-render"]
+    run = [*COMMAND, "run", slide, "--out", folder / "run", "--no-render"]
     return Usage(cpu_seconds(lambda: subprocess.run(run, capture_output=True, check=True)))
 
 
