@@ -10,6 +10,7 @@ from stainqc.slide.jpeg import JpegStyle
 from stainqc.slide.slide import Slide, reopen_slide
 
 _STYLE = JpegStyle(quality=88, subsampling=(1, 1))
+_OUTSIDE_GREY = 190  # darker than glass, for which it must not be taken
 # An original and its corrected copy, with one more pair for a second viewer.
 _OPEN_SLIDES = 4
 _open: dict[tuple[Path, int], Slide] = {}
@@ -20,7 +21,7 @@ def decode(wanted: tuple[Path, Box, int, Path | None]) -> bytes:
     path, box, downsample, plugins = wanted
     load_readers(plugins)
     slide, shape = _opened(path), (box.height // downsample, box.width // downsample, 3)
-    pixels = np.full(shape, 255, np.uint8)
+    pixels = np.full(shape, _OUTSIDE_GREY, np.uint8)
     if inside := box & slide.box:
         part = slide.read(inside, downsample)
         pixels[: part.shape[0], : part.shape[1]] = part

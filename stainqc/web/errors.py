@@ -54,7 +54,9 @@ def explain(request: Request, error: Exception) -> Response:
 
 
 def _sentence(problem: Mapping[str, Any]) -> str:
-    field, facts = problem["loc"][-1], problem.get("ctx", {})
+    # A place also holds list indexes, and the names of a union's members.
+    *_, field = (part for part in problem["loc"] if str(part).isidentifier())
+    facts = problem.get("ctx", {})
     if problem["type"] == "value_error":
         return f"“{field}” {facts['error']}." if problem["loc"][1:] else str(facts["error"])
     usual = "The {field} cannot be used: {cause}."

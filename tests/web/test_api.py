@@ -104,6 +104,7 @@ def test_decisions_are_refused_whole_or_stand_beside_the_verdict(daemon, slides)
         409,
         "There is no slide 0001 in these results.",
     )
+    assert post("slides/2/rescan", rescan="")[1].startswith("The rescan is empty.")
     slide = post(one, kind="accept", note="Fine.")
     assert (slide["verdict"], slide["decision"], slide["gate"]) == ("review", "accept", "released")
     assert names(daemon)[-1:] == names(daemon, decision="Accept") == [UNUSUAL]

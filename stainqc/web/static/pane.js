@@ -12,7 +12,7 @@ const HATCHED = `data:image/svg+xml,${encodeURIComponent(
 export class Pane {
   /** `onTiles` is called whenever tiles start, finish or fail to load. */
   constructor(element, onTiles) {
-    const options = { crs: PIXELS, minZoom: COARSEST, maxZoom: 1, zoomSnap: 0, attributionControl: false };
+    const options = { crs: PIXELS, minZoom: COARSEST, maxZoom: 1, zoomSnap: 0, inertia: false, attributionControl: false };
     this.map = L.map(element, options).setView([0, 0], 0);
     this.onTiles = onTiles;
     this.layers = new Map();
@@ -29,6 +29,7 @@ export class Pane {
     this.scan = scan;
     if (scan && scan.made === before?.made && scan.id === before.id && scan.original === before.original) return;
     for (const name of this.layers.keys()) this.toggle(name, false);
+    this.alike = null;
     if (!scan) return;
     this.bounds = L.latLngBounds([0, 0], [scan.height, scan.width]);
     if (this.bounds.toBBoxString() !== this.fitted) this.fit();
@@ -83,10 +84,17 @@ export class Pane {
 
   /** Shows the same part as another pane: at the same scale if both are known, else as large. */
   follow(leader) {
-    const [own, its, centre] = [this.scan, leader.scan, leader.map.getCenter()];
+    const [own, its] = [this.scan, leader.scan];
     const ratio = own.mpp && its.mpp ? own.mpp / its.mpp : its.width / own.width;
-    const point = [(centre.lat / its.height) * own.height, (centre.lng / its.width) * own.width];
+    const [from, to] = this.alike ?? [leader.bounds.getCenter(), this.bounds.getCenter()];
+    const centre = leader.map.getCenter();
+    const point = ["lat", "lng"].map((axis) => to[axis] + (centre[axis] - from[axis]) / ratio);
     this.map.setView(point, leader.map.getZoom() + Math.log2(ratio), { animate: false });
+  }
+
+  /** Takes what the two panes have at their centres to be the same spot. */
+  lineUp(leader) {
+    this.alike = [leader.map.getCenter(), this.map.getCenter()];
   }
 
   addScaleBar() {

@@ -43,7 +43,7 @@ function showFrames() {
   const frames = [...document.querySelectorAll("[data-region]")].flatMap((button) => {
     const [bounds, verdict, html] = [boundsOf(button), button.closest("li").className, button.dataset.key];
     if (verdict === "pass" && html !== shownNumber) return [];
-    const icon = L.divIcon({ html, className: "frame-number", iconSize: [18, 18], iconAnchor: [0, 0] });
+    const icon = L.divIcon({ html, className: "frame-number", iconSize: [18, 18] });
     return [
       L.rectangle(bounds, { className: `frame ${verdict}`, fill: false, interactive: false }),
       L.marker(bounds.getSouthWest(), { icon, interactive: false, keyboard: false }),
@@ -80,8 +80,9 @@ async function showBeside(described) {
   if (!wasWhole) other.follow(main);
 }
 
-// Two scans are never framed alike, so the second can be moved by itself to line them up.
 main.map.on("move", () => other.scan && main.scan && other.follow(main));
+// Two scans are never framed alike, so dragging the second lines it up with the first.
+other.map.on("dragend", () => other.lineUp(main));
 main.map.on("move resize viewreset", clipCorrected);
 byId("compare").addEventListener("input", clipCorrected);
 byId("tools").addEventListener("change", ({ target }) => {
