@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ MOST_SLIDES = 3000
 _USUAL_MEASUREMENTS = ("tissue.area_mm2",)
 _BINS, _MOST_OUTLIERS = 30, 20
 _OUTLIER_SPREADS = 3.5
+# Of the mean absolute deviation. In a standard one, a lone outlier would hide itself.
+_NORMAL_SPREADS_PER_MEAN = 1.2533
 
 
 class Outlier(BaseModel):
@@ -149,7 +152,9 @@ def _outliers(name: str, source: str, slides: list[_Slide]) -> Iterator[Outlier]
         usual, spread = cohort.centre_and_spread(values)
         # Where most slides have the same value, such as no ink, all the rest would be outliers.
         if 2 * values.count(usual) > len(values):
-            spread = max(spread, float(np.std(values)))
+            spread = max(
+                spread, _NORMAL_SPREADS_PER_MEAN * fmean(abs(one - usual) for one in values)
+            )
         for slide, value in zip(own, values, strict=True):
             if abs(spreads := (value - usual) / spread) > _OUTLIER_SPREADS:
                 yield Outlier(

@@ -30,6 +30,7 @@ def test_the_figures_can_be_read_by_a_lab_manager(out, visitor):
             add_slides(session, "<b>large", 8)
             areas = session.query(Measurement).filter_by(name="tissue.area_mm2")
             areas.filter(Measurement.result_id > 120).update({"value": 5000})
+            areas.filter(Measurement.result_id == 128).update({"value": 6000})
 
         page.goto(f"{url}/overview")
         expect(page.locator("#figures .notice")).to_contain_text("fading. Eosin has faded")
@@ -50,9 +51,10 @@ def test_the_figures_can_be_read_by_a_lab_manager(out, visitor):
         expect(page.locator("#drift .notice", has_text="steady.").last).to_contain_text("is steady")
         expect(page.locator("#constellation .scatterlayer .point")).to_have_count(128)
         assert not [label for label in page.locator("option").all_inner_texts() if "_" in label]
-        # All of one source's slides are large, and so none of them is unusual.
+        # All of one source's slides are large, so only the one that differs there is unusual.
         unusual = page.locator("#outliers a").all_inner_texts()
-        assert set(unusual[:2]) == {"fading-0.svs", "steady-0.svs"} and "large" not in str(unusual)
+        assert set(unusual[:2]) == {"fading-0.svs", "steady-0.svs"}
+        assert [name for name in unusual if "large" in name] == ["<b>large-7.svs"]
         expect(tooltip(page, "constellation", ".scatterlayer .point")).to_contain_text(".svs")
         page.mouse.down()
         page.mouse.up()

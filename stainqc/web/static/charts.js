@@ -13,7 +13,9 @@ await new Promise((loaded) => {
 
 function themed(layout) {
   const style = getComputedStyle(document.body);
-  const [color, line, paper] = ["--muted", "--line", "--card"].map((name) => style.getPropertyValue(name));
+  const [color, line, paper] = ["--muted", "--line", "--card"].map((name) =>
+    style.getPropertyValue(name),
+  );
   return {
     ...layout,
     font: { family: style.fontFamily, size: 12, color },

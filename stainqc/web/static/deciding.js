@@ -4,7 +4,11 @@ import { onClick, send } from "./server.js";
 import { askToSignIn, isSignedIn } from "./session.js";
 import { toast } from "./toast.js";
 
-const DONE = { accept: "Accepted", rescan: "Asked for a rescan of", retry: "Asked for another check of" };
+const DONE = {
+  accept: "Accepted",
+  rescan: "Asked for a rescan of",
+  retry: "Asked for another check of",
+};
 let busy = false;
 
 /** Runs `work` if someone is signed in and nothing else is being sent, and shows a refusal. */
@@ -30,7 +34,11 @@ export function onPress(selector, work) {
 /** Says what was decided. `undone` is called with the server's answer if that is taken back. */
 export function tell(made, undone = () => {}) {
   const [{ kind, slide }] = made;
-  const decisions = made.map(({ id, slide }) => ({ id, slide_id: slide.id, version: slide.version }));
+  const decisions = made.map(({ id, slide }) => ({
+    id,
+    slide_id: slide.id,
+    version: slide.version,
+  }));
   const run = () => act(async () => undone(await undo(decisions)));
   const what = made.length > 1 ? `${made.length} slides` : slide.name;
   toast(`${DONE[kind]} ${what}.`, { action: { label: "Undo", key: "u", run } });

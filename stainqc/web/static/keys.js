@@ -1,7 +1,11 @@
 // Keys for the elements that have a `data-key`. A word that is typed outside a field must decide
 // nothing, so a key with `data-confirm` waits for Enter, and any other key calls it off.
 const TYPING_PAUSE_MS = 1500;
-const prompt = Object.assign(document.createElement("p"), { id: "prompt", role: "status", hidden: true });
+const prompt = Object.assign(document.createElement("p"), {
+  id: "prompt",
+  role: "status",
+  hidden: true,
+});
 document.body.append(prompt);
 const commands = {};
 let waiting = null;
@@ -19,7 +23,9 @@ function wait(button) {
 
 function commandOf(key) {
   const keyed = [...document.querySelectorAll("[data-key]")];
-  const target = keyed.find((one) => one.dataset.key === key && !one.closest("[hidden], :disabled"));
+  const target = keyed.find(
+    (one) => one.dataset.key === key && !one.closest("[hidden], :disabled"),
+  );
   if (!target) return commands[key];
   if (target.dataset.confirm) return () => wait(target);
   return () => (target.matches("input:not([type=checkbox])") ? target.focus() : target.click());

@@ -59,7 +59,8 @@ export async function refresh() {
   const page = new DOMParser().parseFromString(text ?? "", "text/html");
   offline.hidden = Boolean(response?.ok && text);
   if (offline.hidden) return show(page);
-  const cause = response?.status === 401 ? "You are signed out." : page.getElementById("detail")?.textContent;
+  const cause =
+    response?.status === 401 ? "You are signed out." : page.getElementById("detail")?.textContent;
   offline.textContent = `${cause ?? "The server does not answer."} What is shown may be out of date.`;
   if (response?.status === 401) document.dispatchEvent(new Event("signedout"));
 }

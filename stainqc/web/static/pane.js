@@ -12,7 +12,14 @@ const HATCHED = `data:image/svg+xml,${encodeURIComponent(
 export class Pane {
   /** `onTiles` is called whenever tiles start, finish or fail to load. */
   constructor(element, onTiles) {
-    const options = { crs: PIXELS, minZoom: COARSEST, maxZoom: 1, zoomSnap: 0, inertia: false, attributionControl: false };
+    const options = {
+      crs: PIXELS,
+      minZoom: COARSEST,
+      maxZoom: 1,
+      zoomSnap: 0,
+      inertia: false,
+      attributionControl: false,
+    };
     this.map = L.map(element, options).setView([0, 0], 0);
     this.onTiles = onTiles;
     this.layers = new Map();
@@ -27,13 +34,23 @@ export class Pane {
   show(scan) {
     const before = this.scan;
     this.scan = scan;
-    if (scan && scan.made === before?.made && scan.id === before.id && scan.original === before.original) return;
+    if (
+      scan &&
+      scan.made === before?.made &&
+      scan.id === before.id &&
+      scan.original === before.original
+    )
+      return;
     for (const name of this.layers.keys()) this.toggle(name, false);
     this.alike = null;
     if (!scan) return;
     this.bounds = L.latLngBounds([0, 0], [scan.height, scan.width]);
     if (this.bounds.toBBoxString() !== this.fitted) this.fit();
-    const picture = L.imageOverlay(scan.picture ?? this.address("files/thumbnail.jpg"), this.bounds, { pane: "thumbnail" });
+    const picture = L.imageOverlay(
+      scan.picture ?? this.address("files/thumbnail.jpg"),
+      this.bounds,
+      { pane: "thumbnail" },
+    );
     picture.once("load error", () => {
       if (this.layers.get("thumbnail") !== picture) return;
       // Coarse tiles of a slide without a pyramid are slow, and the thumbnail is as good.
@@ -45,7 +62,10 @@ export class Pane {
 
   fit() {
     this.fitted = this.bounds.toBBoxString();
-    this.map.invalidateSize().setMinZoom(COARSEST).fitBounds(this.bounds, { animate: false, padding: [12, 12] });
+    this.map
+      .invalidateSize()
+      .setMinZoom(COARSEST)
+      .fitBounds(this.bounds, { animate: false, padding: [12, 12] });
     this.map.setMinZoom(this.map.getZoom() - 1.5).fire("zoomend");
   }
 
@@ -64,11 +84,16 @@ export class Pane {
 
   tiles(pixels, minZoom = COARSEST) {
     const { tileSize, width, height } = this.scan;
-    const options = { level: ({ z }) => -z || 0, pane: pixels, maxNativeZoom: 0, errorTileUrl: HATCHED };
+    const options = {
+      level: ({ z }) => -z || 0,
+      pane: pixels,
+      maxNativeZoom: 0,
+      errorTileUrl: HATCHED,
+    };
     const address = this.address(`tiles/${pixels}/{level}/{x}/{y}.jpg`);
     const layer = L.tileLayer(address, { ...options, minZoom, tileSize, bounds: this.bounds });
     layer.on("tileloadstart", ({ tile, coords: { x, y, z } }) => {
-      const beyond = (index, size) => 100 * Math.max(index + 1 - (size * 2 ** z) / tileSize, 0);
+      const beyond = (index, size) => 100 * Math.max(index + 1 - (size * 2 ** z - 1) / tileSize, 0);
       tile.style.clipPath = `inset(0 ${beyond(x, width)}% ${beyond(y, height)}% 0)`;
     });
     return layer.on("loading load tileerror tileunload", () => setTimeout(this.onTiles));
@@ -79,7 +104,9 @@ export class Pane {
   }
 
   get hasFailed() {
-    return [...this.map.getContainer().querySelectorAll(".leaflet-tile")].some((tile) => tile.src === HATCHED);
+    return [...this.map.getContainer().querySelectorAll(".leaflet-tile")].some(
+      (tile) => tile.src === HATCHED,
+    );
   }
 
   /** Shows the same part as another pane: at the same scale if both are known, else as large. */

@@ -18,7 +18,12 @@ export function ask(path, options = {}) {
 /** Returns the answer's JSON, or throws a `Refusal` that a person can read. */
 export async function send(path, body, method = "POST") {
   const headers = { "Content-Type": "application/json" };
-  const response = await ask(path, { method, headers, body: JSON.stringify(body), keepalive: true });
+  const response = await ask(path, {
+    method,
+    headers,
+    body: JSON.stringify(body),
+    keepalive: true,
+  });
   const answer = await response?.json().catch(() => null);
   if (response?.ok) return answer;
   const silent = "The server does not answer, so this may not have been recorded.";

@@ -54,7 +54,9 @@ onPress("[data-decide]", async (button) => {
   if (performance.now() < SOONEST_MS) return;
   const [kind, note] = [button.dataset.decide, form.note.value];
   const onward = document.getElementById("next").href || document.getElementById("back").href;
-  const made = await change((version) => send("api/decisions", { kind, note, slides: [{ id: +slide.id, version }] }));
+  const made = await change((version) =>
+    send("api/decisions", { kind, note, slides: [{ id: +slide.id, version }] }),
+  );
   clearNote(note);
   if (kind === "retry") return tell(made);
   leaveWord(made);
@@ -62,7 +64,9 @@ onPress("[data-decide]", async (button) => {
   await new Promise((resolve) => addEventListener("pageshow", resolve, { once: true }));
 });
 
-onPress("[data-undo]", ({ dataset }) => change((version) => undo([{ id: +dataset.undo, slide_id: +slide.id, version }])));
+onPress("[data-undo]", ({ dataset }) =>
+  change((version) => undo([{ id: +dataset.undo, slide_id: +slide.id, version }])),
+);
 onPress("[data-wrong]", ({ dataset }) => send(`${address}/marks`, { reason: dataset.wrong }));
 onClick("#seen", () => {
   seen = slide.version;
@@ -95,7 +99,8 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   const mpp = Number(event.target.mpp.value.replace(",", "."));
   act(() => {
-    if (!(mpp >= 0.1 && mpp <= 60)) throw new Refusal("A scale is a number from 0.1 to 60 micrometres.");
+    if (!(mpp >= 0.1 && mpp <= 60))
+      throw new Refusal("A scale is a number from 0.1 to 60 micrometres.");
     return change((version) => send(`${address}/decisions`, { kind: "retry", mpp, version }));
   });
 });

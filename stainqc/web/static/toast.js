@@ -12,7 +12,10 @@ export function toast(sentence, { action, problem = false } = {}) {
     button.addEventListener("click", run);
     if (key) {
       Object.assign(button.dataset, { key, confirm: label.toLowerCase() });
-      button.append(" ", Object.assign(document.createElement("kbd"), { textContent: key.toUpperCase() }));
+      button.append(
+        " ",
+        Object.assign(document.createElement("kbd"), { textContent: key.toUpperCase() }),
+      );
     }
     line.append(button);
   }

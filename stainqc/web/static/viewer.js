@@ -5,14 +5,17 @@ import { onClick } from "./server.js";
 
 const byId = (id) => document.getElementById(id);
 const numbers = (text) => text.split(",").map(Number);
-const brokenCrops = () => [...document.querySelectorAll(".crop img")].filter((one) => one.complete && !one.naturalWidth);
+const brokenCrops = () =>
+  [...document.querySelectorAll(".crop img")].filter((one) => one.complete && !one.naturalWidth);
 const main = new Pane(byId("map"), showTileState);
 const other = new Pane(byId("other-map"), showTileState);
 const panes = [main, other];
 
 function showTileState() {
   byId("tiles-failed").hidden = !panes.some((pane) => pane.hasFailed) && !brokenCrops().length;
-  byId("tiles-loading").hidden = !panes.some((pane) => pane.tileLayers.some((layer) => layer.isLoading()));
+  byId("tiles-loading").hidden = !panes.some((pane) =>
+    pane.tileLayers.some((layer) => layer.isLoading()),
+  );
 }
 
 function update() {
@@ -20,7 +23,9 @@ function update() {
   byId("map").hidden = !main.scan;
   for (const { checked, dataset } of document.querySelectorAll("[data-mask]")) {
     const picture = main.address(`overlays/${dataset.mask}.png`);
-    main.toggle(`mask ${dataset.mask}`, checked, () => L.imageOverlay(picture, main.bounds, { pane: "masks", opacity: 0.4 }));
+    main.toggle(`mask ${dataset.mask}`, checked, () =>
+      L.imageOverlay(picture, main.bounds, { pane: "masks", opacity: 0.4 }),
+    );
   }
   const compares = Boolean(document.querySelector("[data-corrected]:checked"));
   main.toggle("corrected", compares, () => main.tiles("corrected"));
@@ -41,7 +46,11 @@ function showFrames() {
   main.toggle("frames", false);
   if (!document.querySelector("[data-frames]:checked")) return;
   const frames = [...document.querySelectorAll("[data-region]")].flatMap((button) => {
-    const [bounds, verdict, html] = [boundsOf(button), button.closest("li").className, button.dataset.key];
+    const [bounds, verdict, html] = [
+      boundsOf(button),
+      button.closest("li").className,
+      button.dataset.key,
+    ];
     if (verdict === "pass" && html !== shownNumber) return [];
     const icon = L.divIcon({ html, className: "frame-number", iconSize: [18, 18] });
     return [
@@ -55,7 +64,9 @@ function showFrames() {
 function clipCorrected() {
   const { map } = main;
   const from = (map.getSize().x * byId("compare").value) / 100;
-  const [start, end] = [[from, 0], map.getSize()].map((point) => map.containerPointToLayerPoint(point));
+  const [start, end] = [[from, 0], map.getSize()].map((point) =>
+    map.containerPointToLayerPoint(point),
+  );
   map.getPane("corrected").style.clip = `rect(${start.y}px, ${end.x}px, ${end.y}px, ${start.x}px)`;
   byId("divider").style.left = `${from}px`;
 }
@@ -72,10 +83,16 @@ async function showBeside(described) {
   if (scan.picture) {
     const picture = Object.assign(new Image(), { src: scan.picture });
     await picture.decode();
-    Object.assign(scan, { width: picture.naturalWidth, height: picture.naturalHeight, made: scan.picture });
+    Object.assign(scan, {
+      width: picture.naturalWidth,
+      height: picture.naturalHeight,
+      made: scan.picture,
+    });
   }
   const isGone = !scan.original && !scan.picture;
-  byId("other-name").textContent = isGone ? `${scan.name}: its file is gone, so this is a thumbnail` : scan.name;
+  byId("other-name").textContent = isGone
+    ? `${scan.name}: its file is gone, so this is a thumbnail`
+    : scan.name;
   other.show(scan);
   if (!wasWhole) other.follow(main);
 }
@@ -97,7 +114,9 @@ onClick("[data-region]", (button) => {
   update();
   main.map.fitBounds(boundsOf(button).pad(0.15), { maxZoom: 0, animate: false });
 });
-onClick("[data-point]", ({ dataset }) => main.map.setView(numbers(dataset.point).reverse(), 0, { animate: false }));
+onClick("[data-point]", ({ dataset }) =>
+  main.map.setView(numbers(dataset.point).reverse(), 0, { animate: false }),
+);
 onKey("0", () => main.scan && main.fit());
 onKey("v", () => byId("map").focus());
 onClick("#tiles-failed button", () => {

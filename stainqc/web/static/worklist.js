@@ -42,7 +42,10 @@ function dropChanged() {
 
 if (bulk) {
   document.addEventListener("change", ({ target }) => {
-    if (target.id === "every") rows().filter(tickOf).forEach((row) => (tickOf(row).checked = target.checked));
+    if (target.id === "every")
+      rows()
+        .filter(tickOf)
+        .forEach((row) => (tickOf(row).checked = target.checked));
     noteTicks();
   });
   document.addEventListener("refreshed", dropChanged);
@@ -55,7 +58,9 @@ if (bulk) {
     const slides = [...sent].map(([row, version]) => ({ id: +row.dataset.id, version }));
     document.removeEventListener("refreshed", dropChanged);
     try {
-      tell(await send("api/decisions", { kind: button.dataset.decide, note: bulk.note.value, slides }));
+      tell(
+        await send("api/decisions", { kind: button.dataset.decide, note: bulk.note.value, slides }),
+      );
     } finally {
       document.addEventListener("refreshed", dropChanged);
     }
@@ -69,11 +74,17 @@ if (bulk) {
 let place;
 document.addEventListener("refreshing", () => {
   const row = document.querySelector(".row:hover") ?? focusedRow();
-  place = { row, top: row?.getBoundingClientRect().top, focused: focusedRow(), index: rows().indexOf(focusedRow()) };
+  place = {
+    row,
+    top: row?.getBoundingClientRect().top,
+    focused: focusedRow(),
+    index: rows().indexOf(focusedRow()),
+  };
 });
 document.addEventListener("refreshed", () => {
   if (place.row?.isConnected) scrollBy(0, place.row.getBoundingClientRect().top - place.top);
-  if (place.focused && !focusedRow()) focus(rows()[place.index] ?? rows().at(-1), { preventScroll: true });
+  if (place.focused && !focusedRow())
+    focus(rows()[place.index] ?? rows().at(-1), { preventScroll: true });
 });
 
 onKey("j", () => focus(rows()[rows().indexOf(focusedRow()) + 1]));
