@@ -19,6 +19,7 @@ from stainqc.store.decisions import link_rescan
 from stainqc.store.history import history_of
 from stainqc.store.models import WANTS_A_PERSON, Base, Slide, now
 from stainqc.store.queries import report_for
+from stainqc.store.worklist import Listing
 from support.cohorts import add_slides
 from support.formats import write_tiff
 
@@ -123,6 +124,7 @@ def test_released_results_open_whole(release, out):
             "cut.tiff": "damaged",
         }
         inked = slides["case/inked.tiff"]
+        assert Listing(chosen=cohort.Filter(search="INKED")).slides(session, 9) == [inked]
         folder, report = out / "slides" / inked.folder, report_for(session, inked)
         assert report == stainqc.Report.load(folder)
         assert (inked.decision, history_of(session, inked)[-1].note) == ("accept", "Seen.")
