@@ -6,8 +6,8 @@ Each is a whole `run` on a few links to a judged slide, less a `run` with nothin
 import itertools
 import logging
 import os
+import random
 import shutil
-import statistics
 import subprocess
 import tempfile
 import time
@@ -59,13 +59,15 @@ def main(slide: SlideName = "standard", repeats: int = 5) -> None:
         works = {"nothing": run, "cp and sync": copy}
         works |= {format: lambda own=format: run(own) for format in ("as-is", "dicom", "ome-tiff")}
         times: dict[str, list[tuple[float, float]]] = {name: [] for name in works}
-        for _, (name, work) in itertools.product(range(repeats + 1), works.items()):
+        # What went before changes the cost of the page cache, so the order varies.
+        orders = [random.Random(seed).sample(list(works), len(works)) for seed in range(repeats)]
+        for name in itertools.chain(["nothing"], *orders):
             folder.mkdir()
-            times[name].append(timed(work))
+            times[name].append(timed(works[name]))
             shutil.rmtree(folder)
-    # The first round judges the slide and does the imports.
+    # The best of each, since a disk's noise only ever adds.
     cpu, wall = (
-        {name: statistics.median(each[at] for each in own[1:]) for name, own in times.items()}
+        {name: min(each[at] for each in own) for name, own in times.items()}
         for at in (0, 1)
     )
     one_pass, copy_cpu, copy_wall = codec_pass(path, 10), cpu["cp and sync"], wall["cp and sync"]

@@ -4,12 +4,12 @@ import uuid
 from collections.abc import Iterator, Mapping
 from datetime import datetime, time
 
-from sqlalchemy import func, select, update
+from sqlalchemy import Select, func, select, update
 from sqlalchemy.orm import Session
 
 from stainqc.settings import DeliverSettings
 
-from .models import RECALLED, UNDELIVERED, Delivery, Destination, Event, Slide, now
+from .models import RECALLED, RELEASED, UNDELIVERED, Delivery, Destination, Event, Slide, now
 from .queries import moment_of
 
 
@@ -37,10 +37,13 @@ def start_of(destination: Destination, own: DeliverSettings) -> datetime:
 
 
 def count_left_behind(session: Session, destination: Destination, own: DeliverSettings) -> int:
-    later = select(Event.slide_id).filter_by(kind=own.when)
-    later = later.where(Event.at >= start_of(destination, own))
-    earlier = select(func.count()).where(Slide.gate == own.when, Slide.id.not_in(later))
-    return session.scalar(earlier) or 0
+    earlier = select(Slide.id).filter_by(gate=own.when)
+    earlier_only = earlier.except_(_at_gate_since(own, start_of(destination, own))).subquery()
+    return session.scalar(select(func.count()).select_from(earlier_only)) or 0
+
+
+def _at_gate_since(own: DeliverSettings, start: datetime) -> Select[int]:
+    return select(Event.slide_id).filter_by(kind=own.when).where(Event.at >= start)
 
 
 def _catch_up(session: Session, name: str, own: DeliverSettings, start: datetime) -> None:
@@ -49,14 +52,12 @@ def _catch_up(session: Session, name: str, own: DeliverSettings, start: datetime
         update(Delivery).filter_by(destination=name).where(Delivery.state.in_(UNDELIVERED))
     )
     session.execute(undelivered.values(tries=0))
-    served = select(Delivery.id).where(
-        Delivery.destination == name,
-        Delivery.slide_id == Event.slide_id,
-        Delivery.state != RECALLED,
-        (Delivery.queued_at >= Event.at) | (Delivery.result_id >= Event.result_id),
-    )
-    missed = select(Event.slide_id).filter_by(kind=own.when)
-    missed = missed.where(Event.at >= start, ~served.exists())
+    # A released scan that another replaces is recalled. A held one is not, so its time must tell.
+    is_present = (Delivery.gate == RELEASED) | (Delivery.queued_at >= Slide.finished_at)
+    served = select(Delivery.slide_id).join(Slide, Slide.id == Delivery.slide_id)
+    served = served.where(Delivery.destination == name, Delivery.state != RECALLED, is_present)
+    # Planners have answered NOT EXISTS and NOT IN with a search of all deliveries for each slide.
+    missed = _at_gate_since(own, start).except_(served.correlate(None))
     unmarked = Slide.gate == own.when, Slide.changed_at.is_(None), Slide.rescanned_as.is_(None)
     marking = update(Slide).where(*unmarked, Slide.id.in_(missed)).values(changed_at=now())
     session.execute(marking.execution_options(synchronize_session=False))
