@@ -49,7 +49,7 @@ class Box:
         return self.height, self.width
 
     def __bool__(self) -> bool:
-        return self.width > 0 and self.height > 0
+        return bool(self.width > 0 and self.height > 0)  # they may be numpy's numbers
 
     def __and__(self, other: "Box") -> "Box":
         # Spelt out, as in `within`: a render calls these for every tile while it holds the GIL.
