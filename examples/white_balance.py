@@ -10,6 +10,7 @@ LEAST_GLASS_SHARE = 0.05
 
 class Gains(Correction):
     description = "white balance"
+    pointwise = True
 
     def __init__(self, gains: list[float]) -> None:
         self.gains = np.array(gains, np.float32)

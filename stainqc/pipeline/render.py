@@ -148,26 +148,31 @@ def _pyramid(slide: Slide, corrections: Sequence[Correction], verifier: Verifier
             return pyramid
         return replace(pyramid, style=style, original=Original(source, touched))
 
-    def recolour(pixels: Pixels) -> Pixels:
-        pixels = slide.to_srgb(pixels) if slide.to_srgb else pixels
-        for correction in pointwise:
-            pixels = correction.apply(pixels, Box(0, 0, pixels.shape[1], pixels.shape[0]))
-        return pixels
+    recolour = functools.partial(_recoloured, slide, pointwise)
+    recolouring = Recolouring(source, style, recolour, slide.mpp)
+    return replace(
+        pyramid,
+        style=recolouring.style,
+        original=Original(source, lambda _: True) if recolouring.copies_glass else None,
+        shortcut=lambda box: None if touched(box) else _block(recolouring, box, verifier),
+    )
 
-    def shortcut(box: Box) -> Block | None:
-        if touched(box):
-            return None
-        try:
-            block, seen = recolouring.block(box)
-        except ValueError:  # the long way finds which tile is corrupt
-            return None
-        if verifier:
-            verifier.note(box, seen)
-        return block
 
-    recolouring = Recolouring(source, style, recolour, slide.nominal_mpp)
-    original = Original(source, lambda _: True) if recolouring.copies_glass else None
-    return replace(pyramid, style=recolouring.style, original=original, shortcut=shortcut)
+def _recoloured(slide: Slide, pointwise: Sequence[Correction], pixels: Pixels) -> Pixels:
+    pixels = slide.to_srgb(pixels) if slide.to_srgb else pixels
+    for correction in pointwise:
+        pixels = correction.apply(pixels, Box(0, 0, pixels.shape[1], pixels.shape[0]))
+    return pixels
+
+
+def _block(recolouring: Recolouring, box: Box, verifier: Verifier | None) -> Block | None:
+    try:
+        block, seen = recolouring.block(box)
+    except ValueError:  # the long way finds which tile is corrupt
+        return None
+    if verifier:
+        verifier.note(box, seen)
+    return block
 
 
 def _description(slide: Slide, corrections: Sequence[Correction]) -> str:

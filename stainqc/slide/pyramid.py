@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from stainqc.geometry import Box, Pixels
 
@@ -24,7 +25,9 @@ STEP = 4
 _SMALLEST_SIDE = 1024
 # A thread takes one tile of level 2 at a time, with everything beneath it. If that leaves fewer
 # tasks than this, some thread would idle at the end, so it takes tiles of level 1.
-_TASKS_A_THREAD = 16
+_TASKS_A_THREAD = 4
+# A shortcut is given 16 × 16 tiles at once, which spreads its overhead, unless they are larger.
+_LARGEST_BATCHED_TILE = 256
 # Shrinking makes colour change from pixel to pixel, which chroma subsampling would smear.
 _REDUCED_STYLE = JpegStyle(quality=88, subsampling=(1, 1))
 
@@ -47,14 +50,14 @@ class Original:
 
 @dataclass(frozen=True)
 class Block:
-    """Up to 4 × 4 full-resolution tiles, ready to be written."""
+    """A box of full-resolution tiles, ready to be written."""
 
     streams: list[bytes]
     """Row by row, or one for all."""
     shrunk: Pixels
     """All of them as the level above shows them."""
-    changed: bool
-    """False if each is the original's own."""
+    changed: NDArray[np.bool_]
+    """Rows × columns, false for a tile that is the original's own."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,7 @@ class _Builder:
         self._pyramid, self._writer, self._size = pyramid, writer, pyramid.tile_size
         self._original = pyramid.original if stored[0] else None
         self._stored = {index: level for index, level in enumerate(stored) if level and stored[0]}
+        self._cut_short: dict[Box, Pixels | None] = {}
         self._built: dict[tuple[int, Box], Pixels | None] = {}
 
     def run(self, threads: int) -> None:
@@ -121,6 +125,8 @@ class _Builder:
         return _shrink(pixels)
 
     def _from_beneath(self, level: int, tile: Box) -> Pixels | None:
+        if level == 2 and self._size <= _LARGEST_BATCHED_TILE:
+            self._try_shortcut(level, tile)
         pixels = None
         for child in self._beneath(level, tile):
             if (shrunk := self._shrunk(level - 1, child)) is not None:
@@ -129,15 +135,26 @@ class _Builder:
         return pixels
 
     def _from_base(self, tile: Box) -> Pixels | None:
+        if tile not in self._cut_short:
+            self._try_shortcut(1, tile)
+        return self._cut_short.pop(tile) if tile in self._cut_short else self._painted(tile)
+
+    def _try_shortcut(self, level: int, tile: Box) -> None:
+        """Writes the full-resolution tiles under this one, and keeps what level 1 needs of them."""
         shortcut, size = self._pyramid.shortcut, self._size
-        inside = _scaled(tile, STEP) & self._pyramid.box
+        inside = _scaled(tile, STEP**level) & self._pyramid.box
         whole = Box(inside.x, inside.y, *(side + -side % size for side in inside.shape[::-1]))
         if not shortcut or not (block := shortcut(whole)):
-            return self._painted(tile)
+            return
         self._writer.put_all(0, whole, block.streams)
-        if not block.changed and 1 in self._stored:
-            return None
-        return _padded(block.shrunk, tile)
+        shown = _scaled(whole, 1 / STEP)
+        for above in shown.tiles(size):
+            row, column = (part.start * STEP // size for part in above.within(shown))
+            changed = block.changed[row : row + STEP, column : column + STEP].any()
+            needed = changed or 1 not in self._stored
+            self._cut_short[above] = (
+                _padded(block.shrunk[above.within(shown)], above) if needed else None
+            )
 
     def _painted(self, tile: Box) -> Pixels | None:
         children = self._beneath(1, tile)

@@ -4,6 +4,7 @@ JPEG tiles are then never put together into a picture, and those of bare glass a
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 
 import cv2
@@ -25,6 +26,8 @@ _VISIBLE_CHANGE, _DUST_UM2 = 6, 17
 _FEWEST_TRIED, _MOST_TRIED, _TRIED_SHARE = 16, 128, 1 / 16
 # Copying a tile saves about this many times what a glance in vain costs.
 _SAVING = 4
+# Few enough to stay in the processor's cache, and enough to spread the cost of each call.
+_BATCH_PIXELS = 2**19
 # RGB is slow to encode, so it is kept only if this share of the tiles can be copied.
 _WORTH_RGB = 0.2
 
@@ -37,15 +40,16 @@ class Recolouring:
         tiles: DirectTiles,
         stored: JpegStyle,
         recolour: Callable[[Pixels], Pixels],
-        mpp: float,
+        mpp: float | None,
     ) -> None:
         """`recolour` may overwrite its pixels."""
         self._tiles, self._rgb, self._recolour = tiles, stored.rgb, recolour
         self._level, self._side = tiles.facts.levels[0], tiles.facts.tile_size
         background = np.full((self._side, self._side, 3), tiles.facts.background, np.uint8)
         self._blank = stored.encode(background)
-        self._dust_pixels = _DUST_UM2 / (STEP * mpp) ** 2
-        self._glass_bytes = self._largest_glass() if STEP * mpp <= _COARSEST_GLANCE_MPP else 0
+        glance_mpp = STEP * mpp if mpp else _COARSEST_GLANCE_MPP
+        self._dust_pixels = _DUST_UM2 / glance_mpp**2
+        self._glass_bytes = self._largest_glass() if glance_mpp <= _COARSEST_GLANCE_MPP else 0
         self.copies_glass = self._glass_bytes > 0
         self.style = stored if self.copies_glass else stored.as_ycbcr()
 
@@ -57,7 +61,8 @@ class Recolouring:
         else:  # a canvas may be nearly all empty
             streams, *pictures = self._recoloured_blank
             before, after = (picture.repeat(len(stored), 0) for picture in pictures)
-        made = Block(streams, _laid_out(after, columns), changed=streams != stored)
+        changed = [new is not old for new, old in zip(itertools.cycle(streams), stored)]
+        made = Block(streams, _laid_out(after, columns), np.reshape(changed, (-1, columns)))
         return made, _laid_out(before, columns)
 
     @functools.cached_property
@@ -71,10 +76,11 @@ class Recolouring:
         side = self._side
         shape = (side // STEP, side // STEP, 3)
         before, copied = np.empty((len(streams), *shape), np.uint8), np.zeros(len(streams), bool)
-        if likely := [at for at, stream in enumerate(streams) if len(stream) <= self._glass_bytes]:
+        small = [at for at, stream in enumerate(streams) if len(stream) <= self._glass_bytes]
+        for likely in _batches(small, side // STEP):
             before[likely], copied[likely] = self._glance([streams[at] for at in likely])
         after = before.copy()
-        if others := np.flatnonzero(~copied).tolist():
+        for others in _batches(np.flatnonzero(~copied).tolist(), side):
             stack = decode_stack([streams[at] for at in others], side, rgb=self._rgb)
             before[others] = every_fourth(stack).reshape(-1, *shape)
             stack = self._recolour(stack)
@@ -112,6 +118,11 @@ class Recolouring:
         if gains.max() <= 0 or (self._rgb and stays.mean() < _WORTH_RGB):
             return 0
         return max(map(len, streams[: gains.argmax() + 1]))
+
+
+def _batches(places: list[int], side: int) -> list[list[int]]:
+    count = max(_BATCH_PIXELS // side**2, 1)
+    return [places[start : start + count] for start in range(0, len(places), count)]
 
 
 def _sums(stack: NDArray[np.uint8], tiles: int) -> np.ndarray:
