@@ -96,9 +96,10 @@ class TiffWriter:
     ) -> None:
         options = page_options(page, self.pages[0].level, self.tile_size, mpp_xy)
         # tifffile would go through every tile, so the page starts as one tile of one byte.
+        options["shape"] = 1, 1, 3
         tiff.write(
             iter([b"\0"]),
-            **options | {"shape": (1, 1, 3)},
+            **options,
             description=None if page.level.index else description,
             metadata=None,
         )
