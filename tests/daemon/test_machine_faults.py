@@ -36,10 +36,9 @@ def test_permissions_hold_work_up_and_cost_nothing(inbox, out):
     with Daemon(out, inbox, env=ONCE, obeys_permissions=True) as daemon:
         accepted = {"kind": "accept", "person": "Ada"}
         address = f"/api/slides/{daemon.wait_for('a.tiff')['id']}"
-        before, files = (
-            daemon.http.post(f"{address}/decisions", json=accepted).json(),
-            files_in(out / "slides"),
-        )
+        daemon.http.post(f"{address}/decisions", json=accepted)
+        wait_until(lambda: daemon.http.get(address).json()["report"]["released"])
+        before, files = daemon.wait_for("a.tiff"), files_in(out / "slides")
         write_tiff(inbox / ".b.tiff", picture(seed=1)).chmod(0)
         (inbox / ".b.tiff").rename(inbox / "b.tiff")
         slide.chmod(0)

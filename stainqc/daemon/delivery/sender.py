@@ -139,6 +139,7 @@ class Sender(threading.Thread):
                 taken.is_wanted or self._target.has_begun(staging)
             )
             if not is_ready:
+                self._target.check()  # on a share that has just gone, nothing seems to be there
                 with self._database.writing.begin() as session:
                     self._queue.unstage(session, taken)
         if is_ready:
