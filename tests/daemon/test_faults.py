@@ -123,7 +123,7 @@ def test_a_ruined_database_fails_the_health_check_and_is_kept(inbox, out):
     assert (out / "stainqc.db").read_bytes() == ruined
 
 
-def test_random_kills_and_faults_of_the_machine_lose_nothing(tmp_path):
+def test_random_kills_and_faults_of_the_machine_lose_nothing(tmp_path, passing):
     assert soak(tmp_path, slides=24, kills=6, mishaps=4, seed=1).faults == []
 
 
