@@ -13,13 +13,13 @@ from .extensions import PLAIN
 from .jpeg import JpegStyle
 from .jpeg_damage import corruption
 from .limits import MAX_PLAIN_PIXELS, check_size
+from .pictures import open_picture
 from .reader import Reader
 from .source import WHITE, Facts, Level, Source
 from .unsupported import is_machine_fault, unknown_format
 
-# Pillow's own guard is replaced by check_size, whose message names the limit.
-Image.MAX_IMAGE_PIXELS = None
-_FORMATS = ("PNG", "JPEG", "TIFF")
+# Pillow refuses to crop a part that is past its limit.
+_PART_SIDE = 4096
 _JPEG_FORMATS = ("JPEG", "MPO")  # a camera may append a second picture
 _DEEP_GREY = (
     "The image has one channel of more than 8 bits, as fluorescence has. "
@@ -49,7 +49,7 @@ def load_image(path: Path, page: int = 0) -> Image.Image:
     """The whole picture, turned as a viewer shows it."""
     try:
         # Given a path, Pillow would map the file, and crash if it were then cut short.
-        with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
+        with path.open("rb") as file, open_picture(file) as image:
             image.seek(page)
             check_size(*image.size, MAX_PLAIN_PIXELS)
             if image.format in _JPEG_FORMATS and (flaw := corruption(path.read_bytes())):
@@ -79,9 +79,10 @@ class PlainImage:
 
     def read(self, level: Level, box: Box) -> Pixels:
         pixels = np.full((*box.shape, 3), 255, np.uint8)
-        if inside := box & level.box:
-            pixels[inside.within(box)] = _flattened(
-                self._image.crop((inside.x, inside.y, inside.right, inside.bottom))
+        inside = box & level.box
+        for part in (tile & inside for tile in inside.tiles(_PART_SIDE)):
+            pixels[part.within(box)] = _flattened(
+                self._image.crop((part.x, part.y, part.right, part.bottom))
             )
         return pixels
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from .labels import GLANCE_SIDE, MAX_LABEL_PIXELS, is_microscope_scale, is_plainly_tissue
+from .pictures import open_picture
 from .tiff.facts import scale_of
 from .tiff.images import images_of
 from .tiff.structure import is_tiff, opened_tiff, pages_of
@@ -15,7 +15,7 @@ def is_plainly_a_scan(path: Path) -> bool:
     try:
         if is_tiff(path) and _is_stored_as_a_scan(path):
             return True
-        with path.open("rb") as file, Image.open(file, formats=("PNG", "JPEG", "TIFF")) as image:
+        with path.open("rb") as file, open_picture(file) as image:
             if image.width * image.height > MAX_LABEL_PIXELS:
                 return True
             image.thumbnail((GLANCE_SIDE, GLANCE_SIDE))
