@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from stainqc.ingest.sighting import Sighting
+from stainqc.ingest.signature import content_of
 from stainqc.pipeline.report import SlideFacts, State
 from stainqc.store import arrivals
 from stainqc.store.folder import ResultsFolder
@@ -15,6 +16,7 @@ from stainqc.store.models import IN_PROGRESS, Forgotten, Result, Slide, Source, 
 from stainqc.store.results import (
     amend,
     current_result,
+    last_content,
     path_of,
     recheck_if_touched,
     report_of,
@@ -63,7 +65,7 @@ def take_in(
     slide.asked = {}
     if slide.state not in IN_PROGRESS:
         slide.arrived_at = sighting.first_seen
-    if result and result.signature != sighting.signature:
+    if result and result.signature != sighting.signature and not _stays_held(session, slide):
         slide.decision = slide.rescanned_as = None
     (slide.signature, slide.edits), slide.quiet_at = files, now()
     arrivals.enqueue(slide)
@@ -75,6 +77,16 @@ def take_in(
 def tombstones_of(source: Source, sighting: Sighting) -> list[str]:
     path = os.fsencode(sighting.path)
     return arrivals.tombstones(source.id, path, str(sighting.stamp), sighting.signature)
+
+
+def _stays_held(session: Session, slide: Slide) -> bool:
+    """A scan that was rejected or superseded is not freed by being touched or copied in again."""
+    if not (slide.rescanned_as or slide.decision == "rescan"):
+        return False
+    try:
+        return content_of(path_of(slide)) == last_content(session, slide)
+    except OSError:  # it is sighted again if it is there
+        return True
 
 
 def _adopt_or_add(session: Session, source: Source, sighting: Sighting) -> Slide:

@@ -11,6 +11,7 @@ from stainqc.ingest.inbox import Inbox
 from stainqc.ingest.signature import without_edits
 from stainqc.machine_faults import machine_fault
 from stainqc.pipeline.identity import identify
+from stainqc.pipeline.likeness import show_same_section
 from stainqc.pipeline.report import Job, Report, State
 from stainqc.pipeline.verdict import with_failed_verification, with_verification_of
 from stainqc.settings import Settings
@@ -135,7 +136,7 @@ class Recorder:
             keep_earlier_picture(outcome.made, order.judged, is_rescan=is_new)
         self.results.publish(outcome.made, slide.folder)
         slide.signature, slide.checked_stamp = outcome.signature, order.stamp
-        record_and_link(session, slide, report, outcome.content)
+        record_and_link(session, slide, report, outcome.content, self._look_alike)
         self.publisher.announce(session, slide)
         return report
 
@@ -212,9 +213,12 @@ class Recorder:
             if machine_fault(error):
                 raise
             # Something is in the way of the slide's folder, and the database still says so.
-        record_and_link(session, slide, report)
+        record_and_link(session, slide, report, None, self._look_alike)
         self.publisher.announce(session, slide)
         return report
+
+    def _look_alike(self, one: Slide, other: Slide) -> bool | None:
+        return show_same_section(self.results.of(one.folder), self.results.of(other.folder))
 
     def _look_again(self, slide: Slide) -> None:
         slide.stamp = None

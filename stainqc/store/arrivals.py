@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from stainqc.ingest.signature import signature_if_there
 from stainqc.pipeline.report import State, printable
 
+from .decisions import LINKER, standing_link, undo
 from .models import Slide, Source, now
 from .results import REPORT_OUTDATED, current_result, path_of, stand_on
 
@@ -36,8 +37,11 @@ def move(slide: Slide, source: Source, path: str) -> None:
 
 
 def remove(session: Session, slide: Slide) -> None:
-    for earlier in session.scalars(select(Slide).filter_by(rescanned_as=slide.id)):
-        earlier.rescanned_as = None  # here rather than by the database, so that it is ranked again
+    """A scan that it superseded goes to its own rescan, or else gets its ruling back."""
+    for earlier in session.scalars(select(Slide).filter_by(rescanned_as=slide.id)).all():
+        if not slide.rescanned_as and (link := standing_link(session, earlier)):
+            undo(session, earlier, link, LINKER)
+        earlier.rescanned_as = slide.rescanned_as
     session.flush()
     session.delete(slide)
     session.flush()

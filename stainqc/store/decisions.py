@@ -9,11 +9,13 @@ from sqlalchemy.orm import Session
 from stainqc.errors import UsageError
 
 from .models import Decision, Request, Result, Slide, now
-from .results import current_result, path_of, report_of
+from .results import current_result, is_new_scan, path_of, report_of
 
 RequestKind = Literal["retry", "forget", "rejudge", "announce"]
 RULINGS = ("accept", "rescan")
 """The kinds of decision that can stand beside a verdict."""
+LINKER = "stainqc"
+"""Who is said to have made or undone a link, when no person did."""
 
 
 def request(session: Session, slide: Slide, kind: RequestKind, **details: Any) -> Request:
@@ -163,9 +165,12 @@ def _ruling_left(session: Session, slide: Slide) -> str | None:
     """An acceptance returns only to the result that it was given for, the other to its scan."""
     ruling = session.scalar(_in_force(slide, *RULINGS).limit(1))
     seen = ruling and ruling.result_id and session.get(Result, ruling.result_id)
-    if not (ruling and seen and seen.signature and seen.signature == slide.signature):
+    if not (ruling and seen and (current := current_result(session, slide))):
         return None
-    return ruling.kind if seen.is_current or ruling.kind == "rescan" else None
+    if ruling.kind == "rescan":
+        return None if is_new_scan(seen, current) else ruling.kind
+    is_as_seen = seen.is_current and seen.signature and seen.signature == slide.signature
+    return ruling.kind if is_as_seen else None
 
 
 def _result_to_decide_on(session: Session, slide: Slide) -> Result:

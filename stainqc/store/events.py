@@ -4,6 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from .models import HELD, RELEASED, Event, Result, Slide
+from .results import has_same_files
 
 
 def last_at_gate(session: Session, slide: Slide) -> Event | None:
@@ -13,8 +14,6 @@ def last_at_gate(session: Session, slide: Slide) -> Event | None:
 
 
 def is_same_scan(one: Result, other: Result) -> bool:
-    """A scan that is judged, touched or copied in again is still the same."""
+    """For any two results of a slide. Their checksums tell apart files with the same samples."""
     checksums = {each.report.get("verification", {}).get("checksum") for each in (one, other)}
-    if one.content and other.content:
-        return one.content == other.content and len(checksums - {None}) < 2
-    return one.signature == other.signature
+    return has_same_files(one, other) and len(checksums - {None}) < 2

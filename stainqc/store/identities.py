@@ -1,6 +1,6 @@
 """Slides by identifier and by case, and the rescans that an identifier gives away."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from sqlalchemy import ColumnElement, select
@@ -12,13 +12,13 @@ from stainqc.pipeline.report import Identity, Report
 from stainqc.pipeline.stage import Verdict
 
 from . import arrivals
-from .decisions import link_rescan, standing_link, undo
+from .decisions import LINKER, add_note, link_rescan, standing_link, undo
 from .models import Decision, Slide
 from .results import current_result, record_result
 from .scans import latest_scan
 
-LINKER = "stainqc"
-"""Who is said to have made a link that no person made."""
+Likeness = Callable[[Slide, Slide], bool | None]
+"""Whether two slides show the same section. None if that cannot be told."""
 # Past this many, the identifier is not a slide's own: the pattern catches too little.
 _MOST_SCANS = 20
 _MOST_OF_A_CASE = 500
@@ -47,13 +47,13 @@ def slides_of_case(session: Session, case: str) -> Sequence[Slide]:
 
 
 def record_and_link(
-    session: Session, slide: Slide, report: Report, content: str | None = None
+    session: Session, slide: Slide, report: Report, content: str | None, alike: Likeness
 ) -> None:
     """Records the result, and links the slide if its scan or its identity is new."""
     before = _glass_and_scan(session, slide)
     record_result(session, slide, report, content)
     if _glass_and_scan(session, slide) != before:
-        _link(session, slide)
+        _link(session, slide, alike)
 
 
 def _glass_and_scan(session: Session, slide: Slide) -> tuple[object, ...]:
@@ -62,9 +62,12 @@ def _glass_and_scan(session: Session, slide: Slide) -> tuple[object, ...]:
     return slide.identifier, slide.case, slide.stain, which
 
 
-def _link(session: Session, slide: Slide) -> None:
-    """The later scan supersedes the earlier, whichever was judged first."""
-    _withdraw_untrue_links(session, slide)
+def _link(session: Session, slide: Slide, alike: Likeness) -> None:
+    """The later scan supersedes the earlier, whichever was judged first.
+
+    A link takes a slide from the worklist and the pathologist, so its identifier is not enough.
+    """
+    _withdraw_untrue_links(session, slide, alike)
     if not slide.identifier:
         return
     namesakes = select(Slide).filter_by(identifier=slide.identifier)
@@ -74,9 +77,21 @@ def _link(session: Session, slide: Slide) -> None:
     place = scans.index(slide)
     pairs = [(old, slide) for old in scans[:place]] + [(slide, new) for new in scans[place + 1 :]]
     for old, new in pairs:
-        if not old.rescanned_as and _supersedes(session, new, old):
+        if old.rescanned_as or not _supersedes(session, new, old):
+            continue
+        if is_alike := alike(old, new):
             with suppress(UsageError):  # a person has linked them the other way round
-                link_rescan(session, old, new, LINKER, "It has the same identifier.")
+                link_rescan(session, old, new, LINKER, "It has the same identifier and tissue.")
+        else:
+            _say_why_not(session, old, new, is_unknown=is_alike is None)
+
+
+def _say_why_not(session: Session, old: Slide, new: Slide, *, is_unknown: bool) -> None:
+    if session.scalar(select(Decision.id).filter_by(slide_id=old.id, kind="note", person=LINKER)):
+        return
+    why = "there is too little tissue to compare" if is_unknown else "it shows other tissue"
+    words = f"Slide {new.id} has the same identifier, but {why}. Link it if it is the rescan."
+    add_note(session, old, LINKER, words)
 
 
 def _supersedes(session: Session, new: Slide, old: Slide) -> bool:
@@ -98,10 +113,13 @@ def _is_same_glass(one: Slide, other: Slide) -> bool:
     return one.identifier == other.identifier and not differ
 
 
-def _withdraw_untrue_links(session: Session, slide: Slide) -> None:
-    """A corrected name takes back the links that the wrong one made. A lost one does not."""
+def _withdraw_untrue_links(session: Session, slide: Slide, alike: Likeness) -> None:
+    """Another identifier or other tissue takes a link back. A lost identifier does not."""
     for old in (slide, *session.scalars(select(Slide).filter_by(rescanned_as=slide.id))):
         link = standing_link(session, old)
         new = link and link.person == LINKER and session.get(Slide, old.rescanned_as)
-        if link and new and old.identifier and new.identifier and not _is_same_glass(old, new):
+        if not (link and new):
+            continue
+        is_renamed = old.identifier and new.identifier and not _is_same_glass(old, new)
+        if is_renamed or alike(old, new) is False:
             undo(session, old, link, LINKER)

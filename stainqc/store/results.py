@@ -33,18 +33,19 @@ def report_of(result: Result) -> Report:
 def record_result(
     session: Session, slide: Slide, report: Report, content: str | None = None
 ) -> Result:
-    """Supersedes the slide's result. A person's decision stands only for what they saw."""
-    if earlier := current_result(session, slide):
-        earlier.is_current = False
-        session.flush()
-        if not _decision_stands(slide, earlier, report):
-            slide.decision = None
+    """Supersedes the slide's result. An acceptance is of one result, a rejection of one scan."""
     result = Result(
         slide_id=slide.id, signature=slide.signature, content=content, edits=slide.edits
     )
+    new_scan = True
+    if earlier := current_result(session, slide):
+        earlier.is_current, new_scan = False, is_new_scan(earlier, result)
+        session.flush()
+        if new_scan or (slide.decision == "accept" and not _is_as_seen(slide, earlier, report)):
+            slide.decision = None
     amend_result(slide, result, report)
     session.add(result)
-    note_result(session, slide, report, new_scan=not earlier or is_new_scan(earlier, result))
+    note_result(session, slide, report, new_scan=new_scan)
     session.flush()
     columns = {"version", "model", "backend", "outcome", "seconds"}
     stages = [
@@ -65,15 +66,25 @@ def is_new_scan(earlier: Result, result: Result) -> bool:
     """One that is judged, touched or copied in again is not, and a failed retry tells nothing."""
     if earlier.signature is None:
         return earlier.report["state"] != State.FAILED
-    same_content = result.content and result.content == earlier.content
-    return not same_content and result.signature not in (None, earlier.signature)
+    return result.signature is not None and not has_same_files(earlier, result)
 
 
-def _decision_stands(slide: Slide, earlier: Result, report: Report) -> bool:
+def has_same_files(one: Result, other: Result) -> bool:
+    """By their content, or else by their signature, which has the files' times in it too."""
+    if one.content and other.content:
+        return one.content == other.content
+    return one.signature == other.signature
+
+
+def last_content(session: Session, slide: Slide) -> str | None:
+    """That of the last files that could be read."""
+    known = select(Result.content).where(Result.slide_id == slide.id, Result.content.is_not(None))
+    return session.scalar(known.order_by(Result.id.desc()).limit(1))
+
+
+def _is_as_seen(slide: Slide, earlier: Result, report: Report) -> bool:
     if earlier.signature != slide.signature:
         return False
-    if slide.decision != "accept":
-        return True
     seen = report_of(earlier)
     unseen = {flag.reason for flag in report.flags if flag.verdict != Verdict.PASS} - {
         *seen.reasons

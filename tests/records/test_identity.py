@@ -1,7 +1,9 @@
 import json
 import os
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 import tifffile
 from sqlalchemy import select
@@ -13,14 +15,14 @@ from stainqc.pipeline.identity import identify
 from stainqc.settings import IdentitySettings
 from stainqc.slide.acquisition import scan_time_of, scanner_of
 from stainqc.store.database import Database
-from stainqc.store.decisions import standing_link, undo
+from stainqc.store.decisions import decide, standing_link, undo
 from stainqc.store.identities import slides_of_case, state_identity
-from stainqc.store.models import Slide
+from stainqc.store.models import Decision, Slide
 from stainqc.store.queries import Filter, all_slides
 from stainqc.testing import make_slide
 from support import Daemon, report_in
 from support import stainqc as command
-from support.formats import picture, write_dicom, write_tiff
+from support.formats import picture, section, write_dicom, write_tiff
 from support.labels import label, write_scan
 
 PATTERN = r"^(?P<identifier>(?P<case>S\d+)-[A-Z]\d)(_(?P<stain>[a-z&]+))?"
@@ -28,8 +30,9 @@ BY_NAME = {"identity": {"name_pattern": PATTERN}, "render": False, "workers": 1}
 BY_BARCODE = IdentitySettings(barcode=True)
 
 
-def scan_at(path, hour, label=None):
-    pixels = picture(256, 256) // 2 + 110 + hour
+def scan_at(path, hour, label=None, glass=0):
+    """Each hour's scan of a glass starts at another place."""
+    pixels = section(320, 320, glass)[hour:, 3 * hour :][:256, :256].copy()
     return write_scan(
         path, pixels, f"ScanScope ID = SS7|Date = 03/04/24|Time = {hour:02}:00:00", label
     )
@@ -45,6 +48,12 @@ def links(out):
         names = {slide.id: slide.name for slide in session.scalars(select(Slide))}
         linked = session.scalars(select(Slide).where(Slide.rescanned_as.is_not(None)))
         return {slide.name: names[slide.rescanned_as] for slide in linked}
+
+
+@contextmanager
+def slide_called(out, name):
+    with Database(out, load_settings()) as database, database.writing.begin() as session:
+        yield session, session.scalar(select(Slide).filter_by(name=name))
 
 
 def stored_bytes(out):
@@ -169,11 +178,66 @@ def test_rescans_are_linked_in_the_order_of_scanning(inbox, out, probe, each_dat
         assert len(list(all_slides(session, Filter(case="S2", scanner="SS7")))) == 2
 
 
+@pytest.mark.parametrize("why", ["other tissue", "too little tissue"])
+def test_other_glass_with_the_same_identifier_supersedes_nothing(inbox, out, probe, why):
+    if why == "other tissue":
+        scan_at(inbox / "S1-A1 a.svs", 9, glass=1)
+    else:
+        blank = np.full((256, 256, 3), 240, np.uint8)
+        write_scan(inbox / "S1-A1 a.svs", blank, "Date = 03/04/24|Time = 09:00:00")
+    scan_at(inbox / "S1-A1 b.svs", 10), scan_at(inbox / "S1-A1 c.svs", 11)
+    run_all(inbox, out)
+    assert links(out) == {"S1-A1 b.svs": "S1-A1 c.svs"}
+    with slide_called(out, "S1-A1 a.svs") as (session, old):
+        (note,) = session.scalars(select(Decision.note).filter_by(slide_id=old.id))
+    assert why in note
+
+
+def test_other_glass_under_a_rescans_name_takes_back_its_link(inbox, out, probe):
+    scan_at(inbox / "S1-A1 a.svs", 9), scan_at(inbox / "S1-A1 b.svs", 10)
+    run_all(inbox, out)
+    assert links(out)
+    scan_at(inbox / "S1-A1 b.svs", 11, glass=1)
+    run_all(inbox, out)
+    assert links(out) == {}
+
+
+def test_a_scan_that_is_copied_in_again_stays_rejected_or_superseded(inbox, out, probe):
+    slides = [scan_at(inbox / f"{name}.svs", 9) for name in ("S1-A1 a", "S2-A1", "S3-A1")]
+    scan_at(inbox / "S1-A1 b.svs", 10)
+    run_all(inbox, out)
+    for name in ("S2-A1.svs", "S3-A1.svs"):
+        with slide_called(out, name) as (session, slide):
+            decide(session, slide, "rescan", "Ada")
+    for file in slides:
+        os.utime(file, (2e9, 2e9))
+    scan_at(inbox / "S3-A1.svs", 10)
+    run_all(inbox, out)
+    assert links(out) == {"S1-A1 a.svs": "S1-A1 b.svs"}
+    for name, decision in {"S2-A1.svs": "rescan", "S3-A1.svs": None}.items():
+        with slide_called(out, name) as (_, slide):
+            assert slide.decision == decision
+
+
+def test_forgetting_a_rescan_does_not_free_the_scan_before_it(inbox, out, probe):
+    scan_at(first := inbox / "S1-A1 a.svs", 9)
+    run_all(inbox, out)
+    with slide_called(out, first.name) as (session, slide):
+        decide(session, slide, "rescan", "Ada")
+    scan_at(inbox / "S1-A1 b.svs", 10), scan_at(inbox / "S1-A1 c.svs", 11)
+    os.utime(first, (2e9, 2e9))
+    run_all(inbox, out)
+    command("forget", "S1-A1 b.svs", "--out", out)
+    assert links(out) == {first.name: "S1-A1 c.svs"}
+    command("forget", "S1-A1 c.svs", "--out", out)
+    with slide_called(out, first.name) as (_, slide):
+        assert (slide.rescanned_as, slide.decision) == (None, "rescan")
+
+
 def test_a_link_that_a_person_undid_is_not_made_again(inbox, out, probe):
     scan_at(inbox / "S1-A1 a.svs", 9), scan_at(inbox / "S1-A1 b.svs", 10)
     run_all(inbox, out)
-    with Database(out, load_settings()) as database, database.writing.begin() as session:
-        old = session.scalar(select(Slide).filter_by(name="S1-A1 a.svs"))
+    with slide_called(out, "S1-A1 a.svs") as (session, old):
         undo(session, old, standing_link(session, old), "Ada")
     stainqc.run(inbox / "S1-A1 b.svs", out, render=False)
     run_all(inbox, out)

@@ -32,5 +32,5 @@ def add_scan(
     )
     if report.state == "done":
         report = with_flags(report, [replace(flag, stage=stage) for stage, flag in flags])
-    record_and_link(session, slide, report, slide.signature)
+    record_and_link(session, slide, report, slide.signature, lambda *_: True)
     return slide
