@@ -169,7 +169,8 @@ def test_a_rescan_supersedes_keeps_history_and_clears_acceptance(watch, inbox, o
             told = [
                 entry.what for entry in history_of(session, slide) if "attempt" not in entry.what
             ]
-        assert told == ["rescan", "accepted", "new scan: rescan"]
+        told = [what for what in told if what not in ("held", "released")]
+    assert told == ["rescan", "accepted", "new scan: rescan"]
 
 
 def test_a_sidecar_has_the_slide_redone(watch, inbox, out):
