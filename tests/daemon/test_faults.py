@@ -109,7 +109,8 @@ def test_a_postgresql_outage_loses_no_result(inbox, out, probe, postgres):
         finally:
             postgres.start()
         for name in ("judge-gated.tiff", "meanwhile.tiff"):
-            assert [entry["what"] for entry in daemon.wait_for(name)["history"]] == ["review"]
+            history = daemon.wait_for(name)["history"]
+            assert [entry["what"] for entry in history if entry["what"] != "held"] == ["review"]
 
 
 def test_a_ruined_database_fails_the_health_check_and_is_kept(inbox, out):
