@@ -22,16 +22,6 @@ _VIEWS: Mapping[View, ColumnElement[bool]] = {
 
 
 @dataclass(frozen=True)
-class Position:
-    """Where a slide stands in a list, or stood before it was decided."""
-
-    before: int
-    """How many slides come first."""
-    previous: Slide | None
-    following: Slide | None
-
-
-@dataclass(frozen=True)
 class Listing:
     """One person's list."""
 
@@ -59,16 +49,16 @@ class Listing:
         row = session.execute(select(*counts).select_from(Slide).where(*self.conditions())).one()
         return dict(zip(_VIEWS, row, strict=True))
 
-    def position(self, session: Session, slide: Slide, urgency: int) -> Position:
-        """`urgency` is the one by which the slide was listed, since a decision changes it."""
-        own = (slide.case or "" if self.by_case else urgency, slide.arrived_at, slide.id)
-        keys, others = self._keys, self._ids.where(Slide.id != slide.id)
-        place = tuple_(*(literal(value, key.type) for value, key in zip(own, keys, strict=True)))
-        above, below = others.where(tuple_(*keys) > place), others.where(tuple_(*keys) < place)
-        nearest = (above.order_by(*keys), below.order_by(*(key.desc() for key in keys)))
-        found = [session.scalar(query.limit(1)) for query in nearest]
-        before = found[0] and session.scalar(above.with_only_columns(func.count()))
-        return Position(before or 0, *(session.get(Slide, one) if one else None for one in found))
+    def neighbours(self, session: Session, slide: Slide, urgency: int) -> list[Slide | None]:
+        """The previous and the next. `urgency` is the slide's when it was listed, undecided."""
+        above, below = self._around(slide, urgency)
+        nearest = above.order_by(*self._keys), below.order_by(*(key.desc() for key in self._keys))
+        found = (session.scalar(query.limit(1)) for query in nearest)
+        return [session.get(Slide, one) if one else None for one in found]
+
+    def count_before(self, session: Session, slide: Slide, urgency: int) -> int:
+        above, _ = self._around(slide, urgency)
+        return session.scalar(above.with_only_columns(func.count())) or 0
 
     def decisions(
         self, session: Session, limit: int, offset: int = 0
@@ -82,6 +72,12 @@ class Listing:
         if until:
             query = query.where(Decision.made_at <= moment_of(until, time.max))
         return session.execute(query.order_by(Decision.id.desc()).limit(limit).offset(offset)).all()
+
+    def _around(self, slide: Slide, urgency: int) -> tuple[Select[int], Select[int]]:
+        own = ((slide.case or "") if self.by_case else urgency, slide.arrived_at, slide.id)
+        keys, others = self._keys, self._ids.where(Slide.id != slide.id)
+        place = tuple_(*(literal(value, key.type) for value, key in zip(own, keys, strict=True)))
+        return others.where(tuple_(*keys) > place), others.where(tuple_(*keys) < place)
 
     @property
     def _ids(self) -> Select[int]:

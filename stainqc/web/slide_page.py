@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
 from sqlalchemy import select
 
 from stainqc.pipeline.declarations import MeasurementInfo
@@ -12,7 +13,7 @@ from stainqc.pipeline.report import CORRECTED_FILE, EARLIER_FILE, THUMBNAIL_FILE
 from stainqc.store.arrivals import is_as_judged
 from stainqc.store.identities import slides_of_case
 from stainqc.store.models import Slide
-from stainqc.store.queries import report_for
+from stainqc.store.queries import report_for, slide_by_id
 from stainqc.store.worklist import newest
 
 from .filters import PageList, Slides
@@ -41,8 +42,6 @@ def slide_page(
     slide = required_slide(session, slide_id)
     detail = detail_of(site, session, slide)
     report, urgency = detail.report, slide.urgency if asked.at is None else asked.at
-    position = asked.listing().position(session, slide, urgency)
-    page, row = divmod(position.before, page_size(asked))
     others = [slide.rescanned_as, *detail.rescan_of]
     linked = session.scalars(select(Slide).where(Slide.id.in_(others))).all()
     scans = {
@@ -63,11 +62,19 @@ def slide_page(
         "measurements": list(_measurements(report, legend)),
         "asked": asked,
         "at": urgency,
-        "position": position,
-        "back": f"{asked.query(at=None, page=page + 1 if page else None)}#row-{row}",
+        "neighbours": asked.listing().neighbours(session, slide, urgency),
         "has_daemon": site.service is not None,
     }
     return render(request, "slide.html", context)
+
+
+@router.get("/slides/{slide_id}/back")
+def back(session: Reading, slide_id: int, asked: Annotated[PageList, Query()]) -> Response:
+    """To the place in the list where the slide stands, or stood."""
+    slide, listing = slide_by_id(session, slide_id), asked.listing()
+    before = listing.count_before(session, slide, asked.at or 0) if slide else 0
+    page, row = divmod(before, page_size(asked))
+    return RedirectResponse(f"../../{asked.query(at=None, page=page + 1)}#row-{row}", 303)
 
 
 @router.get("/slides/{slide_id}/candidates")
