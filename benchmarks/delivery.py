@@ -67,8 +67,7 @@ def main(slide: SlideName = "standard", repeats: int = 5) -> None:
             shutil.rmtree(folder)
     # The best of each, since a disk's noise only ever adds.
     cpu, wall = (
-        {name: min(each[at] for each in own) for name, own in times.items()}
-        for at in (0, 1)
+        {name: min(each[at] for each in own) for name, own in times.items()} for at in (0, 1)
     )
     one_pass, copy_cpu, copy_wall = codec_pass(path, 10), cpu["cp and sync"], wall["cp and sync"]
     print(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB; a codec pass is {one_pass:.1f} CPU s")

@@ -28,8 +28,8 @@ BASELINE_SLIDES, RECENT_SLIDES, FEWEST_SLIDES = 100, 20, 5
 NOTABLE_SPREADS = 2
 AS_SCANNED = (Slide.scanned_at, Slide.id)
 """Not as judged: a backlog is judged from its newest slide back."""
-# A kind is looked for among this many times the slides that are wanted, which bounds the query.
-_SEARCHED = 20
+# A kind is looked for among this many times the slides that are wanted, the usual case first.
+_SEARCHED = (2, 20)
 # Identical slides have no spread, and then any change at all would be an endless drift.
 _LEAST_RELATIVE_SPREAD = 0.01
 _NORMAL_SPREADS_PER_MAD = 1.4826
@@ -113,29 +113,35 @@ def shifts(first: Measured, recent: Measured, names: Collection[str]) -> dict[st
 
 
 def _of_kind(session: Session, kind: StainKind, slides: Select[int], most: int) -> Measured:
-    marked = (
-        select(Result.slide_id)
-        .join(Measurement, Measurement.result_id == Result.id)
-        .where(
-            Result.slide_id.in_(slides.limit(_SEARCHED * most).correlate(None)),
-            Result.is_current == True,  # noqa: E712
-            Measurement.name == marker_of(kind),
-            Measurement.value > 0,
+    for times in _SEARCHED:
+        marked = (
+            select(Result.slide_id)
+            .join(Measurement, Measurement.result_id == Result.id)
+            .where(
+                Result.slide_id.in_(slides.limit(times * most).correlate(None)),
+                Result.is_current == True,  # noqa: E712
+                Measurement.name == marker_of(kind),
+                Measurement.value > 0,
+            )
         )
-    )
-    names = (*FOLLOWED[kind], marker_of(kind))
-    measured = _measured(session, slides.where(Slide.id.in_(marked)).limit(most), names)
+        names = (*FOLLOWED[kind], marker_of(kind))
+        measured = _measured(session, slides.where(Slide.id.in_(marked)).limit(most), names)
+        if len(measured) == most:
+            break
     return {slide: values for slide, values in measured.items() if is_of(kind, values)}
 
 
 def _measured(session: Session, slides: Select[int], names: Collection[str]) -> Measured:
+    """In steps, since for a join PostgreSQL reads all the measurements that there are."""
     ids = session.scalars(slides).all()
+    current = select(Result.id, Result.slide_id).filter_by(is_current=True)
+    slide_of = dict(session.execute(current.where(Result.slide_id.in_(ids))).all())
     rows = session.execute(
-        select(Result.slide_id, Measurement.name, Measurement.value)
-        .join(Measurement, Measurement.result_id == Result.id)
-        .where(Result.slide_id.in_(ids), Result.is_current == True, Measurement.name.in_(names))  # noqa: E712
+        select(Measurement.result_id, Measurement.name, Measurement.value).where(
+            Measurement.result_id.in_(slide_of), Measurement.name.in_(names)
+        )
     )
     measured: Measured = defaultdict(dict)
-    for slide, name, value in rows:
-        measured[slide][name] = value
+    for result, name, value in rows:
+        measured[slide_of[result]][name] = value
     return {slide: measured[slide] for slide in ids if slide in measured}
