@@ -59,6 +59,7 @@ def button(page, name):
 
 
 def sign_in(page, name, password=None):
+    page.wait_for_load_state()
     page.get_by_label("Your name").fill(name)
     if password is not None:
         page.get_by_label("Password").fill(password)

@@ -65,7 +65,8 @@ def test_a_lab_works_through_nginx_with_tls_postgresql_and_mail(
         expect(ada.locator("#standing")).to_contain_text("Ben accepted")
         expect(ada.locator("#facts")).to_contain_text("Delivered")
 
-        button(ada, "Sign out").click()
+        with ada.expect_navigation():
+            button(ada, "Sign out").click()
         expect(ada.get_by_label("Password")).to_be_visible()
         assert ada.request.get(f"{site}/qc/api/slides").status == 401
         sign_in(ada, "Cy", PASSWORD)

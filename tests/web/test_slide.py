@@ -92,6 +92,7 @@ def test_nothing_is_lost_or_doubled(daemon, page):
     look(page)
     page.keyboard.type("nA fold?\nj")
     expect(page.locator(".title h1")).to_have_text(second)
+    page.wait_for_load_state()
     page.get_by_label("Note").fill("Half a thought")
     page.get_by_role("link", name="Previous").click()
     expect(page.locator("#history")).to_contain_text("A fold?")

@@ -24,6 +24,7 @@ def test_it_opens_on_what_needs_a_person_and_the_glass_to_pull_prints(daemon, pa
     expect(page.get_by_text("Ben: Wipe it <first>.")).to_be_visible()
     page.emulate_media(media="screen")
     page.get_by_role("link", name="Recent decisions").click()
+    page.wait_for_load_state()
     page.locator(".row", has_text="view-accepted").get_by_role("button", name="Undo").click()
     expect(page.get_by_text("undone by Ada")).to_be_visible()
     expect(page.locator("#view-open b")).to_have_text("3")

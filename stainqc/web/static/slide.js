@@ -74,7 +74,7 @@ onClick("#seen", () => {
   showChange();
 });
 
-form.note.value = sessionStorage.getItem(draft) ?? "";
+form.note.value ||= sessionStorage.getItem(draft) ?? "";
 form.note.addEventListener("input", () => sessionStorage.setItem(draft, form.note.value));
 form.addEventListener("submit", (event) => {
   event.preventDefault();
