@@ -8,7 +8,7 @@ from .stage import Verdict, review
 from .verdict import AUDIT, with_flags
 
 _REASON = (
-    "Nothing was found, but the slide was drawn at random for an audit. Look at it, and accept "
+    "The slide passed its checks, but was drawn at random for an audit. Look at it, and accept "
     "it or ask for a rescan."
 )
 

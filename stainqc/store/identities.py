@@ -70,7 +70,7 @@ def _link(session: Session, slide: Slide, alike: Likeness) -> None:
     _withdraw_untrue_links(session, slide, alike)
     if not slide.identifier:
         return
-    namesakes = select(Slide).filter_by(identifier=slide.identifier)
+    namesakes = select(Slide).where(is_spelt(Slide.identifier, slide.identifier))
     in_order = namesakes.order_by(Slide.scanned_at, Slide.id).limit(_MOST_SCANS + 1)
     if len(scans := session.scalars(in_order).all()) > _MOST_SCANS:
         return
@@ -108,9 +108,9 @@ def _supersedes(session: Session, new: Slide, old: Slide) -> bool:
 
 
 def _is_same_glass(one: Slide, other: Slide) -> bool:
-    parts = ((one.case, other.case), (one.stain, other.stain))
-    differ = any(own and its and own.casefold() != its.casefold() for own, its in parts)
-    return one.identifier == other.identifier and not differ
+    """A part that only one of them has does not count against it."""
+    parts = ((one.identifier, other.identifier), (one.case, other.case), (one.stain, other.stain))
+    return not any(own and its and own.casefold() != its.casefold() for own, its in parts)
 
 
 def _withdraw_untrue_links(session: Session, slide: Slide, alike: Likeness) -> None:
@@ -120,6 +120,5 @@ def _withdraw_untrue_links(session: Session, slide: Slide, alike: Likeness) -> N
         new = link and link.person == LINKER and session.get(Slide, old.rescanned_as)
         if not (link and new):
             continue
-        is_renamed = old.identifier and new.identifier and not _is_same_glass(old, new)
-        if is_renamed or alike(old, new) is False:
+        if not _is_same_glass(old, new) or alike(old, new) is False:
             undo(session, old, link, LINKER)

@@ -11,7 +11,7 @@ from stainqc.errors import UsageError
 from stainqc.pipeline.report import printable
 from stainqc.settings import unknown_name
 
-from .identities import is_spelt
+from .identities import is_spelt, slides_of_case
 from .models import ScanRecord, Slide, Source
 from .queries import source_names
 
@@ -51,6 +51,8 @@ class Selection:
             raise UsageError(unknown_name("scanner", self.scanner, known))
         if self.source and self.source not in (known := list(source_names(session).values())):
             raise UsageError(unknown_name("source", self.source, known))
+        if self.case and not slides_of_case(session, self.case):
+            raise UsageError(f"There is no case {printable(self.case)} in these results.")
 
 
 def scanner_names(session: Session) -> list[str]:

@@ -24,8 +24,8 @@ def test_a_slide_that_was_rescanned_has_still_failed_once(session):
     add_scan(session, "good")
     add_scan(session, "same name", flags=[BLUR, FOLD])
     add_scan(session, "same name", "2025-03-03T10:00")
-    add_scan(session, "first", flags=[BLUR], identifier="7")
-    add_scan(session, "second", "2025-03-04T10:00", identifier="7")
+    add_scan(session, "first", flags=[BLUR], identifier="s7")
+    add_scan(session, "second", "2025-03-04T10:00", identifier="S7")
     add_scan(session, "cut", state="damaged", scanner=None)
     found = figures(session, Selection())
     total = found.total.whole

@@ -93,12 +93,13 @@ def test_one_scanners_one_day_has_no_chart_of_a_single_bar(lab, database):
     assert [chart.figure["data"][0]["x"] for chart in charts] == [[0, 1, 0, 0], [1]]
 
 
-def test_a_misspelt_scanner_or_format_is_an_error(lab):
+def test_a_misspelt_scanner_case_or_format_is_an_error(lab):
     for command in ("report", "export"):
         assert (
             "no scanner called B"
             in stainqc(command, "--out", lab, "--scanner", "B", status=2).stderr
         )
+    assert "no case S9" in stainqc("report", "--out", lab, "--case", "S9", status=2).stderr
     assert "should end in" in stainqc("report", "--out", lab, "--to", "a.pdf", status=2).stderr
 
 
