@@ -101,8 +101,7 @@ def measure(folder: Path, slides: int, backlog: int, idle_seconds: float) -> dic
         figures["daemon's memory, MB"] = daemon.memory_info().rss / 1e6
         status = [*_COMMAND, "status", "--out", out]
         figures["status, s"] = seconds(lambda: subprocess.check_output(status))
-        for path in ("/metrics", "/", "/?search=99", "/?verdict=rescan", "/cohort"):
-            figures[f"GET {path}, s"] = seconds(lambda path=path: get(path))
+        figures["GET /metrics, s"] = seconds(lambda: get("/metrics"))
         figures["a new slide, s"] = seconds(lambda: new_slide("new.tiff"))
         (old := folder / "old").mkdir()
         for number in range(backlog):
