@@ -1,4 +1,4 @@
-"""stainqc beside what a lab would otherwise run: HistoQC, a plain script, and the CycleGAN."""
+"""Rendering beside what a lab would otherwise run: a plain script, and the CycleGAN."""
 
 import json
 import os
@@ -12,15 +12,7 @@ import typer
 
 import stainqc
 
-from .histoqc import HistoQC
-from .slide import (
-    SlideName,
-    judged_by_the_command,
-    rendered,
-    slide_named,
-    small_slide,
-    through_the_daemon,
-)
+from .slide import SlideName, rendered, slide_named, small_slide
 from .standard import cpu_seconds
 
 # It runs in the peer's own Python. Every seventh tile is done, and the time scaled up.
@@ -73,17 +65,8 @@ def cyclegan(slide: Path) -> float:
         return seconds * ink.share * np.prod(scan.slide.box.shape) / np.prod(padded.shape)
 
 
-def histoqc(command: str, slide: Path, folder: Path) -> float:
-    """The whole command, with its pen step."""
-    with stainqc.open_slide(slide) as opened:
-        mpp = opened.require_mpp()
-    peer = HistoQC(command, folder)
-    return cpu_seconds(lambda: peer.run([slide], folder / "histoqc", mpp))
-
-
 def main(
     slide: SlideName = "standard",
-    histoqc_command: Annotated[str, typer.Option(help="Such as 'python -m histoqc'.")] = "",
     torchstain_python: Annotated[Path | None, typer.Option(help="It has torchstain.")] = None,
 ) -> None:
     def show(work: str, ours: float, peer: str, theirs: float) -> None:
@@ -94,10 +77,6 @@ def main(
     path = slide_named(slide)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        if histoqc_command:
-            theirs = histoqc(histoqc_command, path, folder)
-            show("verdict by command", judged_by_the_command(path, folder).cpu, "HistoQC", theirs)
-            show("verdict by daemon", through_the_daemon(path, folder)[0].cpu, "HistoQC", theirs)
         rendered(small_slide(), folder, None, 1)
         if torchstain_python:
             both = rendered(path, folder, None, 1)[0].cpu

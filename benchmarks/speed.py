@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Annotated
 
 import psutil
+import tifffile
 import typer
 
 from stainqc import Report, open_slide
@@ -22,12 +23,13 @@ from stainqc.testing import make_slide
 from .histoqc import HistoQC
 from .real_slides.labels import labelled_slides
 from .slide import COMMAND, running_daemon
-from .standard import STANDARD, codec_pass, cpu_seconds
+from .standard import STANDARD, codec_pass, cpu_seconds, jpeg_2000_pass
 
 app = typer.Typer(help=__doc__)
 Earlier = Annotated[str, typer.Option(help="The command of another stainqc, to time beside this.")]
 _MPP, _MPP_SLACK = 0.5, 0.05
 _THUMBNAILS = 8
+_PSNR_DB = 40
 
 
 def smallest(slides: Path, split: str, count: int, stain: str | None = None) -> list[Path]:
@@ -145,6 +147,38 @@ def small(earlier: Earlier = "", rounds: int = 3) -> None:
             one, every = (timed_run(each, *options, command=command)[0] for each in (first, many))
             print(f"{shlex.join(command)}\n  start-up: {cpu:.2f} CPU s, {elapsed:.2f} s elapsed")
             print(f"  one thumbnail: {one:.2f} CPU s; each more: {(every - one) / _THUMBNAILS:.2f}")
+
+
+@app.command("jpeg-2000")
+def jpeg_2000(slides: list[Path]) -> None:
+    """Against decoding the tiles and encoding JPEG. A slide in JPEG is first converted."""
+    with scratch() as folder, running_daemon(folder) as take:
+        for given in slides:
+            path = _in_jpeg_2000(given, folder / given.name)
+            rest, codec = take(path)[1], jpeg_2000_pass(path)
+            report = Report.load(folder / "out/slides" / path.name)
+            size = (report.corrected.size_bytes or 0) / path.stat().st_size
+            print(
+                f"{path.stem}: {rest.cpu / codec:.2f}× the time, {size:.2f}× the size", flush=True
+            )
+
+
+def _in_jpeg_2000(path: Path, target: Path) -> Path:
+    """It is held in memory whole, so it should be small."""
+    with tifffile.TiffFile(path) as tiff:
+        if tiff.pages.first.compression != tifffile.COMPRESSION.JPEG:
+            return path
+    with open_slide(path) as slide, tifffile.TiffWriter(target) as made:
+        for reduction in (1, 4, 16):
+            made.write(
+                slide.read(slide.box, reduction),
+                tile=(240, 240),
+                compression=tifffile.COMPRESSION.APERIO_JP2000_RGB,
+                compressionargs={"level": _PSNR_DB, "codecformat": "j2k"},
+                description=f"Aperio Image Library\n|MPP = {slide.mpp}",
+                metadata=None,
+            )
+    return target
 
 
 @app.command()

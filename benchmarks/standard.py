@@ -58,6 +58,18 @@ def codec_pass(path: Path, every: int = 1, *, as_stored: bool = False) -> float:
     return (time.process_time() - started) * len(page.dataoffsets) / len(tiles)
 
 
+def jpeg_2000_pass(path: Path) -> float:
+    """The same for a slide in JPEG 2000: its tiles are decoded, and encoded as JPEG."""
+    with tifffile.TiffFile(path) as tiff:
+        page = tiff.pages.first
+        segments = tiff.filehandle.read_segments(page.dataoffsets, page.databytecounts)
+        tiles = [tile for tile, _ in segments if tile]
+    started = time.process_time()
+    for tile in tiles:
+        imagecodecs.jpeg8_encode(imagecodecs.jpeg2k_decode(tile, numthreads=1), level=80)
+    return time.process_time() - started
+
+
 def cpu_seconds(work: Callable[[], object]) -> float:
     """The CPU time that `work` takes in this process and in the children that it waits for."""
 
