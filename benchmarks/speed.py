@@ -69,7 +69,7 @@ def timed_run(*arguments: object, command: Sequence[str] = COMMAND) -> tuple[flo
 
 
 @app.command()
-def passes(slides: Path, split: str = "test", count: int = 20) -> None:
+def passes(slides: Path, split: str = "test", count: int = 20, earlier: Earlier = "") -> None:
     """H&E slides in codec passes: each in a running daemon, and then all in one `run`."""
     chosen, rows = smallest(slides, split, count, "H&E"), []
     with scratch() as folder, running_daemon(folder) as take:
@@ -89,7 +89,9 @@ def passes(slides: Path, split: str = "test", count: int = 20) -> None:
     print("verdict, CPU s:", summary(verdicts))
     print(f"verifying and correcting {len(corrected)}:", summary([row[2] for row in corrected]))
     print("size of the copy:", summary([row[3] for row in corrected]), flush=True)
-    print(f"the whole run: {timed_run(*chosen)[0] / sum(codecs):.2f} passes")
+    for command in _commands(earlier):
+        cost = timed_run(*chosen, command=command)[0] / sum(codecs)
+        print(f"the whole run of {shlex.join(command)}: {cost:.2f} passes", flush=True)
 
 
 @app.command()
