@@ -14,16 +14,19 @@ from .sources import Source
 
 # For each kind: its share of the examples, and the share of those that are modelled.
 MIX = {
-    StainKind.HE: (0.42, 0.27),
-    StainKind.IHC: (0.15, 0.7),
-    StainKind.SPECIAL: (0.27, 0.72),
-    StainKind.CYTOLOGY: (0.095, 0.6),
-    StainKind.UNSTAINED: (0.065, 0.7),
+    StainKind.HE: (0.42, 0.22),
+    StainKind.IHC: (0.12, 0.7),
+    StainKind.SPECIAL: (0.32, 0.5),
+    StainKind.CYTOLOGY: (0.085, 0.6),
+    StainKind.UNSTAINED: (0.055, 0.7),
 }
 # A patch gives one tile and a slide many.
 _TILE_COUNTS = (1, 2, 4, 4, 8, 8, 8, 12)
 # Whole slides are judged at their finest scale, so that one is drawn most.
 _FINEST_SHARE = 0.55
+_MARGIN_SHARE = 0.1
+# Blue, green, black, yellow and orange, in optical density.
+_MARGIN_DYES = ((1, 0.6, 0.2), (1, 0.4, 0.55), (1, 1, 0.9), (0.1, 0.25, 1), (0.1, 0.6, 1))
 
 
 def examples(sources: Sequence[Source], seed: int = 0) -> Iterator[tuple[Pixels, StainKind]]:
@@ -39,6 +42,8 @@ def examples(sources: Sequence[Source], seed: int = 0) -> Iterator[tuple[Pixels,
                 density = _from_another_lab(density, rng)
         if kind != StainKind.UNSTAINED:
             density = density * _strength(density, rng)
+            if rng.random() < _MARGIN_SHARE:
+                density = _with_margin_dye(density, rng)
         yield _scanned(density, rng), kind
 
 
@@ -59,6 +64,18 @@ def _from_another_lab(density: np.ndarray, rng: np.random.Generator) -> np.ndarr
     elif rng.random() < 0.05:
         gains[1] = rng.uniform(2, 5)
     return density + (density @ dyes.unmixing * np.float32(gains - 1)) @ dyes.matrix
+
+
+def _with_margin_dye(density: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A surgeon's dye lies in grainy crusts, whatever the stain."""
+    noise = rng.standard_normal(density.shape[:2], np.float32)
+    for _ in range(rng.integers(1, 3)):
+        crusts = cv2.GaussianBlur(rng.permutation(noise), (0, 0), rng.uniform(4, 10))
+        crusts = crusts / crusts.std() + 1.2 * cv2.GaussianBlur(noise, (0, 0), 1)
+        depth = (crusts - np.quantile(crusts, rng.uniform(0.8, 0.98))).clip(0, 0.6)
+        colour = np.abs(rng.normal(_MARGIN_DYES[rng.integers(len(_MARGIN_DYES))], 0.08))
+        density = density + depth[..., None] * np.float32(colour * rng.uniform(1, 3))
+    return density
 
 
 def _strength(density: np.ndarray, rng: np.random.Generator) -> float:

@@ -14,6 +14,7 @@ _DYES = {
     "DAB": (0.34, 0.57, 0.75),
     "fast red": (0.10, 0.82, 0.52),
     "Schiff": (0.32, 0.90, 0.24),
+    "pink Schiff": (0.22, 0.88, 0.38),
     "dark Schiff": (0.47, 0.85, 0.23),
     "aniline blue": (0.83, 0.52, 0.18),
     "alcian blue": (0.89, 0.38, 0.22),
@@ -63,6 +64,11 @@ STAINS: dict[StainKind, dict[str, list[Layer]]] = {
     },
     StainKind.SPECIAL: {
         "PAS of membranes": [*_PALE_PAS, ("fibres", "Schiff", 0.4, 1.1)],
+        "pink PAS": [
+            *_UNDER_PAS,
+            ("cytoplasm", "pink Schiff", 0.08, 0.35),
+            ("fibres", "pink Schiff", 0.5, 1.2),
+        ],
         "PAS of mucin": [*_PALE_PAS, ("foci", "Schiff", 0.5, 1.4)],
         "PAS of glycogen": [*_UNDER_PAS, ("tissue", "dark Schiff", 0.4, 1.3)],
         "PAS after diastase": [*_UNDER_PAS, ("cytoplasm", "dark Schiff", 0.08, 0.4)],
@@ -96,6 +102,7 @@ STAINS: dict[StainKind, dict[str, list[Layer]]] = {
             ("tissue", "silver", 0.08, 0.4),
             ("stroma", "slate", 0.3, 1.5),
         ],
+        "Jones over H&E": [*_HE, ("fibres", "silver", 0.9, 2.2)],
         "Grocott": [("tissue", "light green", 0.15, 0.8), ("fibres", "silver", 0.05, 1.2)],
         "Warthin-Starry": [("tissue", "picric acid", 0.3, 0.9), ("nuclei", "DAB", 0.3, 1.0)],
         "iron haematoxylin": [("nuclei", "silver", 0.3, 1.2), ("tissue", "slate", 0.1, 0.6)],
