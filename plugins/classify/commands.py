@@ -114,6 +114,12 @@ def study(
     minutes: Annotated[
         float | None, typer.Option(min=0, help="Start no new run after this long.")
     ] = None,
+    narrowing: Annotated[
+        int,
+        typer.Option(
+            min=1, max=8, help="Divide the classifier's filters by this.", rich_help_panel=_TRAINING
+        ),
+    ] = 1,
     crop: Crop = None,
     batch_size: BatchSize = 64,
     epoch_steps: EpochSteps = None,
@@ -140,7 +146,7 @@ def study(
     given = {"style": style_model, "network": network_model}
     models = {method: path for method, path in given.items() if path}
     schedule = Schedule(batch_size, epoch_steps, max_epochs)
-    protocol = Protocol(train_on, mpp, crop, schedule, seed, models)
+    protocol = Protocol(train_on, mpp, crop, schedule, seed, models, narrowing)
     ranking, remaining = run_study(found, out, protocol, chosen, repeats, workers, minutes)
     if ranking:
         print_ranking(ranking)

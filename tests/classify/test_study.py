@@ -93,6 +93,7 @@ def test_it_stops_on_time_and_then_runs_only_what_is_missing(table, out, capsys)
     ("changes", "message"),
     [
         ({"train_on": "alike"}, "different study: training_centre was home"),
+        ({"narrowing": 2}, "different study: narrowing was 1"),
         ({"train_on": "away"}, "no centre called away"),
         ({"normalizations": "identity,macenco"}, "Did you mean macenko"),
         ({"augmentations": "hed"}, "no augmentation called hed"),
@@ -116,6 +117,11 @@ def test_a_retrained_normalizer_under_the_same_name_makes_another_study(table, t
     model.write_bytes(b"second")
     with pytest.raises(UsageError, match="different study: model_digests"):
         study(table, out, network_model=model, **QUICK | {"epoch_steps": 1})
+
+
+def test_a_narrower_classifier_learns_too(table, tmp_path):
+    study(table, tmp_path, narrowing=4, **QUICK | {"normalizations": "identity", "repeats": 1})
+    assert float(read_table(tmp_path / "table.csv")[0]["auc_alike"]) > 0.9
 
 
 def test_it_needs_another_centre_with_two_classes(table, tmp_path):

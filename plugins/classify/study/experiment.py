@@ -40,6 +40,8 @@ class Protocol:
     seed: int = 0
     models: Mapping[str, Path] = field(default_factory=dict)
     """A lab's own normalizing networks, by method."""
+    narrowing: int = 1
+    """What the classifier's numbers of filters are divided by."""
 
 
 def run_study(
@@ -63,7 +65,15 @@ def run_study(
     normalizings = _normalizings(sorted(methods), sample_of(pixels, split.training), protocol)
     journal.begin(_description(patches, pixels, protocol, centres, split))
     slides = list(patches.slides.values())
-    trial = Trial(journal, patches.labels, split, centres.tests, protocol.schedule, protocol.seed)
+    trial = Trial(
+        journal,
+        patches.labels,
+        split,
+        centres.tests,
+        protocol.schedule,
+        protocol.seed,
+        protocol.narrowing,
+    )
     with pool:
         unprepared = [one for one in normalizings if not journal.patches(one.method).exists()]
         pool.run(
@@ -111,6 +121,7 @@ def _description(
         "mpp": protocol.mpp,
         "seed": protocol.seed,
         **asdict(protocol.schedule),
+        "narrowing": protocol.narrowing,
         "models": {method: path.name for method, path in protocol.models.items()},
         "model_digests": {
             method: hashlib.sha256(path.read_bytes()).hexdigest()[:12]

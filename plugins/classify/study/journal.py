@@ -27,7 +27,8 @@ class Journal:
     def begin(self, protocol: Mapping[str, Any]) -> None:
         """Refuses a folder whose runs could not be compared with those to come."""
         file = self.folder / "study.json"
-        earlier = _read(file) if file.exists() else {}
+        # Studies from 0.1 do not state that their classifier has its full width.
+        earlier = {"narrowing": 1, **_read(file)} if file.exists() else {}
         changed = [key for key, value in protocol.items() if earlier.get(key, value) != value]
         if changed and any(self.folder.glob("runs/*")):
             changes = "; ".join(f"{key} was {earlier.get(key)}" for key in changed)

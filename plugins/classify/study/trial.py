@@ -30,6 +30,7 @@ class Trial:
     tests: dict[str, np.ndarray]
     schedule: Schedule
     seed: int
+    narrowing: int
 
     def __call__(self, run: Run) -> None:
         started = time.monotonic()
@@ -43,6 +44,7 @@ class Trial:
             schedule=self.schedule,
             seed=self.seed + run.repeat,
             checkpoint=checkpoint,
+            narrowing=self.narrowing,
         )
         scored = np.concatenate([self.split.validation, *self.tests.values()])
         probabilities = np.full((len(self.labels), self.labels.max() + 1), np.nan, np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from stainqc.learn import Training, best_device
+from stainqc.learn import Training, best_device, has_bfloat16
 
 from ..patches.split import Split
 from .batches import as_batch, balanced_batches
@@ -42,11 +42,12 @@ def fit(
     seed: int,
     checkpoint: Path,
     minutes: float | None = None,
+    narrowing: int = 1,
 ) -> Fitted:
     device = best_device()
     torch.manual_seed(seed)
     rate = Rate(classes=int(labels.max()) + 1)
-    network = PatchNetwork(rate.classes).to(device)
+    network = PatchNetwork(rate.classes, narrowing).to(device)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     best = copy.deepcopy(network)
     # Adam's decay is the gradient of the penalty, hence twice its factor.
@@ -96,5 +97,8 @@ def predict(network: PatchNetwork, pixels: np.ndarray, members: np.ndarray) -> n
 
 
 def _mixed_precision(device: torch.device) -> torch.autocast:
-    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = has_bfloat16(device)
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
