@@ -22,16 +22,21 @@ from stainqc.inference.owner.engines import Engines
 from stainqc.inference.owner.server import open_accelerator
 from stainqc.inference.self_check import fixed_row, grey_levels_apart
 from stainqc.inference.torch_backend.compiled import HOT_VALUES
-from stainqc_plugins.normalize.networks import Network
+from stainqc_plugins.normalize.networks import SLIDE_COLOURS, Network
 from stainqc_plugins.normalize.training.unet import TellezUNet
 from stainqc_plugins.restore.cyclegan.correction import MODEL
 from stainqc_plugins.restore.cyclegan.networks import generator
 from stainqc_plugins.restore.layout import PATCH
 
-# The file, its module, the side of a picture and its white.
+# The file, its module, the shape of each input and its white.
 NETWORKS = {
-    "CycleGAN generator": (MODEL, lambda: generator(64), PATCH, 255),
-    "normalization network": (Network.shipped_model, TellezUNet, 1024, 1),
+    "CycleGAN generator": (MODEL, lambda: generator(64), [(3, PATCH, PATCH)], 255),
+    "normalization network": (
+        Network.shipped_model,
+        TellezUNet,
+        [(3, 1024, 1024), (3, SLIDE_COLOURS)],
+        1,
+    ),
 }
 BATCHES, REPEATS = 8, 5
 
@@ -58,30 +63,33 @@ def repeated(call: Callable[[], object]) -> Work:
     return work
 
 
-def baseline(module: torch.nn.Module, batch: np.ndarray) -> tuple[float, float]:
+def baseline(module: torch.nn.Module, batch: list[np.ndarray]) -> tuple[float, float]:
     """With the pixels on the card, and from one NumPy array to another."""
     on_card, with_copies = [], []
     with torch.backends.cudnn.flags(enabled=True, benchmark=True):
         for layout in torch.contiguous_format, torch.channels_last:
             network = module.eval().to("cuda", torch.float16, memory_format=layout)
 
-            def upload(layout: torch.memory_format = layout) -> torch.Tensor:
-                return torch.from_numpy(batch).cuda().to(torch.float16, memory_format=layout)
+            def upload(layout: torch.memory_format = layout) -> list[torch.Tensor]:
+                pictures, *rest = (torch.from_numpy(part).cuda().half() for part in batch)
+                return [pictures.contiguous(memory_format=layout), *rest]
 
-            on_card.append(milliseconds(repeated(functools.partial(network, upload()))))
+            on_card.append(milliseconds(repeated(functools.partial(network, *upload()))))
             with_copies.append(
-                milliseconds(repeated(lambda n=network, u=upload: n(u()).float().cpu().numpy()))
+                milliseconds(repeated(lambda n=network, u=upload: n(*u()).float().cpu().numpy()))
             )
     return min(on_card), min(with_copies)
 
 
 class Case:
-    def __init__(self, accelerator: Accelerator, path: Path, side: int, white: int) -> None:
-        like = [np.full((3, side, side), white, np.float32)]
+    def __init__(
+        self, accelerator: Accelerator, path: Path, shapes: list[tuple[int, ...]], white: int
+    ) -> None:
+        like = [np.full(shape, white, np.float32) for shape in shapes]
         self.trusted = Engines([accelerator]).find(ModelFile.at(path), like, lambda: None)
         self.rows = [fixed_row(like, seed, pale=seed % 2 == 1) for seed in range(self.trusted.rows)]
-        self.batch = np.stack([array for (array,) in self.rows])
-        self.expected = OnnxRuntimeModel(path).run(self.batch[-2:])[0]
+        self.batch = [np.stack(arrays) for arrays in zip(*self.rows, strict=True)]
+        self.expected = OnnxRuntimeModel(path).run(*(part[-2:] for part in self.batch))[0]
 
     def with_copies(self, batches: int) -> np.ndarray:
         """Two batches in flight, as the owner keeps them."""
@@ -94,19 +102,20 @@ class Case:
     def on_card(self) -> Work | None:
         """Only the torch back end can be given pixels that are on the card already."""
         network = getattr(self.trusted.engine, "network", None)
-        return network and repeated(functools.partial(network, torch.from_numpy(self.batch).cuda()))
+        parts = (torch.from_numpy(part).cuda() for part in self.batch)
+        return network and repeated(functools.partial(network, *parts))
 
     def warm(self) -> None:
         """Past the point at which the torch back end compiles."""
-        (self.on_card() or self.with_copies)(HOT_VALUES // self.batch.size + 2)
+        (self.on_card() or self.with_copies)(HOT_VALUES // self.batch[0].size + 2)
 
 
 @torch.inference_mode()
 def main(backend: str) -> None:
     with closing(open_accelerator(backend)) as accelerator:
         cases = {
-            name: Case(accelerator, path, side, white)
-            for name, (path, _, side, white) in NETWORKS.items()
+            name: Case(accelerator, path, shapes, white)
+            for name, (path, _, shapes, white) in NETWORKS.items()
         }
         for case in cases.values():
             case.warm()
@@ -114,8 +123,10 @@ def main(backend: str) -> None:
         for name, case in cases.items():
             apart = grey_levels_apart(case.expected, case.with_copies(1)[-2:])
             precision = "float16" if case.trusted.half else "float32"
-            print(f"{name} {case.batch.shape}: {precision}, {apart:.2f} grey levels from the CPU")
-            theirs = baseline(NETWORKS[name][1](), case.batch / case.batch.max())
+            print(
+                f"{name} {case.batch[0].shape}: {precision}, {apart:.2f} grey levels from the CPU"
+            )
+            theirs = baseline(NETWORKS[name][1](), [part / part.max() for part in case.batch])
             ours = {"on the card": case.on_card(), "with copies": case.with_copies}
             for (way, work), base in zip(ours.items(), theirs, strict=True):
                 if work:

@@ -24,7 +24,6 @@ from stainqc.errors import NotApplicable, UsageError
 from stainqc.geometry import Pixels
 from stainqc.inference.backends import open_model
 from stainqc.inference.model import Model
-from stainqc.inference.suitability import check_model
 from stainqc.pipeline.plugins import normalizers
 from stainqc.settings import unknown_name
 
@@ -128,5 +127,5 @@ def make_normalizer(
             f"The {kind.name} method takes its look from its model, not from a template. "
             "Train one with `stainqc train normalizer` and set `model`."
         )
-    check_model(Path(model) if model else None, kind.shipped_model, normalizer=kind.name)
+    kind.check(Path(model) if model else None)
     return kind(opener(Path(model or kind.shipped_model)), max_gain)

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from stainqc import Pixels
-from stainqc.colour import ContextNormalizer, Palette
+from stainqc import Model, Pixels, check_model, open_model
+from stainqc.colour import GLASS, ContextNormalizer, Palette
 
 _MODELS = Path(__file__).parent
-STYLE_COLOURS = 1024
+SLIDE_COLOURS = 1024
 
 
 class Network(ContextNormalizer):
@@ -19,8 +19,19 @@ class Network(ContextNormalizer):
     margin = 96
     stride = 32
 
+    @classmethod
+    def check(cls, model: Path | None) -> None:
+        if model and _takes_pictures_alone(open_model(model, "onnxruntime")):
+            check_model(model, normalizer=cls.name)
+        else:
+            super().check(model)
+
     def predict(self, pixels: Pixels, palette: Palette) -> np.ndarray:
-        return _to_colours(self.model.run(_to_batch(pixels))[0])
+        if _takes_pictures_alone(self.model):
+            return _to_colours(self.model.run(_to_batch(pixels))[0])
+        white = (GLASS / palette.glass).reshape(3, 1, 1)
+        colours = _to_batch(slide_colours(palette)[None]) * white
+        return _to_colours(self.model.run(_to_batch(pixels) * white, colours[:, :, 0])[0])
 
 
 class Style(ContextNormalizer):
@@ -33,12 +44,17 @@ class Style(ContextNormalizer):
 
     def predict(self, pixels: Pixels, palette: Palette) -> np.ndarray:
         # The whole slide's colours set the statistics, so that blocks join without a seam.
-        colours = _to_batch(style_colours(palette)[None])[:, :, 0]
+        colours = _to_batch(slide_colours(palette)[None])[:, :, 0]
         return _to_colours(self.model.run(_to_batch(pixels), colours)[0])
 
 
-def style_colours(palette: Palette) -> Pixels:
-    return palette.colours[np.linspace(0, len(palette.colours) - 1, STYLE_COLOURS).astype(int)]
+def slide_colours(palette: Palette) -> Pixels:
+    return palette.colours[np.linspace(0, len(palette.colours) - 1, SLIDE_COLOURS).astype(int)]
+
+
+def _takes_pictures_alone(model: Model) -> bool:
+    """As the U-Nets that labs trained with 0.1 do."""
+    return list(model.inputs.values()) == [(None, 3, None, None)]
 
 
 def _to_batch(pixels: Pixels) -> np.ndarray:

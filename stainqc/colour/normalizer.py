@@ -9,6 +9,7 @@ import numpy as np
 
 from stainqc.errors import NotApplicable
 from stainqc.geometry import Box, Pixels
+from stainqc.inference.suitability import check_model
 
 from .density import Colours
 from .distil import distil
@@ -74,6 +75,11 @@ class ContextNormalizer(Normalizer):
     def __init__(self, model: "Model", max_gain: float = MAX_GAIN) -> None:
         super().__init__(max_gain=max_gain)
         self.model = model
+
+    @classmethod
+    def check(cls, model: Path | None) -> None:
+        """Raises UsageError unless this file can take the shipped model's place."""
+        check_model(model, cls.shipped_model, normalizer=cls.name)
 
     @abstractmethod
     def predict(self, pixels: Pixels, palette: Palette) -> np.ndarray:

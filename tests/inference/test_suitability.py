@@ -66,7 +66,7 @@ def test_the_refusal_names_what_differs(small_unet):
     with pytest.raises(UsageError, match="takes any × 1 × 32 × 32, not any × 3 × any × any"):
         check_model(WEIGHTS, shipped)
     with pytest.raises(UsageError, match="has nothing for `normalizer`, not network"):
-        check_model(small_unet, shipped, normalizer="network")
+        Network.check(small_unet)
 
 
 @pytest.mark.parametrize("backend", ["onnxruntime", "torch"])

@@ -67,6 +67,18 @@ def test_a_lab_trains_a_network_resumes_and_uses_it(lab, tmp_path, stained, meth
     assert not np.array_equal(*results)
 
 
+def test_a_network_that_is_told_nothing_of_the_slide_still_runs(tmp_path, stained, difference):
+    torch = pytest.importorskip("torch")
+    from stainqc.learn import export_onnx
+
+    model, example = tmp_path / "released.onnx", {"pictures": torch.zeros(1, 3, 32, 32)}
+    export_onnx(torch.nn.ReLU(), model, example, metadata={"normalizer": "network"})
+    pale = stained(0.5, 0.5)
+    assert difference(stainqc.normalize(pale, "network", model=model), pale) < 1
+    with pytest.raises(UsageError, match="cannot take the place of style"):
+        stainqc.normalize(pale, "style", model=model)
+
+
 def test_training_needs_he(lab, tmp_path):
     pytest.importorskip("torch")
     with pytest.raises(UsageError, match="ink-free H&E"):

@@ -11,7 +11,7 @@ from stainqc import NotApplicable, Scan, UsageError, sample_tissue, scans_among
 from stainqc.colour import Sample, Template, why_not_he
 
 from ..bejnordi import Bejnordi
-from ..networks import style_colours
+from ..networks import slide_colours
 
 SIDE = 128
 _SHRINKAGES = (1, 2, 4, 8, 16)
@@ -27,7 +27,7 @@ class Patches:
     pixels: NDArray[np.uint8]
     """N × SIDE × SIDE × 3."""
     colours: NDArray[np.uint8]
-    """The slide's palette, as the style network is given it."""
+    """The slide's palette, as the networks are given it."""
 
 
 def collect_patches(
@@ -57,7 +57,7 @@ def _patches_of(scan: Scan, template: Template | None) -> Iterator[Patches]:
         pixels = np.array(list(_clean_fields(scan, sample)))
         if not len(pixels) or sample.is_empty:
             continue
-        colours = style_colours(sample)
+        colours = slide_colours(sample)
         if template:
             try:
                 table = Bejnordi(template).fit(sample)

@@ -1,4 +1,4 @@
-"""The normalization network of Tellez et al., layer for layer."""
+"""The U-Net of Tellez et al., told its slide's colours and ending in a change of colour."""
 
 from itertools import pairwise
 
@@ -6,7 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_FILTERS = (3, 32, 64, 128, 256, 512)
+from stainqc.colour import GLASS
+
+# Two sets of relative densities, and the slide's own strength and contrast.
+_FILTERS = (8, 32, 64, 128, 256, 512)
+_GLASS, _DARKEST = float(GLASS[0]) / 255, 1 / 255
+# The mean optical density of ordinary H&E, in natural logarithms. It is only where training starts.
+_USUAL_DENSITY = (0.37, 0.74, 0.37)
 
 
 def _layer(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
@@ -26,14 +32,37 @@ class TellezUNet(nn.Module):
         self.up = nn.ModuleList(
             _layer(coarse + fine, fine) for coarse, fine in pairwise(_FILTERS[:0:-1])
         )
-        self.last = nn.Conv2d(_FILTERS[1] + 3, 3, 3, padding=1)
+        self.last = nn.Conv2d(_FILTERS[1], 3 * 4, 3, padding=1)
+        nn.init.zeros_(self.last.weight)
+        start = torch.cat([torch.tensor(_USUAL_DENSITY).diag(), torch.zeros(1, 3)])
+        self.last.bias = nn.Parameter(start.flatten())
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        skips = [2 * pictures - 1]
+    def forward(self, pictures: Tensor, colours: Tensor) -> Tensor:
+        """`colours` is N × 3 × K, from all over each picture's slide.
+
+        From a patch alone, pale tissue cannot be told from a pale stain.
+        """
+        density, slide = _density(pictures), _density(colours[..., None])
+        means = slide.mean(2, keepdim=True).clamp(min=0.01)
+        strength = means.mean(1, keepdim=True)
+        contrast = (slide.mean(1, keepdim=True) / strength - 1).abs().mean(2, keepdim=True)
+        relative, everywhere = density / means, torch.zeros_like(density[:, :1])
+        facts = [everywhere + strength.log() + 1, everywhere + 4 * contrast - 2]
+        skips = [torch.cat([relative - 1, density / strength - 1, *facts], 1)]
         for layer in self.down:
-            skips.append(layer(skips[-1]))
+            skips.append(layer(skips[-1].contiguous(memory_format=torch.channels_last)))
         features = skips.pop()
-        for layer in (*self.up, self.last):
+        for layer in self.up:
             enlarged = functional.interpolate(features, scale_factor=2.0)
             features = layer(torch.cat([enlarged, skips.pop().to(enlarged.dtype)], 1))
-        return (features.float().tanh() + 1) / 2
+        # A matrix for each pixel's own densities, so fine detail need not pass through the layers.
+        matrices = functional.interpolate(self.last(features), scale_factor=2.0).float()
+        result = matrices[:, 9:]
+        for channel in range(3):
+            column = matrices[:, 3 * channel : 3 * channel + 3]
+            result = result + column * relative[:, channel : channel + 1]
+        return _GLASS * (-result.clamp(min=-0.1)).exp()
+
+
+def _density(colours: Tensor) -> Tensor:
+    return -(colours.clamp(min=_DARKEST) / _GLASS).log()
