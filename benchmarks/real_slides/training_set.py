@@ -42,7 +42,7 @@ def cut(labels: LabelledSlide, out: Path) -> None:
             if max((plane[window] == YES).mean() for plane in maps.values()) > 0.01 or _sparse(
                 labels
             ):
-                path = out / "overviews" / kind / f"{labels.name}-{tile.x}-{tile.y}.png"
+                path = out / "overviews" / kind / f"{labels.name}-{tile.x}-{tile.y}.jpg"
                 _save(path, overview[window], {name: plane[window] for name, plane in maps.items()})
         places = [*_close_places(labels, overview, maps, rng), *_mistakes(slide, maps, rng)]
         for index, (folder, y, x) in enumerate(places):
@@ -60,7 +60,7 @@ def cut(labels: LabelledSlide, out: Path) -> None:
                 labels, field, slide.mask(tissue).crop(box, field.shape), own
             )
             folder = kind if folder == "tissue" else folder
-            _save(out / "close" / folder / f"{labels.name}-{index}.png", field, own)
+            _save(out / "close" / folder / f"{labels.name}-{index}.jpg", field, own)
 
 
 def _sparse(labels: LabelledSlide) -> bool:
@@ -172,9 +172,9 @@ def _grain(picture: Pixels) -> np.ndarray:
 
 def _save(path: Path, picture: Pixels, maps: dict[str, Labels]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(picture).save(path, compress_level=1)
+    Image.fromarray(picture).save(path, quality=88, subsampling=0, optimize=True)
     for name, plane in maps.items():
-        Image.fromarray(plane).save(path.with_suffix(f".{name}.png"), compress_level=1)
+        Image.fromarray(plane).save(path.with_suffix(f".{name}.png"))
 
 
 if __name__ == "__main__":

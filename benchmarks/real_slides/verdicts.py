@@ -16,14 +16,16 @@ import numpy as np
 from PIL import Image
 
 from stainqc import Pixels, Settings, Verdict, resize
-from stainqc.bitmaps import dilated
+from stainqc.bitmaps import Bitmap, dilated, labelled
 from stainqc.pipeline.judge import judge_slide
 
-from .labels import SPLITS, LabelledSlide, Mark, labelled_slides
+from .labels import SPLITS, LabelledSlide, Mark, drawn, labelled_slides
 
 # A marked fault is found if its own mask lies along this share of it, within this distance.
 _FOUND_SHARE, _NEAR_UM = 0.25, 50.0
 _LARGE_UM = 500.0
+# What is found is not false if it touches a mark of these kinds.
+_AKIN = {"fold": ("fold", "unsure"), "bubble": ("bubble", "edge", "unsure")}
 _CELL, _ACROSS, _DOWN = (330, 440), 3, 3
 _COLOURS = {
     "tissue": (150, 150, 150),
@@ -48,6 +50,8 @@ class Outcome:
     usable_share: float
     faults: list[tuple[str, bool, bool, bool]]
     """Each marked fault's kind, and whether it is large, on tissue and found."""
+    pieces: dict[str, tuple[int, int]]
+    """For folds and bubbles: how many were found, and how many of those lie on no mark."""
     cpu_seconds: float
 
 
@@ -67,6 +71,7 @@ def judged(slide: LabelledSlide, folder: Path) -> tuple[Outcome, Pixels]:
         report.measurements["ink.area_mm2"],
         report.measurements["artefacts.usable_share"],
         [_scored(mark, masks, length_um) for mark in slide.marked("fold", "bubble")],
+        {kind: _pieces(slide, kind, masks[kind] > 127) for kind in _AKIN},
         seconds,
     )
     return outcome, _drawn(np.array(Image.open(folder / "thumbnail.jpg")), masks, outcome)
@@ -82,6 +87,12 @@ def _scored(
     on_tissue = resize(masks["tissue"], found.shape)[truth] > 127
     hit = truth.any() and near[truth].mean() >= _FOUND_SHARE
     return mark.kind, bool(extent * length_um / 1000 >= _LARGE_UM), bool(on_tissue.any()), bool(hit)
+
+
+def _pieces(slide: LabelledSlide, kind: str, found: Bitmap) -> tuple[int, int]:
+    marked = drawn(slide.marked(*_AKIN[kind]), found.shape, max(found.shape) / 1000)
+    pieces, stats = labelled(found)
+    return len(stats) - 1, len(stats) - 1 - len(np.unique(pieces[found & marked]))
 
 
 def _drawn(picture: Pixels, masks: dict[str, np.ndarray], outcome: Outcome) -> Pixels:
@@ -128,6 +139,8 @@ def print_table(outcomes: list[Outcome]) -> None:
         row(f"  of {_LARGE_UM / 1000} mm or more", [found for large, _, found in own if large])
         if kind == "bubble":
             row("  on tissue", [found for _, on_tissue, found in own if on_tissue])
+        found, false = np.sum([outcome.pieces[kind] for outcome in outcomes], 0)
+        print(f"{'  reported where none is marked':<44}{false} of {found}")
     seconds = [outcome.cpu_seconds for outcome in outcomes]
     print(f"{'CPU seconds to judge':<44}{sum(seconds):.1f} in all, median {np.median(seconds):.2f}")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import torch
@@ -15,6 +15,8 @@ from stainqc.learn import YES, Chance
 from .examples import LABELLED, Example
 
 _SMALLEST_SIDE = 24
+# Shrunk far, an inked thumbnail's strokes are thinner than any real one.
+_INKED_HALVINGS = (1, 0.12, 0.015)
 _THICKEST = 4.0
 _SPACING = 160
 # How much a place counts besides its tissue: bare glass teaches little.
@@ -37,11 +39,11 @@ class Corpus:
         self,
         folders: Sequence[Sequence[Example]],
         device: torch.device,
-        falloff: float,
+        halvings: Sequence[float],
         fault_weight: float,
     ) -> None:
-        """Each halving of an example is drawn `falloff` times as often as the last. A place with a
-        real fault counts as `fault_weight` more places."""
+        """`halvings` says how often each size is drawn. A place with a real fault counts as
+        `fault_weight` more places."""
         places, weights, strokes = [], [], []
         # Filled in place, since the pictures may take gigabytes. Halvings add under a third.
         room = sum(
@@ -53,10 +55,10 @@ class Corpus:
         start = 0
         for examples in folders:
             for example in examples:
-                # Shrunk far, an inked thumbnail's strokes are thinner than any real one.
-                own_falloff = 0.12 if (example.labels["ink"] == YES).any() else falloff
-                levels = list(_levels(example))
-                shares = own_falloff ** np.arange(len(levels))
+                inked = (example.labels["ink"] == YES).any()
+                own = _INKED_HALVINGS if inked else halvings
+                levels = list(islice(_levels(example), len(own)))
+                shares = np.array(own[: len(levels)])
                 if place := _stroke_place(levels[0]):
                     strokes.append((start, *levels[0].shape[:2], *place))
                 for level, share in zip(levels, shares / shares.sum(), strict=True):

@@ -1,6 +1,6 @@
 """What each `stainqc train` command of these stages trains, and on what kind of picture."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,8 +23,8 @@ class Design:
     """How many of each kind are drawn on a crop, on average."""
     zoom: float = 1
     """How many times larger than on an overview they are."""
-    falloff: float = 0.6
-    """How often each halving of an example is drawn, against the one before."""
+    halvings: Sequence[float] = tuple(0.6**count for count in range(7))
+    """How often an example is drawn at its own size, at half of it, and so on."""
     real_fault_weight: float = 0
     """A place with a real fault counts as this many more places."""
     misses: Mapping[str, float] = field(default_factory=dict)
@@ -38,10 +38,10 @@ DESIGNS = {
         Segmenter,
         OVERVIEW_MODEL,
         "tissue_and_pen",
-        rate=1.5e-4,
+        rate=6e-4,
         side=160,
         inked_share=0.7,
-        faults={"fold": 0.2, "bubble": 0.12, "edge": 0.1, "dust": 0.1},
+        faults={"fold": 0.2, "bubble": 0.2, "edge": 0.1, "dust": 0.15},
     ),
     # The overview only proposes faults, so it had better see too many.
     "faults": Design(
@@ -52,7 +52,7 @@ DESIGNS = {
         side=128,
         inked_share=0.08,
         faults={"fold": 0.6, "bubble": 0.45, "edge": 0.12, "dust": 0.16},
-        falloff=0.7,
+        halvings=(0.7, 1, 0.3, 0.06),
         real_fault_weight=8,
         misses={"fold": 3, "bubble": 2, "edge": 3, "dust": 4},
         showings=3,
@@ -66,7 +66,7 @@ DESIGNS = {
         inked_share=0.35,
         faults={"fold": 0.25, "bubble": 0.16, "edge": 0.08, "dust": 0.1},
         zoom=5,
-        falloff=0.15,
+        halvings=(1, 0.15),
         showings=3,
     ),
 }

@@ -44,27 +44,43 @@ def with_faults(chance: Chance, density: Tensor, tissue: Tensor, design: Design)
 
 
 def _fold(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Painted:
-    """Two to four layers of the same section in a tapering band, not all of them in focus."""
+    """More layers of the same section, not all of them in focus: a tapering band, or a flap."""
     angle = chance.between(0, math.pi)
     along, across = _off_centre(chance, angle)
-    half = torch.lerp(chance.scale(0.45, 3), chance.scale(3, 18), chance.sometimes(0.22))
-    length = (half * chance.scale(5, 80)).clamp_min(10) * zoom
+    flap = chance.sometimes(0.22)
+    half = torch.lerp(chance.scale(0.4, 3), chance.scale(3, 14), chance.sometimes(0.2))
+    half = torch.lerp(half, chance.scale(2.5, 22), flap)
+    # A hairline wrinkle stands on edge, and so is many layers deep.
+    layers = chance.scale(0.55, 2.6) * torch.lerp(
+        chance.scale(1, 3), torch.ones_like(half), (half / 2).clamp_max(1)
+    )
+    length = torch.lerp(chance.scale(5, 80), chance.scale(1.2, 6), flap) * half
+    length = length.clamp_min(8) * zoom
     across = across + chance.noise(60 * zoom, 150 * zoom) * chance.between(0, 3) * zoom
+    across = across + along**2 / length * chance.between(-0.25, 0.25) * chance.sometimes(0.4)
     taper = (1 - (along / length).abs() ** chance.scale(1.5, 6)).clamp_min(0)
     half = half * zoom * taper * (1 + 0.14 * chance.noise(10 * zoom, 40 * zoom))
-    band = ((half - across.abs()) / (0.8 + 0.15 * zoom) + 0.3 * taper).clamp(0, 1) * tissue
+    # A flap is straight where it is hinged, and torn on the other side.
+    torn = 0.25 * chance.noise(8 * zoom, 20 * zoom) + 0.08 * chance.noise(3 * zoom)
+    hinge = torch.lerp(half, half * chance.between(0, 1), flap)
+    depth = (hinge - across).minimum(half * (1 + flap * torn) + across)
+    band = (depth / (0.8 + 0.15 * zoom) + 0.3 * taper).clamp(0, 1) * tissue
     shift = (half + 2 * zoom) * chance.between(-1.5, 1.5)
     upper = displaced(chance, density, -shift * angle.sin(), shift * angle.cos())
-    upper = torch.lerp(upper, density.roll((2, 3), (2, 3)), chance.between(0.1, 0.6))
+    upper = torch.lerp(upper, density.roll((2, 3), (2, 3)), chance.between(0.1, 0.6) * (1 - flap))
     upper = blurred(upper, 0.2 + chance.between(0, 0.4) * zoom, 3)
     pleats = 1 + chance.between(0, 0.45) * torch.sin(across * chance.scale(0.4, 2) / zoom)
-    added = upper * pleats * chance.scale(0.5, 2.6)
-    strength = (added * band).amax(1, keepdim=True).sum((2, 3), keepdim=True)
-    seen = strength > 1.5 * _VISIBLE * band.sum((2, 3), keepdim=True)
-    # A flap that tore loose and turned over leaves bare glass where it lay.
-    bare = (across - half).clamp(0, 1) * (half * chance.scale(2.5, 30) - across).clamp(0, 1)
-    density = density * (1 - bare * tissue * chance.sometimes(0.35))
-    return density + band * added, (1.5 * band).clamp_max(1) * (0.5 + 0.5 * seen)
+    added = upper * torch.lerp(pleats * layers, chance.scale(0.7, 1.6), flap)
+    # Flare keeps dense stain from getting much darker, and so turns a fold in it brown.
+    light = (-density).exp()
+    flare = (chance.scale(0.03, 0.22) * chance.scale(0.75, 1.3, 3)).minimum(0.8 * light)
+    folded = -(flare + (light - flare) * (-band * added).exp()).clamp_min(1e-4).log()
+    strength = (folded - density).amax(1, keepdim=True).sum((2, 3), keepdim=True)
+    seen = strength > _VISIBLE * band.sum((2, 3), keepdim=True)
+    # What tore loose and turned over leaves bare glass where it lay.
+    bare = (across - hinge).clamp(0, 1) * (half * chance.scale(2.5, 12) - across).clamp(0, 1)
+    gone = bare * tissue * (chance.between(0, 1) < 0.15 + 0.4 * flap)
+    return folded * (1 - gone), (1.5 * band).clamp_max(1) * (0.5 + 0.5 * seen)
 
 
 def _bubble(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Painted:
@@ -72,19 +88,22 @@ def _bubble(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Pai
     radius = torch.lerp(chance.scale(10, 150), chance.scale(2.5, 10), chance.sometimes(0.5)) * zoom
     along, across = _off_centre(chance, chance.between(0, 2 * math.pi))
     along = along + radius * (radius > chance.side / 4)
+    # Air that creeps along the coverslip's edge is drawn out.
+    straight = radius * chance.scale(0.3, 5) * chance.sometimes(0.25) * (radius < 25 * zoom)
+    along = (along.abs() - straight).clamp_min(0)
     outside = torch.hypot(along, across * chance.scale(0.65, 1.5)) - radius
-    lobes = chance.noise(45 * zoom, 90 * zoom) * chance.between(-0.1, 0.25).clamp_min(0)
+    lobes = chance.noise(12 * zoom, 45 * zoom, 90 * zoom) * chance.between(-0.1, 0.25).clamp_min(0)
     # Air that creeps in as the mountant dries has a ragged outline.
-    ragged = chance.noise(2.5 * zoom, 5 * zoom, 10 * zoom) * chance.between(-1, 1).clamp_min(0)
+    ragged = chance.noise(1.5 * zoom, 4 * zoom, 10 * zoom) * chance.between(-1, 1).clamp_min(0)
     outside = (
-        outside + lobes * radius.clamp_max(50 * zoom) + ragged * (radius / 4).clamp_max(2.5 * zoom)
+        outside + lobes * radius.clamp_max(30 * zoom) + ragged * (radius / 4).clamp_max(2.5 * zoom)
     )
     thin = chance.sometimes(0.55)
-    half = torch.lerp(chance.scale(0.7, 5), chance.scale(0.2, 0.9), thin) * zoom
+    half = torch.lerp(chance.scale(0.7, 5), chance.scale(0.08, 0.9), thin) * zoom
     half = half.minimum(radius / 3)
     rim = (-((outside / (half + 0.4)) ** 2)).exp()
     rim = rim * (1 + 0.3 * chance.noise(30 * zoom, 80 * zoom)).clamp_min(0.3)
-    rim = rim * torch.lerp(chance.scale(0.3, 2.2), chance.scale(0.1, 0.9), thin) * zoom**0.3
+    rim = rim * torch.lerp(chance.scale(0.3, 2.2), chance.scale(0.05, 0.7), thin) * zoom**0.5
     inside = (0.5 - outside).clamp(0, 1)
 
     hazy = blurred(density, 0.2 + chance.between(0, 0.6) * zoom, 4) * chance.between(0.7, 1)
@@ -97,10 +116,12 @@ def _bubble(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Pai
     )
     dried = chance.sometimes(0.15)
     beneath = torch.lerp(torch.lerp(density, hazy, chance.sometimes(0.5)), dry, dried)
-    shade = inside * chance.between(-0.03, 0.09).clamp_min(0)
+    shade = inside * (chance.between(-0.03, 0.09) + 0.02 * thin).clamp_min(0)
     density = torch.lerp(density, beneath, inside) + (rim + shade) * chance.scale(0.93, 1.07, 3)
     label = (half + 1 - outside).clamp(0, 1)
-    return density, label * (1 - 0.5 * (outside < -_BUBBLE_REACH * zoom**0.7))
+    # A faint rim that shows on glass is lost in a section.
+    lost = (rim.amax((2, 3), keepdim=True) < 3 * _VISIBLE) * (1 - dried) * tissue
+    return density, label * (1 - 0.5 * lost.maximum(outside < -_BUBBLE_REACH * zoom**0.7))
 
 
 def _edge(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Painted:
@@ -124,7 +145,7 @@ def _edge(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Paint
 
 
 def _dirt(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Painted:
-    """Dark grains, and now and then a fibre. They have none of the section's detail."""
+    """Dark grains, and now and then a fibre or a flake. They have none of the section's detail."""
     count = 8
     x, y = chance.axes(torch.zeros_like(chance.between(0, 1)))
     rough = chance.between(-0.5, 1.5).clamp_min(0) * zoom
@@ -140,6 +161,12 @@ def _dirt(chance: Chance, density: Tensor, tissue: Tensor, zoom: float) -> Paint
     across = across + chance.noise(25 * zoom, 60 * zoom) * chance.between(2, 10) * zoom
     fibre = chance.scale(0.5, 1.6) * zoom - across.abs()
     fibre = fibre.minimum(chance.scale(10, 60) * zoom - along.abs()) - 99 * chance.sometimes(0.7)
+    # As large as a dot of pen, but jagged.
+    size = chance.scale(7, 22) * zoom
+    jagged = 0.3 * chance.noise(6 * zoom, 14 * zoom) + 0.12 * chance.noise(2 * zoom, 4 * zoom)
+    corner = (along * chance.scale(0.4, 1)).abs() + across.abs()
+    flake = size * (1 + jagged.clamp(-0.6, 0.6)) - corner - 999 * chance.sometimes(0.75)
+    depth = depth.maximum(flake)
     dirt = (depth.maximum(fibre) / (0.6 + chance.between(0.1, 1) * zoom) + 0.3).clamp(0, 1)
     return density + dirt * chance.scale(0.9, 3.5) * chance.scale(0.88, 1.12, 3), dirt
 

@@ -79,13 +79,10 @@ def margin_dye(
 
 
 def glass_marks(chance: Chance) -> Tensor:
-    """Cracks, specks, droplets and smudges: all grey, and too thin, small or faint to matter."""
+    """Cracks, specks and smudges: all grey, and too thin, small or faint to matter."""
     dust = (chance.noise(1.5, 2.5, 4) - chance.between(2.2, 3.2)).clamp(0, 0.4) * chance.scale(
         0.5, 5
     )
-    drops = chance.noise(6, 12, 24) - chance.between(1.1, 2.2)
-    drops = (1 - drops.abs() / chance.between(0.08, 0.3)).clamp_min(0) * chance.scale(0.08, 0.8)
-    dust = dust + drops * chance.sometimes(0.2)
     marks = dust * chance.sometimes(0.3) + _cracks(chance) * chance.sometimes(0.06)
     marks = marks + _smudges(chance) * chance.sometimes(0.15)
     return marks * chance.scale(0.93, 1.07, 3)

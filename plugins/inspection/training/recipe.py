@@ -52,7 +52,7 @@ def train_network(
     learner = Learner(part, checkpoint, steps, minutes, design.rate)
     if learner.training.progress < 1:
         corpus = Corpus(
-            read_examples(inked, clean), learner.device, design.falloff, design.real_fault_weight
+            read_examples(inked, clean), learner.device, design.halvings, design.real_fault_weight
         )
         _fit(part, learner, design, Replay(corpus, batch, design, learner.device))
     for weights, first in zip(part.parameters(), start, strict=True):
