@@ -17,8 +17,14 @@ from .tiles import has_high_power, read_tiles
 class Marks:
     """The connected pieces of a bitmap. Each array has a value for each, in the same order."""
 
-    def __init__(self, marked: Bitmap) -> None:
-        labels, stats = labelled(marked)
+    def __init__(self, marked: Bitmap, apart: Bitmap | None = None) -> None:
+        """The part of it that is `apart` forms pieces of its own."""
+        if apart is None or not apart.any():
+            labels, stats = labelled(marked)
+        else:
+            (labels, stats), (others, more) = labelled(marked & ~apart), labelled(apart)
+            labels[apart] = others[apart] + len(stats) - 1
+            stats = np.vstack([stats, more[1:]])
         self.shape = marked.shape
         self.area = stats[1:, cv2.CC_STAT_AREA]
         self.length = np.hypot(stats[1:, cv2.CC_STAT_WIDTH], stats[1:, cv2.CC_STAT_HEIGHT])

@@ -10,8 +10,8 @@ from stainqc.bitmaps import Bitmap, dilated
 
 from .close_look import CloseLook, Marks
 from .overview import OverviewMaps
-from .shapes import Shapes
-from .tiles import CLOSE_MPP
+from .shapes import Shapes, red_beside_other_ink
+from .tiles import CLOSE_MPP, has_high_power
 
 # The mean probability of a mark on the overview. Real strokes reach the second, with their edges.
 _SURE, _CERTAIN = 0.85, 0.95
@@ -52,7 +52,7 @@ def pen_marks(maps: OverviewMaps, look: CloseLook) -> PenMarks:
 def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
     if "ink" not in maps.levels or not (marked := maps.levels["ink"] > 127).any():
         return PenMarks(*[np.zeros(maps.picture.shape[:2], bool)] * 3)
-    marks = Marks(marked)
+    marks = Marks(marked, red_beside_other_ink(maps.picture, marked))
     shapes, tissue = Shapes(maps.picture, marked, marks), maps.levels["tissue"] > 127
     score, pixel_mm = marks.mean(maps.levels["ink"]) / 255, look.scan.slide.mpp and maps.mpp / 1000
     speck = shapes.is_spot & (shapes.width * (pixel_mm or np.inf) < _NARROWEST_DOT_MM)
@@ -72,6 +72,9 @@ def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
 
     left = unconfirmed | coverslip | shapes.like_dye(tissue, score, pixel_mm)
     left |= shapes.like_blood(tissue) & ((score < _CERTAIN) | shapes.is_spot & ~confirmed)
+    if has_high_power(look.scan):
+        # There are more marks than tiles, and no tissue is changed unseen.
+        left |= np.isnan(close["ink"]) & ~speck & (marks.mean(tissue) > 0)
     pen = (score >= _SURE) & ~(left | speck)
     pen |= ~left & (marks.mean(dilated(marks.pixels_of(pen), _BESIDE)) > 0)
     large = marks.area * (pixel_mm or np.inf) ** 2 >= _LEAST_DOUBTFUL_MM2

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from stainqc import Pixels
-from stainqc.bitmaps import Bitmap, dilated, distance_to
+from stainqc.bitmaps import Bitmap, dilated, distance_to, opened
 
 from .close_look import Marks
 
@@ -26,6 +26,25 @@ _COASTAL_SHARE, _COAST = 0.01, 6
 _CERTAIN, _BEYOND_DOUBT, _LINING_SHARE = 0.94, 0.97, 0.3
 # A pool of blood is less elongated than this.
 _STROKE_ELONGATION = 3.5
+# In the red channel. Black ink that is darker still often has a red tinge.
+_DARKEST_BLOOD = 110
+
+
+def _is_red(*levels: np.ndarray) -> Bitmap:
+    red, green, blue = (np.log(244 / (level + 1.0)) for level in levels)
+    return np.minimum(green, blue) > np.maximum(red + 0.35, 1.4 * red)
+
+
+def red_beside_other_ink(picture: Pixels, marked: Bitmap) -> Bitmap:
+    """The red parts of marks that are mostly another colour. They may be blood beside a stroke."""
+    colours = cv2.blur(picture, (5, 5))[marked]
+    red = np.zeros_like(marked)
+    red[marked] = _is_red(*colours.T) & (colours[:, 0] > _DARKEST_BLOOD)
+    if red.any():
+        red = marked & dilated(opened(red, 2), 2)
+        marks = Marks(marked)
+        red &= marks.pixels_of(marks.mean(red) < 0.5)
+    return red
 
 
 class Shapes:
@@ -47,10 +66,7 @@ class Shapes:
 
     def like_blood(self, tissue: Bitmap) -> Bitmap:
         """A red mark that keeps inside the tissue, as blood, clot and red-brown pigment do."""
-        red, green, blue = (
-            np.log(244 / (self._marks.mean(plane) + 1)) for plane in cv2.split(self._picture)
-        )
-        reddish = np.minimum(green, blue) > np.maximum(red + 0.35, 1.4 * red)
+        reddish = _is_red(*(self._marks.mean(plane) for plane in cv2.split(self._picture)))
         return reddish & self._in_view & (self._marks.mean(tissue) > 0.97)
 
     def like_dye(self, tissue: Bitmap, score: np.ndarray, pixel_mm: float | None) -> Bitmap:
