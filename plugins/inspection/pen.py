@@ -19,6 +19,7 @@ _SURE, _CERTAIN = 0.85, 0.95
 _CONFIRMED, _REFUTED = 0.5, 0.3
 # Two networks that both hesitate have not seen pen.
 _REFUTED_IF_UNSURE = 0.6
+_PLAIN_TISSUE = 0.9
 # Smaller marks are dust. A doubtful one must also be as large as the smallest dot of a pen.
 _LEAST_PIXELS, _LEAST_DOUBTFUL_MM2 = 12, 0.005
 # No nib makes a narrower dot.
@@ -72,6 +73,8 @@ def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
 
     left = unconfirmed | coverslip | shapes.like_dye(tissue, score, pixel_mm)
     left |= shapes.like_blood(tissue) & ((score < _CERTAIN) | shapes.is_spot & ~confirmed)
+    # A dot on bare glass is erased outright, so its tiles must not show a scrap of tissue.
+    left |= shapes.is_spot & (marks.mean(tissue) < 0.5) & (close["tissue"] > _PLAIN_TISSUE)
     if has_high_power(look.scan):
         # There are more marks than tiles, and no tissue is changed unseen.
         left |= np.isnan(close["ink"]) & ~speck & (marks.mean(tissue) > 0)

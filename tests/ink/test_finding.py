@@ -153,6 +153,16 @@ def test_blood_that_a_red_stroke_crosses_is_left(tmp_path):
     assert not ink - slide.ink.grown(8)
 
 
+def test_a_real_haemorrhage_that_touches_a_stroke_is_left(real_data):
+    ink = found(real_data / "ink/mskcc/112.jpg", mpp=25)[0].masks["ink"]
+    picture = np.array(Image.open(real_data / "ink/mskcc/112.jpg")).astype(int)
+    inked, red = ink.resized(picture.shape).pixels, picture[..., 0]
+    blood = (red > 170) & (red - picture[..., 1:].max(2) > 80)
+    assert blood.sum() > 500
+    assert inked[blood].mean() < 0.05
+    assert inked[picture.max(2) < 70].mean() > 0.97
+
+
 def test_the_rubbed_end_of_a_stroke_is_ink_too(tmp_path):
     stroke = Stroke([(0.1, 0.1), (0.9, 0.1)], "red", thickness=1.5)
     slide = make_slide(tmp_path / "a.png", SMALL, tissue=[Section(y=0.7, height=0.4)], ink=[stroke])

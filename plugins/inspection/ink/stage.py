@@ -33,7 +33,7 @@ class Ink(Stage):
     """Finds marker ink, tells whether the tissue under it can be restored, and what it circles."""
 
     name = "ink"
-    version = "3"
+    version = "4"
     needs = ("tissue",)
     gives = ("ink", "opaque", "suspect", "circled")
     sidecars = SIDECARS

@@ -38,7 +38,7 @@ DESIGNS = {
         Segmenter,
         OVERVIEW_MODEL,
         "tissue_and_pen",
-        rate=6e-4,
+        rate=1.5e-4,
         side=160,
         inked_share=0.7,
         faults={"fold": 0.2, "bubble": 0.2, "edge": 0.1, "dust": 0.15},
