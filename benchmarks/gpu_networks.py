@@ -25,12 +25,12 @@ from stainqc.inference.torch_backend.compiled import HOT_VALUES
 from stainqc_plugins.normalize.networks import SLIDE_COLOURS, Network
 from stainqc_plugins.normalize.training.unet import TellezUNet
 from stainqc_plugins.restore.cyclegan.correction import MODEL
-from stainqc_plugins.restore.cyclegan.networks import generator
+from stainqc_plugins.restore.cyclegan.networks import Generator
 from stainqc_plugins.restore.layout import PATCH
 
 # The file, its module, the shape of each input and its white.
 NETWORKS = {
-    "CycleGAN generator": (MODEL, lambda: generator(64), [(3, PATCH, PATCH)], 255),
+    "CycleGAN generator": (MODEL, lambda: Generator(32), [(3, PATCH, PATCH)], 255),
     "normalization network": (
         Network.shipped_model,
         TellezUNet,

@@ -114,11 +114,11 @@ def errors(case: Case, scanned: Pixels, result: Pixels) -> tuple[float, ...]:
     blocks = tuple(max(round(side * min(case.mpp / 32, 1)), 1) for side in case.ink.shape)
     inked_blocks = resize(np.float32(case.ink | near), blocks) > 0.5
     return (
-        _delta_e(scanned, case.clean, case.ink),
-        _delta_e(result, case.clean, case.ink),
-        _delta_e(resize(result, blocks), resize(case.clean, blocks), inked_blocks),
-        _delta_e(result, case.clean, near),
-        _delta_e(result, scanned, beyond > AWAY_UM),
+        delta_e(scanned, case.clean, case.ink),
+        delta_e(result, case.clean, case.ink),
+        delta_e(resize(result, blocks), resize(case.clean, blocks), inked_blocks),
+        delta_e(result, case.clean, near),
+        delta_e(result, scanned, beyond > AWAY_UM),
     )
 
 
@@ -132,7 +132,7 @@ def _fate(case: Case, masks: dict[str, Mask]) -> str:
     return f"suspect, {case.pen}" if (ink | suspect).mean() >= FOUND else f"missed, {case.pen}"
 
 
-def _delta_e(first: Pixels, second: Pixels, where: np.ndarray) -> float:
+def delta_e(first: Pixels, second: Pixels, where: np.ndarray) -> float:
     every = np.count_nonzero(where) // 20_000 + 1
     labs = (rgb2lab(pixels[where][::every]) for pixels in (first, second))
     return float(deltaE_ciede2000(*labs).mean()) if where.any() else np.nan

@@ -1,6 +1,6 @@
 """Ink removal on real fields that were scanned with and without ink. For reports, never for tuning.
 
-python -m benchmarks.restore_pairs DATA [--model FILE] [--picture FILE]
+python -m benchmarks.restore_pairs DATA [--method cyclegan] [--model FILE] [--picture FILE]
 """
 
 import argparse
@@ -46,10 +46,11 @@ def psnr(first: Pixels, second: Pixels) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--method")
     parser.add_argument("--model", type=Path)
     parser.add_argument("--picture", type=Path, help="rows: inked, alone, with reference, clean")
     given = parser.parse_args()
-    figures, columns = [], []
+    chosen, figures, columns = {"method": given.method, "model": given.model}, [], []
     print("| PSNR, dB | inked | restored alone | with the lab's other fields as `reference` |")
     with tempfile.TemporaryDirectory() as scratch:
         reference = Path(scratch) / "reference.png"
@@ -63,8 +64,8 @@ def main() -> None:
                 others = [twin for other, twin in twins.items() if other != number]
                 Image.fromarray(np.hstack(others)).save(reference)
                 path = folder / f"p{number}_inked.png"
-                inked, alone, _ = restored(path, mpp, model=given.model)
-                _, guided, _ = restored(path, mpp, model=given.model, reference=reference)
+                inked, alone, _ = restored(path, mpp, **chosen)
+                _, guided, _ = restored(path, mpp, **chosen, reference=reference)
                 clean = registered(twins[number], inked)
                 figures.append([psnr(pixels, clean) for pixels in (inked, alone, guided)])
                 _print(f"{lab} p{number}", figures[-1])

@@ -22,7 +22,7 @@ class Restore(Stage):
     name = "restore"
     needs = ("tissue", "ink", "opaque", "suspect")
     required = False
-    version = "3"
+    version = "4"
 
     class Settings(StageSettings):
         method: Literal["field", "cyclegan"] = "field"
@@ -34,7 +34,8 @@ class Restore(Stage):
 
         def model_post_init(self, _: object) -> None:
             shipped, kind = _MODELS[self.method]
-            check_model(self.model, shipped, kind=kind)
+            # A CycleGAN may take patches only, unlike the one that ships.
+            check_model(self.model, shipped if self.method == "field" else None, kind=kind)
             if self.reference:
                 check_reference(self.reference)
 

@@ -14,6 +14,7 @@ from .loop import best_device as best_device
 from .loop import has_bfloat16 as has_bfloat16
 from .loop import recorded as recorded
 from .muon import Muon as Muon
+from .pen_optics import inverted as inverted
 from .pen_optics import lay_ink as lay_ink
 from .pen_optics import mix_channels as mix_channels
 from .pen_optics import random_pens as random_pens

@@ -67,7 +67,7 @@ def lay_ink(
     identity = torch.eye(3, device=clean.device)
     crosstalk = scanned * draw(0, 0.28, 1, 1) * draw(0, 1, 3, 3) * (1 - identity)
     to_sensor = identity * (1 - crosstalk.sum(2, keepdim=True)) + crosstalk
-    to_screen = _inverse(to_sensor)
+    to_screen = inverted(to_sensor)
 
     # A pen outside the screen's gamut is purer on the sensor than its colour on glass suggests.
     seen = pens.mT**gamma
@@ -93,7 +93,7 @@ def mix_channels(matrices: Tensor, pictures: Tensor) -> Tensor:
     return mixed
 
 
-def _inverse(matrices: Tensor) -> Tensor:
+def inverted(matrices: Tensor) -> Tensor:
     """By cofactors, which a CUDA graph can record."""
     cofactors = torch.linalg.cross(matrices.roll(-1, 1), matrices.roll(-2, 1))
     return cofactors.mT / (matrices[:, :1] * cofactors[:, :1]).sum(2, keepdim=True)

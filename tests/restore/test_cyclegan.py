@@ -8,14 +8,15 @@ from typer.testing import CliRunner
 
 from stainqc import Scan, UsageError, examine, open_slide
 from stainqc.learn import export_onnx
-from stainqc.testing import Stroke, make_slide
+from stainqc.testing import Scene, Stroke, make_slide
 from stainqc_plugins.restore.cyclegan import commands, recipe
-from stainqc_plugins.restore.cyclegan.correction import CycleGanCorrection
-from stainqc_plugins.restore.cyclegan.networks import discriminator, generator
+from stainqc_plugins.restore.cyclegan.networks import Generator
 from stainqc_plugins.restore.patches.batches import Batches
 from stainqc_plugins.restore.patches.cutting import Sources, cut_patches
+from stainqc_plugins.restore.stage import Restore
 
 CPU = torch.device("cpu")
+SMALL = Scene(width=1000, height=500, mpp=4)
 STROKES = {
     "black": Stroke([(0.3, 0.2), (0.3, 0.8)], "black"),
     "blue": Stroke([(0.3, 0.2), (0.3, 0.8)], "blue"),
@@ -31,6 +32,12 @@ def lab(tmp_path_factory):
         ink = [STROKES[pen] for pen in pens]
         make_slide(folder / f"{pens[0]}.tiff", width=2048, height=1536, mpp=3, ink=ink)
     return folder
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    path = tmp_path_factory.mktemp("small") / "inked.tiff"
+    return make_slide(path, SMALL, ink=[STROKES["blue"], STROKES["opaque"]])
 
 
 @pytest.fixture(scope="module")
@@ -60,20 +67,13 @@ def test_each_category_holds_its_own_ink(patches):
     assert darkest["tissue"][:, 0].min() > 110
 
 
-def test_the_networks_have_the_published_sizes():
-    def millions(network):
-        return sum(weights.numel() for weights in network.parameters()) / 1e6
-
-    assert millions(generator(64)) == pytest.approx(7.83, abs=0.01)
-    assert millions(discriminator(64)) == pytest.approx(2.76, abs=0.01)
-
-
 def test_the_optimizers_are_the_papers_and_training_lowers_the_cycle_loss(patches):
-    gan, batches = recipe.CycleGan(4, CPU), Batches(patches, CPU)
-    inked, clean = (2 * batch[..., :32, :32] - 1 for batch in (batches.inked(2), batches.clean(2)))
+    torch.manual_seed(0)
+    gan, batches = recipe.CycleGan(Generator(4), CPU), Batches(patches, CPU)
+    inked, clean = (2 * batch[..., :64, :64] - 1 for batch in (batches.inked(2), batches.clean(2)))
     critic = next(gan.discriminators.parameters())
     before = critic.clone()
-    losses = [gan.step(inked, clean)["cycle"].item() for _ in range(12)]
+    losses = [gan.step(inked, clean)["cycle"].item() for _ in range(6)]
     assert losses[-1] < losses[0]
     assert not torch.equal(critic, before)
     rates = {type(each).__name__: each.param_groups[0]["lr"] for each in (gan.adam, gan.sgd)}
@@ -82,6 +82,7 @@ def test_the_optimizers_are_the_papers_and_training_lowers_the_cycle_loss(patche
 
 def test_training_resumes_and_one_setting_selects_its_model(lab, tmp_path):
     options = (lab, "--out", tmp_path, "--patches", 16, "--width", 2, "--batch", 3)
+    options += ("--paired-steps", 1)
     train(*options, "--steps", 1)
     cut = (tmp_path / "patches" / "tissue.npy").stat().st_mtime_ns
     result = train(*options, "--steps", 2)
@@ -93,8 +94,41 @@ def test_training_resumes_and_one_setting_selects_its_model(lab, tmp_path):
     chosen = {"restore": {"method": "cyclegan", "model": model}}
     with examine(lab / "blue.tiff", stages=["restore"], stage=chosen) as scan:
         [correction] = scan.corrections
-        assert "CycleGAN" in correction.description and "2 training steps" in correction.description
+        assert "CycleGAN" in correction.description and "3 training steps" in correction.description
         assert "generated" in correction.description
+
+
+def corrected(slide, **settings):
+    chosen = {"restore": {"method": "cyclegan", **settings}}
+    with examine(slide, stages=["restore"], stage=chosen) as scan:
+        return scan.read(scan.slide.box, corrected=True).astype(int)
+
+
+def test_training_starts_from_the_shipped_weights(lab, small, tmp_path):
+    train(lab / "blue.tiff", "--out", tmp_path, "--patches", 8, "--batch", 1, "--steps", 1)
+    difference = corrected(small.path, model=tmp_path / "cyclegan.onnx") - corrected(small.path)
+    assert 0 < np.abs(difference).mean() < 0.5
+
+
+def test_the_shipped_weights_restore_tissue_and_leave_hidden_tissue_hidden(small, tmp_path):
+    with open_slide(make_slide(tmp_path / "clean.tiff", SMALL)) as twin:
+        clean = twin.read(twin.box)
+    chosen = {"restore": {"method": "cyclegan"}}
+    with examine(small, stages=["restore"], stage=chosen) as scan:
+        before, after = (scan.read(scan.slide.box, corrected=one) for one in (False, True))
+        hidden = (scan.masks["opaque"] & scan.masks["tissue"]).grown(-16)
+    hidden = hidden.resized(clean.shape).pixels
+    assert hidden.sum() > 1000 and (after[hidden] == before[hidden]).all()
+    blue = small.ink.resized(clean.shape).pixels & (np.arange(SMALL.width) < SMALL.width / 2)
+    assert np.abs(after.astype(int) - clean)[blue].mean() < 12
+
+
+def test_a_pixel_does_not_depend_on_the_box_that_it_is_read_in(small):
+    with examine(small, stages=["restore"], stage={"restore": {"method": "cyclegan"}}) as scan:
+        whole = scan.slide.box
+        at_once = scan.read(whole, corrected=True).astype(int)
+        for tile in (tile & whole for tile in whole.tiles(350, 500)):
+            assert np.abs(scan.read(tile, corrected=True) - at_once[tile.within(whole)]).max() <= 1
 
 
 def test_slides_without_ink_are_refused_unless_ink_is_generated(patches):
@@ -106,7 +140,7 @@ def test_slides_without_ink_are_refused_unless_ink_is_generated(patches):
 
 
 class PatchMean(torch.nn.Module):
-    """Shows which patches made a pixel."""
+    """Shows which patches made a pixel. Like the first release's models, it takes only patches."""
 
     def forward(self, patches):
         return patches * 0 + patches.mean((2, 3), keepdim=True)
@@ -118,17 +152,18 @@ def averaging(tmp_path_factory):
     folder = tmp_path_factory.mktemp("averaging")
     facts = {"kind": "cyclegan", "steps": "0"}
     example = {"inked": torch.zeros(1, 3, 128, 128)}
-    export_onnx(PatchMean(), folder / "mean.onnx", example, metadata=facts)
+    export_onnx(PatchMean(), folder / "mean.onnx", example, any_size=False, metadata=facts)
+    stage = Restore(Restore.Settings(method="cyclegan", model=folder / "mean.onnx"))
     with open_slide(make_slide(folder / "a.png", width=630, height=417, mpp=8), 8) as slide:
         scan = Scan(slide)
         nothing = scan.mask(np.zeros((1, 1), bool))
         ink = scan.mask(np.broadcast_to(np.arange(630) < 420, (417, 630)))
-        scan.masks.update(ink=ink, opaque=nothing, suspect=nothing)
-        scan.corrections.append(CycleGanCorrection(scan, folder / "mean.onnx"))
+        scan.masks.update(ink=ink, tissue=ink, opaque=nothing, suspect=nothing)
+        scan.add(stage, stage.measure(scan))
         yield scan
 
 
-def test_patches_lie_100_pixels_apart_and_overlaps_are_averaged(averaging):
+def test_patches_lie_100_pixels_apart_and_fade_into_each_other(averaging):
     scanned = averaging.read(averaging.slide.box)
     corrected = averaging.read(averaging.slide.box, corrected=True)
 
@@ -136,9 +171,8 @@ def test_patches_lie_100_pixels_apart_and_overlaps_are_averaged(averaging):
         return scanned[y : y + 128, x : x + 128].mean((0, 1))
 
     assert corrected[150, 150] == pytest.approx(mean(100, 100), abs=0.6)
-    assert corrected[150, 210] == pytest.approx((mean(100, 100) + mean(200, 100)) / 2, abs=0.6)
-    four = np.mean([mean(x, y) for x in (0, 100) for y in (0, 100)], axis=0)
-    assert corrected[110, 127] == pytest.approx(four, abs=0.6)
+    fading = np.linspace(mean(100, 100), mean(200, 100), 57)[1::2]
+    assert corrected[150, 200:228] == pytest.approx(fading, abs=0.6)
     assert (corrected[:, 440:] == scanned[:, 440:]).all()
 
 

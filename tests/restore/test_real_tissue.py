@@ -61,6 +61,15 @@ def test_handwriting_on_a_thumbnail_leaves_no_ghost(real_data):
     assert (np.abs(after[before.max(2) < 120] - np.median(after)).max(1) > 8).mean() < 0.01
 
 
+def test_a_haemorrhage_that_the_mask_takes_in_stays_red(real_data):
+    with examine(real_data / "ink/mskcc/112.jpg", stages=["restore"], mpp=25) as scan:
+        beside = Box(500, 190, 55, 80)
+        before, after = (scan.read(beside, corrected=one).astype(int) for one in (False, True))
+    blood = before[..., 0] - before[..., 2] > 70
+    assert blood.sum() > 300
+    assert (after[..., 0] - after[..., 2])[blood].mean() > 60
+
+
 def test_blots_that_leave_no_nuclei_are_opaque_and_stay_as_scanned(real_data):
     slide = real_data / "ink/tile-cleanup/slide_level2_green_blue.jpg"
     blot, thin = Box(4655, 3125, 25, 30), Box(4370, 3010, 40, 40)

@@ -5,10 +5,11 @@ import pytest
 import torch
 
 from stainqc import StainQCError, UsageError, examine
-from stainqc.learn import Chance, Training, jpeg_compressed, lay_ink
+from stainqc.learn import Chance, Training, jpeg_compressed, lay_ink, random_pens
 from stainqc.testing import Scene, Stroke, make_slide
 from stainqc_plugins.restore.commands import train
 from stainqc_plugins.restore.training.material import gather
+from stainqc_plugins.restore.training.spectra import lay_spectral_ink
 
 SCENE = Scene(width=640, height=480, mpp=8.0, ink=[Stroke(width_um=300)])
 
@@ -78,6 +79,21 @@ def test_multiplied_ink_follows_beer_and_lambert():
     clean, pen = torch.rand(1, 3, 4, 4), torch.tensor([[0.2, 0.5, 0.9]])
     inked = lay_ink(clean, torch.full((1, 1, 4, 4), 2.0), pen, multiplied=1, blended=0)
     assert torch.allclose(inked, clean * pen[..., None, None] ** 2, atol=1e-5)
+
+
+def spectral(clean, thickness, pen):
+    torch.manual_seed(0)
+    chance, glass = Chance(len(clean), 1, torch.device("cpu")), torch.full_like(clean, 0.95)
+    return lay_spectral_ink(chance, clean, glass, thickness * torch.ones_like(clean[:, :1]), pen)
+
+
+def test_spectral_ink_has_the_pens_colour_on_glass_and_none_without_thickness():
+    torch.manual_seed(0)
+    pens, tissue = random_pens(2000, torch.device("cpu"))[:, None], torch.rand(2000, 3, 1, 1)
+    on_glass = spectral(torch.full_like(tissue, 0.95), 1, pens)
+    assert (on_glass[..., 0, 0] - 0.95 * pens[:, 0]).abs().mean() < 0.02
+    assert (spectral(tissue, 0, pens) - tissue).abs().max() < 0.01
+    assert spectral(tissue**4, 6, pens).isfinite().all()
 
 
 def test_simulated_jpeg_keeps_smooth_pictures_and_spoils_fine_colour():

@@ -20,25 +20,44 @@ def train(
     steps: Annotated[int | None, typer.Option(min=1, help="In place of --epochs.")] = None,
     minutes: Annotated[float | None, typer.Option(min=0.001, help="Stop after this long.")] = None,
     batch: Annotated[int, typer.Option(min=1, help="Inked patches a step, and clean ones.")] = 64,
-    width: Annotated[int, typer.Option(min=1, help="Channels of each first layer.")] = 64,
+    width: Annotated[
+        int | None,
+        typer.Option(min=1, help="Start from random weights, with this many first channels."),
+    ] = None,
+    paired_steps: Annotated[
+        int, typer.Option(min=0, help="Supervised steps on generated ink, before the rest.")
+    ] = 0,
     generated_ink: Annotated[
         float, typer.Option(min=0, max=1, help="The share of inked patches that is simulated.")
     ] = 0.0,
     mpp: Annotated[float | None, typer.Option(help="For files that state no scale.")] = None,
 ) -> None:
     """Train the CycleGAN of Venkatesh et al. on your own slides. Run it again to resume."""
+    import torch
+
     from stainqc.learn import best_device
 
     from ..patches.batches import Batches
     from ..patches.cutting import Sources, cut_patches
+    from ..training.material import gather
     from . import recipe
+    from .correction import MODEL
+    from .networks import Generator
+    from .pairs import Pairs
 
     sources = Sources.under(slides, clean or (), mpp)
     cut = cut_patches(sources, out / "patches", patches)
     typer.echo("Patches: " + ", ".join(f"{len(array):,} {name}" for name, array in cut.items()))
     device, model = best_device(), out / "cyclegan.onnx"
     batches = Batches(cut, device, generated_ink)
+    pairs = Pairs(gather(sources.slides, sources.clean, mpp), device)
+    torch.manual_seed(0)
+    remover, taken = recipe.loaded(MODEL) if width is None else Generator(width), 0
+    if paired_steps:
+        taken = pairs.teach(remover, out / "paired.checkpoint", paired_steps, None)
     steps = steps or epochs * math.ceil(sum(map(len, cut.values())) / (2 * batch))
-    recipe.train(recipe.CycleGan(width, device), batches, model, steps, minutes, batch)
+    gan = recipe.CycleGan(remover, device, pairs)
+    taken += recipe.train(gan, batches, model.with_suffix(".checkpoint"), steps, minutes, batch)
+    recipe.export(remover, model, taken)
     typer.echo(f"Wrote {model}. Select it in the settings:")
     typer.echo(f"[stage.restore]\nmethod = \"cyclegan\"\nmodel = '{model.resolve()}'")

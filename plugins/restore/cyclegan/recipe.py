@@ -10,8 +10,11 @@ from stainqc.learn import Training, export_onnx, recorded
 
 from ..layout import PATCH
 from ..patches.batches import Batches
+from ..training.levels import enlarged
+from ..training.stored import stored_weights
 from .correction import KIND
-from .networks import discriminator, generator
+from .networks import Generator, discriminator
+from .pairs import Pairs
 
 GENERATOR_RATE = 2e-4
 DISCRIMINATOR_RATE = 1e-4
@@ -20,8 +23,11 @@ _CYCLE_WEIGHT, _IDENTITY_WEIGHT = 10.0, 5.0
 _HISTORY = 50
 _BETAS = (0.5, 0.999)
 _MOMENTUM = 0.9
+_PAIRED_WEIGHT, _MOST_GRADIENT, _WARM_UP_STEPS = 30.0, 50.0, 100
+# The side of the squares over which a pen's colour is averaged.
+_TINT_PIXELS = 16
 # What one pair of patches needs on the way back, in bytes, with room to spare.
-_MEMORY_A_PAIR = 600_000_000
+_MEMORY_A_PAIR = 200_000_000
 
 
 class History:
@@ -41,9 +47,13 @@ class History:
 
 
 class CycleGan:
-    def __init__(self, width: int, device: torch.device) -> None:
-        torch.manual_seed(0)
-        self.remover, self.adder = generator(width), generator(width)
+    """With `pairs`, their error is part of the loss, which holds the tissue to its true colours."""
+
+    def __init__(
+        self, remover: Generator, device: torch.device, pairs: Pairs | None = None
+    ) -> None:
+        width = remover.width
+        self.remover, self.adder, self._pairs = remover, Generator(width), pairs
         self.clean_critic, self.ink_critic = discriminator(width), discriminator(width)
         self.generators = nn.ModuleList([self.remover, self.adder]).to(device)
         self.discriminators = nn.ModuleList([self.clean_critic, self.ink_critic]).to(device)
@@ -53,8 +63,7 @@ class CycleGan:
         )
         self.sgd = torch.optim.SGD(self.discriminators.parameters(), DISCRIMINATOR_RATE, _MOMENTUM)
         self._cleaned, self._marked = History(), History()
-        self._precision = torch.autocast(device.type, torch.bfloat16, on_gpu, cache_enabled=False)
-        self._at_once = max(torch.cuda.mem_get_info()[0] // _MEMORY_A_PAIR, 1) if on_gpu else 2
+        self._at_once = max(torch.cuda.mem_get_info()[0] // _MEMORY_A_PAIR, 1) if on_gpu else 8
 
     def step(self, inked: Tensor, clean: Tensor) -> dict[str, Tensor]:
         """One batch, from −1 to 1. It is split to fit in memory, which changes no gradient."""
@@ -64,6 +73,12 @@ class CycleGan:
             inked.split(self._at_once), clean.split(self._at_once), strict=True
         ):
             figures = self._add_gradients(some_inked, some_clean, len(some_inked) / len(inked))
+        if self._pairs:
+            paired = self._pairs.error(self.remover)
+            (_PAIRED_WEIGHT * paired).backward()
+            figures["paired"] = paired.detach()
+        for network in (self.remover, self.adder):
+            nn.utils.clip_grad_norm_(network.parameters(), _MOST_GRADIENT)
         self.adam.step()
         self.sgd.step()
         return figures
@@ -71,20 +86,29 @@ class CycleGan:
     def _add_gradients(self, inked: Tensor, clean: Tensor, share: float) -> dict[str, Tensor]:
         distance = functional.l1_loss
         self.discriminators.requires_grad_(False)
-        with self._precision:
-            cleaned, still_clean = self.remover(torch.cat([inked, clean])).chunk(2)
-            marked, still_inked, reinked = self.adder(torch.cat([clean, inked, cleaned])).chunk(3)
-            fooling = _off(self.clean_critic(cleaned), 1) + _off(self.ink_critic(marked), 1)
-            cycle = distance(reinked, inked) + distance(self.remover(marked), clean)
-            identity = distance(still_clean, clean) + distance(still_inked, inked)
+        cleaned, still_clean = self.remover(torch.cat([inked, clean])).chunk(2)
+        tinted = _tinted(clean, inked, cleaned), inked, _tinted(cleaned, inked, cleaned)
+        marked, still_inked, reinked = self.adder(torch.cat(tinted)).chunk(3)
+        fooling = _off(self.clean_critic(cleaned), 1) + _off(self.ink_critic(marked), 1)
+        cycle = distance(reinked, inked) + distance(self.remover(marked), clean)
+        identity = distance(still_clean, clean) + distance(still_inked, inked)
         (share * (fooling + _CYCLE_WEIGHT * cycle + _IDENTITY_WEIGHT * identity)).backward()
         self.discriminators.requires_grad_(True)
-        with self._precision:
-            telling = _told(self.clean_critic, clean, self._cleaned.mixed(cleaned.detach()))
-            telling += _told(self.ink_critic, inked, self._marked.mixed(marked.detach()))
+        telling = _told(self.clean_critic, clean, self._cleaned.mixed(cleaned.detach()))
+        telling += _told(self.ink_critic, inked, self._marked.mixed(marked.detach()))
         (share * telling).backward()
         losses = {"adversarial": fooling, "cycle": cycle, "identity": identity, "critics": telling}
         return {name: loss.detach() for name, loss in losses.items()}
+
+
+def _tinted(patches: Tensor, inked: Tensor, cleaned: Tensor) -> Tensor:
+    """`patches` in the colour that was taken out of `inked`, which tells the adder the pen.
+
+    Otherwise the cycle could close only if the remover left a trace of the pen in its result.
+    """
+    before, after = (functional.avg_pool2d(one + 1, _TINT_PIXELS) for one in (inked, cleaned))
+    passed = (before / after.clamp_min(0.1)).clamp_max(1).detach()
+    return (patches + 1) * enlarged(passed, float(_TINT_PIXELS)) - 1
 
 
 def _off(scores: Tensor, target: float) -> Tensor:
@@ -102,29 +126,40 @@ class _InLevels(nn.Sequential):
         return (super().forward(levels / 127.5 - 1) + 1) * 127.5
 
 
+def loaded(model: Path) -> Generator:
+    stored = {name.removeprefix("0."): one for name, one in stored_weights(model).items()}
+    remover = Generator(len(stored["detail_stem.weight"]))
+    remover.load_state_dict({name: stored[name] for name in remover.state_dict()})
+    return remover
+
+
+def export(remover: Generator, model: Path, steps: int) -> None:
+    export_onnx(
+        _InLevels(remover),
+        model,
+        {"inked": torch.zeros(1, 3, PATCH, PATCH)},
+        half_weights=True,
+        metadata={"kind": KIND, "steps": str(steps)},
+    )
+
+
 def train(
-    gan: CycleGan, batches: Batches, model: Path, steps: int, minutes: float | None, batch: int
-) -> None:
-    """Writes the generator that removes ink. Neither learning rate decays."""
-    torch.backends.cudnn.benchmark = True
+    gan: CycleGan, batches: Batches, checkpoint: Path, steps: int, minutes: float | None, batch: int
+) -> int:
+    """Gives the steps that were taken. The generators' rate falls to 0, as Zhu et al.'s does."""
     names = "generators", "discriminators", "adam", "sgd"
-    parts = {name: getattr(gan, name) for name in names}
-    training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)
-    training.shared_rate(gan.adam).fill_(GENERATOR_RATE)
+    training = Training(checkpoint, {name: getattr(gan, name) for name in names}, steps, minutes)
+    rate = training.shared_rate(gan.adam)
 
     def drawn() -> Tensor:
         return 2 * torch.cat([batches.inked(batch), batches.clean(batch)]) - 1
 
     patches = drawn()
     learn = recorded(lambda: training.show(**gan.step(*patches.chunk(2))), gan.device)
-    for _ in training:
+    for step in training:
+        rate.fill_(
+            GENERATOR_RATE * min((step + 1) / _WARM_UP_STEPS, 2 * (1 - training.progress), 1)
+        )
         patches.copy_(drawn())
         learn()
-    export_onnx(
-        _InLevels(gan.remover),
-        model,
-        {"inked": torch.zeros(1, 3, PATCH, PATCH)},
-        any_size=False,
-        half_weights=True,
-        metadata={"kind": KIND, "steps": str(training.step)},
-    )
+    return training.step

@@ -1,7 +1,7 @@
 """Inked pictures with their clean twins, and all that the network is told about them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -13,11 +13,16 @@ from ..layout import MOST_SHRINK, MOST_SIGMA, STAIN_SAMPLES, USUAL_GLASS
 from . import marks
 from .draws import Draws, blurred, resized
 from .real_strokes import RealStrokes
-from .tissue import Tissue
+from .spectra import lay_spectral_ink
+from .tissue import Tissue, is_blood
 from .views import Scored, View
 
 # Under ink that leaves less light than this on glass, tissue is not to be guessed at.
 _NO_SIGNAL = 0.1
+# The other pictures get ink that works on red, green and blue alone.
+_SPECTRAL_SHARE = 0.55
+# Blood made pink, and grain made into tissue, are rare but change the biology, so they count more.
+_BLOOD_WEIGHT, _GRAIN_WEIGHT = 2.5, 3.0
 
 
 @dataclass(frozen=True)
@@ -36,25 +41,29 @@ def examples(tissue: Tissue, strokes: RealStrokes, view: View, count: int) -> Ex
     draws, scored = Draws(count, view.side, tissue.device), Scored(view, tissue.device)
     knows_stain = draws.sometimes(0.97 - view.covered)
     knows_glass = torch.lerp(draws.sometimes(0.2), draws.sometimes(0.8), knows_stain)
-    grainy = draws.sometimes(0.1 if view.close else 0.03)
+    grainy = draws.sometimes(0.14 if view.close else 0.03)
     bare = torch.maximum(draws.sometimes(0.03), grainy * draws.sometimes(0.5))
-    amounts = tissue.amounts(draws, view, scored) * (1 - bare)
-    dyes, glass = tissue.dyes(draws, draws.sometimes(0.2) * knows_stain), _glass(draws)
+    amounts, foreign = tissue.amounts(draws, view, scored)
+    amounts = amounts * (1 - bare)
+    dyes, glass = tissue.dyes(draws, draws.sometimes(0.12) * knows_stain), _glass(draws)
     light = glass * (-mix_channels(dyes, amounts)).exp()
 
     layers = marks.thickness(draws, view.edges, view.covered)
-    if view.shrink < 1:
-        layers = strokes.swapped_in(draws, layers)
+    layers = strokes.swapped_in(draws, layers, view)
     total = layers.sum(1, keepdim=True)
     thickness = scored.of_smooth(layers * (grainy * marks.grain(draws)).exp())
-    inked = lay_ink(light, thickness, _pens(draws, grainy), multiplied=0.26, blended=0.2)
+    inked = _inked(draws, light, glass, thickness, _pens(draws, grainy))
     if view.shrink < 1:
         # Programs that make thumbnails often sharpen them, which rims each stroke with light.
         sharpening, pixel = draws.between(-0.6, 0.7).clamp_min(0), draws.between(0.6, 1)
         light, inked = (one + sharpening * (one - blurred(one, pixel)) for one in (light, inked))
         light = light.clamp_min(0.01)
     picture, scanned = _as_stored(draws, inked)
-    picture = torch.cat([resized(picture, view.side), marks.found_mask(draws, total)], 1)
+    # Masks sometimes take blood for red pen.
+    found = torch.maximum(
+        marks.found_mask(draws, total), resized(foreign, view.side) * draws.sometimes(0.3)
+    )
+    picture = torch.cat([resized(picture, view.side), found], 1)
 
     total = scored.of_smooth(total)
     if view.shrink < 1:
@@ -64,9 +73,12 @@ def examples(tissue: Tissue, strokes: RealStrokes, view: View, count: int) -> Ex
     left = (inked / light).amax(1, keepdim=True)
     hidden = (left < _NO_SIGNAL) & (light < 0.9 * glass).any(1, keepdim=True)
     weight = torch.where(hidden, 0.1, (0.4 + 10 * total).clamp_max(1))
+    weight = weight * (1 + _BLOOD_WEIGHT * is_blood(light) + grainy * bare * _GRAIN_WEIGHT)
 
     first = slice(scored.side)
-    stain = _stain_samples(draws, amounts[..., first], total[..., first], dyes, glass)
+    # A slide's samples often miss a clot, which must keep its colour all the same.
+    avoided = total[..., first] + foreign * draws.sometimes(0.7)
+    stain = _stain_samples(draws, amounts[..., first], avoided, dyes, glass)
     seen_glass = glass.clamp_max(1) + draws.normal(0.002, 3)
     hints = [
         torch.where(knows_glass > 0, seen_glass, USUAL_GLASS / 255),
@@ -78,12 +90,20 @@ def examples(tissue: Tissue, strokes: RealStrokes, view: View, count: int) -> Ex
     return Examples(picture, stain, torch.cat(hints, 1).flatten(1), scored, scanned, clean, weight)
 
 
+def _inked(draws: Draws, light: Tensor, glass: Tensor, thickness: Tensor, pens: Tensor) -> Tensor:
+    some = replace(draws, count=math.ceil(_SPECTRAL_SHARE * draws.count))
+    first, rest = slice(some.count), slice(some.count, None)
+    spectral = lay_spectral_ink(some, light[first], glass[first], thickness[first], pens[first])
+    plain = lay_ink(light[rest], thickness[rest], pens[rest], multiplied=0.3, blended=0.25)
+    return torch.cat([spectral, plain])
+
+
 def _pens(draws: Draws, grainy: Tensor) -> Tensor:
     """count × 2 × 3. Most pens that leave grains are black."""
     first, second = (random_pens(draws.count, draws.device)[..., None, None] for _ in range(2))
     black = draws.between(0.2, 0.45) * draws.between(0.85, 1.15, 3)
     first = torch.lerp(first, black, grainy * draws.sometimes(0.7))
-    return torch.stack([first, torch.lerp(first, second, draws.sometimes(0.4))], 1)[..., 0, 0]
+    return torch.stack([first, torch.lerp(first, second, draws.sometimes(0.25))], 1)[..., 0, 0]
 
 
 def _as_stored(draws: Draws, inked: Tensor) -> tuple[Tensor, Tensor]:

@@ -5,7 +5,6 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-import onnx
 import torch
 
 from stainqc import UsageError
@@ -16,15 +15,14 @@ from .examples import examples
 from .loss import loss, restored
 from .network import Restorer
 from .real_strokes import RealStrokes
+from .stored import stored_weights
 from .tissue import Material, Tissue
 from .views import VIEWS, View
 
 _LEARNING_RATE = 1.2e-3
 _WARM_UP_STEPS = 100
 # The network's pixels in a step.
-_GPU_PIXELS, _CPU_PIXELS = 1_600_000, 100_000
-# Smaller pictures, so that a step still sees several pens.
-_CPU_SIDE = 128
+_GPU_PIXELS, _CPU_PIXELS = 1_600_000, 130_000
 
 
 def fit(
@@ -65,10 +63,10 @@ def fit(
         adam.step()
         running.lerp_(error.detach(), torch.where(running > 0, 0.01, 1.0))
 
-    views = VIEWS if on_gpu else [replace(view, side=_CPU_SIDE) for view in VIEWS]
+    views = VIEWS if on_gpu else [_smaller(view) for view in VIEWS]
     lessons = [recorded(functools.partial(learn, view), device, shared=True) for view in views]
     # Small batches on a CPU would undo what a finished model has learnt.
-    highest = _LEARNING_RATE * (1 if on_gpu or start_from is None else 0.05)
+    highest = _LEARNING_RATE * (1 if on_gpu or start_from is None else 0.18)
     for step in training:
         rate.fill_(highest * min((step + 1) / _WARM_UP_STEPS, 1.25 * (1 - training.progress), 1))
         lessons[step % len(lessons)]()
@@ -78,14 +76,16 @@ def fit(
     export_onnx(network, model, inputs, ["field"], half_weights=True, metadata={"kind": KIND})
 
 
+def _smaller(view: View) -> View:
+    """So that a step on a CPU still sees several pens."""
+    return replace(view, side=192 if view.side > 192 and not view.close else 128)
+
+
 def _loaded(model: Path) -> Restorer:
     """A model that has no second look gets one that changes nothing yet."""
     network = Restorer()
     try:
-        stored = {
-            weights.name.removesuffix("_float16"): torch.tensor(onnx.numpy_helper.to_array(weights))
-            for weights in onnx.load(model).graph.initializer
-        }
+        stored = stored_weights(model)
         if not any(name.startswith("second_look.") for name in stored):
             stored |= network.second_look.state_dict(prefix="second_look.")
         network.load_state_dict({name: stored[name] for name in network.state_dict()})

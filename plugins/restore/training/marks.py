@@ -47,7 +47,7 @@ def thickness(draws: Draws, edges: tuple[float, float], covered: float) -> Tenso
         blurred(layers, sigma), blurred(layers, 2.5 * sigma), draws.between(-0.3, 0.3).clamp_min(0)
     )
     layers = layers.clamp_min(0) ** draws.scale(0.85, 1.4)
-    layers[:, 1:] *= draws.sometimes(0.35)
+    layers[:, 1:] *= draws.sometimes(0.3)
     amount = (draws.normal(0.45, 2) + 0.03).exp().clamp(0.2, 3.5)
     return layers * amount * draws.sometimes(0.97)
 

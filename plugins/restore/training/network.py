@@ -10,7 +10,8 @@ from ..layout import PIXELS_A_NODE
 from .levels import HINT_WIDTH, Levels, enlarged
 from .second_look import SecondLook, node_pixels
 
-_WIDTHS = (32, 48, 64, 96, 128)
+# Of each level, in halves of the first one's.
+_WIDTHS = (2, 3, 4, 6, 8)
 # Added before a logarithm, so that noise in a dead channel does not pass for contrast.
 _DARK = 0.02
 # Directions in which the stain's density varies less than this are outside its plane.
@@ -25,9 +26,8 @@ class Restorer(Levels):
     The result holds a 3 × 4 matrix, row by row, for every node.
     """
 
-    def __init__(self) -> None:
-        super().__init__(_WIDTHS, light=1)
-        first = _WIDTHS[0]
+    def __init__(self, first: int = 32) -> None:
+        super().__init__([halves * first // 2 for halves in _WIDTHS], light=1)
         self.samples = nn.Sequential(nn.Conv1d(3, 32, 1), nn.ReLU())
         self.hints = nn.Sequential(
             nn.Linear(7 + 3 + 9 + 32, HINT_WIDTH),

@@ -10,7 +10,8 @@ from torch.nn import functional
 from stainqc import Box, Pixels
 from stainqc.learn import lift_strokes
 
-from .draws import Draws
+from .draws import Draws, blurred
+from .views import View
 
 _SIDE = 96
 _LEAST_COVER = 0.08
@@ -29,13 +30,17 @@ class RealStrokes:
     def __init__(self, patches: Sequence[np.ndarray], device: torch.device) -> None:
         self._patches = torch.tensor(np.array(patches, np.float32), device=device)
 
-    def swapped_in(self, draws: Draws, layers: Tensor) -> Tensor:
-        """`layers`, with a real stroke as the first mark of half the pictures."""
+    def swapped_in(self, draws: Draws, layers: Tensor, view: View) -> Tensor:
+        """`layers`, with a real stroke as the first mark of some pictures."""
         if not len(self._patches):
             return layers
         chosen = torch.randint(len(self._patches), (draws.count,), device=draws.device)
         real = functional.interpolate(self._patches[chosen, None], draws.side, mode="bilinear")
         real = torch.lerp(real, real.mT, draws.sometimes(0.5))
         real = torch.lerp(real, real.flip(-1), draws.sometimes(0.5))
+        if view.shrink >= 1:
+            # Enlarged, a patch's noise would be sharper than ink is.
+            real = blurred(real, draws.scale(1.5, 3) * view.edges[0])
         real = real ** draws.scale(0.9, 1.4) * draws.scale(0.6, 2.2)
-        return torch.cat([torch.lerp(layers[:, :1], real, draws.sometimes(0.5)), layers[:, 1:]], 1)
+        swapped = draws.sometimes(0.12 if view.close else 0.45)
+        return torch.cat([torch.lerp(layers[:, :1], real, swapped), layers[:, 1:]], 1)

@@ -28,6 +28,8 @@ _PARTING = ((1.0, -1.0, 0.0), (-1.0, 1.0, 0.0), (0.0, 0.0, 0.0))
 _DAB = (0.3, 0.57, 0.77)
 # A picture whose brightest pixels are darker than this is taken to show no glass.
 _PALEST_TISSUE = 215
+# Blood is redder than it is blue by this much, and than it is green by twice as much.
+_BLOOD_REDNESS = 0.14
 
 
 class Picture(NamedTuple):
@@ -50,33 +52,46 @@ class Tissue:
             zooms = [zoom for zoom in _ZOOMS if zoom >= 1 or zoom * shortest >= _SMALLEST_SIDE]
             glass = _glass_of(picture)
             stained = float((picture[::4, ::4, 1] < 0.9 * glass[1]).mean())
+            blood = float(
+                is_blood(torch.tensor(picture[None, ::4, ::4] / 255).movedim(3, 1)).mean()
+            )
             for zoom in zooms:
                 height, width = (round(side * zoom) for side in picture.shape[:2])
                 padded = cv2.cvtColor(resize(picture, (height, width)), cv2.COLOR_RGB2RGBA)
                 pixels.append(torch.from_numpy(padded).view(torch.int32).flatten())
                 places.append((start, height, width))
                 glasses.append(glass)
-                weight = min(shortest, _FULL_WEIGHT_SIDE) * (0.15 + stained) / len(zooms)
-                facts.append((weight, zoom * shortest, mpp <= _CELLS_MPP and zoom >= 0.5))
+                weight = min(shortest, _FULL_WEIGHT_SIDE) * (0.35 + stained) / len(zooms)
+                facts.append((weight, zoom * shortest, mpp <= _CELLS_MPP and zoom >= 0.5, blood))
                 start += height * width
         # One number a pixel, so that each is fetched in one go.
         self._pixels = torch.cat(pixels).to(device)
         self._places = torch.tensor(places, device=device)
         self._glasses = torch.tensor(np.array(glasses), dtype=torch.float32, device=device)
-        self._weights, self._sides, self._shows_cells = torch.tensor(facts).to(device).T
+        self._weights, self._sides, self._shows_cells, self._blood = (
+            torch.tensor(facts).to(device).T
+        )
         self._dyes = torch.tensor(_DYES, device=device)
         self._to_dyes = self._dyes.inverse()[None]
         self._parting = torch.tensor(_PARTING, device=device)
         self._dab = torch.tensor(_DAB, device=device)
 
-    def amounts(self, draws: Draws, view: View, scored: Scored) -> Tensor:
-        """How much of each of three dyes lies on each scored pixel."""
+    def amounts(self, draws: Draws, view: View, scored: Scored) -> tuple[Tensor, Tensor]:
+        """How much of each of three dyes lies on each scored pixel, and where a second picture is.
+
+        That picture is often of blood.
+        """
         side = scored.side
         broad, fine = draws.bumps(side, 4, 6), draws.bumps(side, 24, 3)
         ragged = broad[:, :3] + draws.between(0.02, 0.3, 3) * fine
         chosen = self._chosen(draws, view)
-        other = torch.where(draws.sometimes(0.16).flatten() > 0, chosen.roll(1), chosen)
-        joined = functional.interpolate(ragged[:, :1], scored.scan_side) > 0.3
+        mixed, clotted = draws.sometimes(0.34), draws.sometimes(0.55)
+        bloody = self._chosen(draws, view, self._blood**2 + 1e-5)
+        other = torch.where(clotted.flatten() > 0, bloody, chosen.roll(1))
+        other = torch.where(mixed.flatten() > 0, other, chosen)
+        islands = draws.bumps(side, 7) + 0.15 * fine[:, 2:] - draws.between(0, 0.9)
+        border = torch.lerp(ragged[:, :1], islands, clotted * draws.sometimes(0.5))
+        joined = functional.interpolate(border, scored.scan_side) > 0.3
         first, second = (self._spots(one, draws, scored) for one in (other, chosen))
         spots = torch.where(joined, first, second)
         pixels = self._pixels[spots[:, 0, ..., None]].view(torch.uint8).permute(0, 3, 1, 2)
@@ -92,7 +107,7 @@ class Tissue:
         # Nests and stroma: regions with edges sharper than any ink's, each with dyes of its own.
         regions = (4 * draws.bumps(side, 9) + fine[:, 1:2]).tanh()
         patchy += regions * draws.sometimes(0.5) * (draws.normal(0.14, 3) + draws.normal(0.14))
-        strength = (patchy + dense * (draws.normal(0.3, 3) + 0.3)).exp()
+        strength = (patchy + dense * (draws.normal(0.25, 3) + draws.between(0.1, 0.8))).exp()
         # Scanners differ in how far apart they show the two dyes.
         parted = (
             torch.eye(3, device=self.device) + draws.between(-0.1, 0.2)[:, 0] * self._parting
@@ -103,7 +118,7 @@ class Tissue:
             spread = draws.between(0, 0.6, 2) * draws.sometimes(0.85)
             cells = spread * draws.bumps(side, side // 5, 2) - 0.35 * spread**2
             amounts[:, :2, :, side:] *= cells.exp()
-        return amounts
+        return amounts, mixed * (border > 0.3)
 
     def dyes(self, draws: Draws, unusual: Tensor) -> Tensor:
         """count × 3 × 3: a lab's H&E, or where `unusual` is 1, DAB or a special stain."""
@@ -112,12 +127,16 @@ class Tissue:
         others[..., 1] = torch.lerp(others[..., 1], self._dab, draws.sometimes(0.6)[:, 0, 0])
         others[..., 0] = torch.lerp(others[..., 0], dyes[..., 0], draws.sometimes(0.8)[:, 0, 0])
         others[..., 2] = 0.5 * dyes[..., 2]
-        dyes = torch.lerp(dyes, others, unusual[:, 0]) * (1 + 0.07 * torch.randn_like(dyes))
-        return dyes * (draws.normal(0.2, 3) + draws.between(-0.5, 0.25)).exp()[..., 0].mT
+        dyes = torch.lerp(dyes, others, unusual[:, 0])
+        # Many stay near their own colours, which are all that a field wholly under ink can go by.
+        afresh = draws.between(0.2, 1.2).clamp_max(1)
+        dyes = dyes * (1 + 0.07 * afresh[:, 0] * torch.randn_like(dyes))
+        return dyes * (afresh * (draws.normal(0.2, 3) + draws.between(-0.4, 0.4))).exp()[..., 0].mT
 
-    def _chosen(self, draws: Draws, view: View) -> Tensor:
+    def _chosen(self, draws: Draws, view: View, favour: Tensor | float = 1) -> Tensor:
         """A picture for each example. One that must be mirrored many times is seldom taken."""
         weights = self._weights * (self._sides / (view.shrink * _FEW_MIRRORS)).clamp_max(1) ** 3
+        weights = weights * favour
         if view.close:
             weights = weights * (self._shows_cells + 0.01)
         shares = (weights / weights.sum()).cumsum(0)[:-1]
@@ -135,6 +154,12 @@ class Tissue:
         rows, columns = start + mirrored(height) * width, mirrored(width)
         turned = draws.sometimes(0.5) > 0
         return torch.where(turned, rows, columns) + torch.where(turned, columns, rows).mT
+
+
+def is_blood(light: Tensor) -> Tensor:
+    """1 or 0 for each pixel of a batch of pictures from 0 to 1."""
+    red, green, blue = light.split(1, 1)
+    return ((red - blue > _BLOOD_REDNESS) & (red - green > 2 * _BLOOD_REDNESS)).float()
 
 
 def _glass_of(picture: Pixels) -> np.ndarray:
