@@ -127,7 +127,8 @@ def test_released_results_open_whole(release, out):
         assert Listing(chosen=cohort.Filter(search="INKED")).slides(session, 9) == [inked]
         folder, report = out / "slides" / inked.folder, report_for(session, inked)
         assert report == stainqc.Report.load(folder)
-        assert (inked.decision, history_of(session, inked)[-1].note) == ("accept", "Seen.")
+        notes = [entry.note for entry in history_of(session, inked) if entry.note]
+        assert (inked.decision, notes[-1]) == ("accept", "Seen.")
         stored = cohort.latest(session, cohort.Filter(), report.measurements, 10)
         assert stored[inked.id] == report.measurements
     with Database(out, load_settings(), create=True) as database, database.reading() as session:
