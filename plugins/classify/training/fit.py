@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from stainqc.learn import Training, best_device, has_bfloat16
+from stainqc.learn import Training, best_device
 
 from ..patches.split import Split
 from .batches import as_batch, balanced_batches
@@ -97,8 +97,5 @@ def predict(network: PatchNetwork, pixels: np.ndarray, members: np.ndarray) -> n
 
 
 def _mixed_precision(device: torch.device) -> torch.autocast:
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = has_bfloat16(device)
+    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast(device.type, torch.bfloat16, enabled=native)

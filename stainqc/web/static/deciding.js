@@ -21,6 +21,9 @@ export async function act(work) {
   } catch (refusal) {
     if (refusal.status === 401) askToSignIn();
     else toast(refusal.message, { problem: true });
+    // Nothing has changed, so a second try need not wait for the page.
+    busy = false;
+    return refresh();
   }
   await refresh();
   busy = false;
