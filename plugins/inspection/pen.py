@@ -50,10 +50,19 @@ def pen_marks(maps: OverviewMaps, look: CloseLook) -> PenMarks:
     return known[look.model]
 
 
+def _perhaps_blood(maps: OverviewMaps, marked: Bitmap) -> Bitmap:
+    """What is certainly pen stays with its stroke, since a fragment has no stroke's shape."""
+    red = red_beside_other_ink(maps.picture, marked)
+    if not red.any():
+        return red
+    parts = Marks(red)
+    return parts.pixels_of(parts.mean(maps.levels["ink"]) < 255 * _CERTAIN)
+
+
 def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
     if "ink" not in maps.levels or not (marked := maps.levels["ink"] > 127).any():
         return PenMarks(*[np.zeros(maps.picture.shape[:2], bool)] * 3)
-    marks = Marks(marked, red_beside_other_ink(maps.picture, marked))
+    marks = Marks(marked, _perhaps_blood(maps, marked))
     shapes, tissue = Shapes(maps.picture, marked, marks), maps.levels["tissue"] > 127
     score, pixel_mm = marks.mean(maps.levels["ink"]) / 255, look.scan.slide.mpp and maps.mpp / 1000
     speck = shapes.is_spot & (shapes.width * (pixel_mm or np.inf) < _NARROWEST_DOT_MM)

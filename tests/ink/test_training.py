@@ -174,7 +174,7 @@ def test_crops_come_more_often_from_where_the_network_is_wrong(tmp_path):
     for name, glass in (("a", 245), ("b", 245), ("c", 245), ("d", 120)):
         Image.new("RGB", (40, 40), (glass,) * 3).save(tmp_path / f"{name}.png")
     chance = Chance(4000, 2, torch.device("cpu"))
-    corpus = Corpus(read_examples([], [tmp_path]), chance.device, 0.7, 0)
+    corpus = Corpus(read_examples([], [tmp_path]), chance.device, (1, 0.7, 0.49), 0)
 
     def dark_share():
         return (corpus.crops(chance)[0] < 0.7).float().mean()
