@@ -82,7 +82,8 @@ def test_odd_names_survive_everywhere(inbox, out, each_database):
     exported = json.loads(stainqc("export", "--out", out, "--format", "json").stdout)
     assert {record["slide"]["name"] for record in exported} == {*names, "\\xff.tiff"}
     for record in exported:
-        assert report_in(out, record["slide"]["folder"]).items() < record.items()
+        undecided = {"decision": None, "rescanned_as": None, "decisions": []}
+        assert report_in(out, record["slide"]["folder"]) | undecided == record
         assert record["corrected"]["state"] == "written"
     rows = list(csv.reader(io.StringIO(stainqc("export", "--out", out, "--format", "csv").stdout)))
     assert len(rows) == 6 and not any(cell.startswith("=") for row in rows for cell in row)
