@@ -1,1 +1,1 @@
-"""Speed as ratios to a peer or a baseline in one run, and quality on real data."""
+"""The benchmarks. `python -m benchmarks` lists them."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.real_slides.labels import labelled_slides
+from benchmarks.quality.real_slides.labels import labelled_slides
 from stainqc import Box, Settings, Verdict
 from stainqc.bitmaps import dilated
 from stainqc.pipeline.judge import judge_slide

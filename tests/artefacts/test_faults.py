@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks import artefacts_faults as faults
+from benchmarks.quality import artefacts_faults as faults
 from stainqc import Mask, Verdict, examine
 from stainqc.testing import Blur, Section, Stroke, dice, make_slide, ring
 from stainqc.testing.scene import DAB

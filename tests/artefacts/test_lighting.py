@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.focus_optics import write_scan
+from benchmarks.quality.focus_optics import write_scan
 from stainqc import Verdict, open_slide, run
 from stainqc.testing import Section, make_slide
 

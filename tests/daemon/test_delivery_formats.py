@@ -19,7 +19,7 @@ from pydicom.uid import generate_uid
 from wsidicom import WsiDicom
 
 import stainqc as api
-from benchmarks.orthanc import PASSWORD, Orthanc
+from benchmarks.soak.orthanc import PASSWORD, Orthanc
 from stainqc.daemon.delivery import dicomweb
 from support import report_in, required_program, stainqc
 from support.formats import (

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from benchmarks.soak import soak
+from benchmarks.soak.soak import soak
 from support import PLUGINS, Daemon, report_in, stainqc, wait_until
 from support.formats import picture, write_tiff
 

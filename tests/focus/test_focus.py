@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.focus import at_scale, focus_of, held_out_fields, paled
-from benchmarks.focus_optics import defocused, write_scan
+from benchmarks.quality.focus import at_scale, focus_of, held_out_fields, paled
+from benchmarks.quality.focus_optics import defocused, write_scan
 from stainqc import NotApplicable, Scan, Verdict, examine, open_slide
 from stainqc.testing import PENS, Blur, Section, Stroke, dice, make_slide
 from stainqc_plugins.focus.stage import Focus

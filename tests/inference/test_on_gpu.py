@@ -1,4 +1,4 @@
-"""These need an NVIDIA GPU. `python -m benchmarks.gpu` runs them, and then the benchmark."""
+"""These need an NVIDIA GPU. `python -m benchmarks gpu` runs them, and then the benchmark."""
 
 import subprocess
 import sys

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from benchmarks.mishaps import bound_by_permissions
+from benchmarks.soak.mishaps import bound_by_permissions
 
 from .forked import run_forked
 

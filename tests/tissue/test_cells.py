@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.focus_optics import write_scan
+from benchmarks.quality.focus_optics import write_scan
 from stainqc import Box, Verdict, open_slide, run
 
 

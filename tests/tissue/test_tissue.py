@@ -4,7 +4,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from benchmarks.focus_optics import write_scan
+from benchmarks.quality.focus_optics import write_scan
 from stainqc import Verdict, examine
 from stainqc.testing import Scene, Section, Stroke, dice, make_slide, ring
 from stainqc.testing.scene import DAB

@@ -1,0 +1,1 @@
+"""Endurance: the daemon under kills, faults and outages."""
