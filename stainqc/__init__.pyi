@@ -20,6 +20,7 @@ from .inference.picture_model import no_such_class as no_such_class
 from .inference.suitability import check_model as check_model
 from .ingest.given import slide_files as slide_files
 from .learn.augmentation.transform import augment as augment
+from .mask import Mask as Mask
 from .normalization import Normalization as Normalization
 from .normalization import fit_normalization as fit_normalization
 from .normalization import make_normalizer as make_normalizer
@@ -49,6 +50,7 @@ from .pipeline.stage import note as note
 from .pipeline.stage import rescan as rescan
 from .pipeline.stage import review as review
 from .processes import process_pool as process_pool
+from .resizing import resize as resize
 from .sampling import sample_tissue as sample_tissue
 from .sampling import scans_among as scans_among
 from .settings import Settings as Settings
@@ -56,11 +58,9 @@ from .settings import load_settings as load_settings
 from .sheets import Row as Row
 from .sheets import is_missing as is_missing
 from .sheets import read_rows as read_rows
-from .slide.mask import Mask as Mask
-from .slide.reader import Reader as Reader
-from .slide.resize import resize as resize
+from .slide.reading.reader import Reader as Reader
+from .slide.reading.source import Facts as Facts
+from .slide.reading.source import Level as Level
+from .slide.reading.source import Source as Source
+from .slide.reading.tiled import TiledSource as TiledSource
 from .slide.slide import Slide as Slide
-from .slide.source import Facts as Facts
-from .slide.source import Level as Level
-from .slide.source import Source as Source
-from .slide.tiled import TiledSource as TiledSource

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from stainqc.colour import Normalizer
     from stainqc.pipeline.report import Report
     from stainqc.pipeline.stage import Stage
-    from stainqc.slide.reader import Reader
+    from stainqc.slide.reading.reader import Reader
 
 hookspec = pluggy.HookspecMarker("stainqc")
 hookimpl = pluggy.HookimplMarker("stainqc")

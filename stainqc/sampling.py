@@ -15,9 +15,9 @@ from stainqc.colour.sample import FIELD_SIDE, MAX_FIELDS, Field, Sample, spread
 from stainqc.errors import DamagedSlide, UnsupportedSlide, UsageError
 from stainqc.geometry import Box
 from stainqc.ingest.given import slide_files
+from stainqc.mask import Mask
 from stainqc.pipeline.examine import examine
 from stainqc.pipeline.scan import Scan
-from stainqc.slide.mask import Mask
 
 log = structlog.get_logger()
 

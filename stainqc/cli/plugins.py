@@ -19,7 +19,7 @@ def plugins(context: typer.Context, config: Config = None) -> None:
     from stainqc.pipeline.plan import Plan
     from stainqc.pipeline.plugins import load_plugins, normalizers
     from stainqc.settings import load_settings
-    from stainqc.slide.readers import all_readers
+    from stainqc.slide.formats.registry import all_readers
 
     from .terminal import say
 

@@ -10,9 +10,9 @@ import openslide
 import tifffile
 
 from stainqc.geometry import Box, Pixels
+from stainqc.slide.formats.vendor.source import VendorSlide
+from stainqc.slide.reading.source import Source
 from stainqc.slide.slide import open_slide
-from stainqc.slide.source import Source
-from stainqc.slide.vendor import VendorSlide
 
 from .check import Check
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from stainqc.pipeline.report import THUMBNAIL_FILE, Report, printable
 from stainqc.pipeline.stored import mask_path
-from stainqc.slide.resize import resize
+from stainqc.resizing import resize
 
 from .histoqc_columns import COLUMNS, numbers
 from .png import quick_png

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from stainqc.errors import UsageError
 from stainqc.geometry import Box
+from stainqc.mask import Mask
 from stainqc.pipeline.report import Report
 from stainqc.pipeline.stored import load_mask, mask_path
-from stainqc.slide.mask import Mask
 
 # Corrections work at full resolution, so a tile's whole footprint is in memory at once.
 MAX_SIDE = 8192

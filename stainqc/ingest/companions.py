@@ -25,6 +25,8 @@ def is_companion(folder: Path, name: str, scans: Container[str], *, in_inbox: bo
 
 @functools.lru_cache(maxsize=2**16)
 def _is_plainly_a_scan(path: Path, size: int, changed_ns: int) -> bool:
-    from stainqc.slide.scan_or_label import is_plainly_a_scan  # slow to import, and seldom needed
+    from stainqc.slide.labels.scan_or_label import (
+        is_plainly_a_scan,  # slow to import, and seldom needed
+    )
 
     return is_plainly_a_scan(path)

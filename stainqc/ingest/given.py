@@ -7,8 +7,8 @@ from pathlib import Path
 
 from stainqc.errors import UsageError
 from stainqc.pipeline.opening import load_readers
-from stainqc.slide.extensions import slide_extensions
-from stainqc.slide.parts import MIRAX
+from stainqc.slide.formats.extensions import slide_extensions
+from stainqc.slide.formats.parts import MIRAX
 
 from .companions import is_companion
 from .listing import Listing, join, list_folder, walk

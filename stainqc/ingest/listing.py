@@ -13,9 +13,9 @@ from stainqc.pipeline.report import (
     OVERVIEW_FILE,
     REPORT_FILE,
 )
-from stainqc.slide.dicom.series import group_series, may_be_dicom
-from stainqc.slide.extensions import PLAIN, slide_extensions
-from stainqc.slide.parts import MIRAX, MIRAX_INDEX, may_have_parts, parts_of
+from stainqc.slide.formats.dicom.series import group_series, may_be_dicom
+from stainqc.slide.formats.extensions import PLAIN, slide_extensions
+from stainqc.slide.formats.parts import MIRAX, MIRAX_INDEX, may_have_parts, parts_of
 
 from .companions import is_companion
 from .names import is_hidden, split_extension

@@ -10,7 +10,7 @@ from stainqc.errors import UsageError
 from stainqc.pipeline.identity import tidied
 from stainqc.pipeline.report import Identity
 from stainqc.sheets import is_missing, read_rows
-from stainqc.slide.limits import MAX_MPP, MIN_MPP
+from stainqc.slide.reading.limits import MAX_MPP, MIN_MPP
 
 from .finder import SlideFinder
 from .given import Given

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from typing import Literal, TypeAlias
 
-from stainqc.slide.extensions import PLAIN
+from stainqc.slide.formats.extensions import PLAIN
 
 # `run scans/*` names these too.
 NOT_PICTURES = {".xml", ".json", ".geojson", ".ndpa", ".ini", ".dat", ".opt", ".db", ".md5", ".pdf"}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import imagecodecs
 
-from stainqc.slide.parts import may_have_parts, parts_of
+from stainqc.slide.formats.parts import may_have_parts, parts_of
 
 from .listing import Listing
 

@@ -11,7 +11,7 @@ import structlog
 
 from stainqc.machine_faults import machine_fault
 from stainqc.pipeline.report import printable
-from stainqc.slide.parts import MIRAX
+from stainqc.slide.formats.parts import MIRAX
 
 from .listing import Listing, join, list_folder, walk
 from .sighting import Sighting

@@ -15,8 +15,8 @@ from stainqc.pipeline.opening import load_readers
 from stainqc.pipeline.render import stored_scan
 from stainqc.pipeline.scan import Scan
 from stainqc.settings import Settings
+from stainqc.slide.reading.tiled import TiledSource
 from stainqc.slide.slide import reopen_slide
-from stainqc.slide.tiled import TiledSource
 from stainqc.store.judged import JudgedSlide
 
 # Opening a slide costs as much as dozens of its tiles, so many stay open. One that is being

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import shapely
 
-from stainqc.slide.mask import Mask
+from stainqc.mask import Mask
 
 from .legend import Legend
 

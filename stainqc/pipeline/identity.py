@@ -54,7 +54,7 @@ def _in_name(path: Path, pattern: str) -> dict[str, str]:
 
 
 def _in_barcodes(path: Path, pattern: str | None) -> dict[str, str]:
-    from stainqc.slide.barcodes import barcodes_of  # the decoders
+    from stainqc.slide.labels.barcodes import barcodes_of  # the decoders
 
     return next(filter(None, (_agreed(texts, pattern) for texts in barcodes_of(path))), {})
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.machine_faults import machine_fault
 from stainqc.settings import Settings
-from stainqc.slide.acquisition import written_at
-from stainqc.slide.labels import refuse_label
+from stainqc.slide.labels.recognition import refuse_label
+from stainqc.slide.reading.acquisition import written_at
 from stainqc.slide.slide import Slide, open_slide
 
 from .annotations import geojson

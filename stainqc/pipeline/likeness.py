@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from stainqc.slide.resize import resize
+from stainqc.resizing import resize
 
 from .report import THUMBNAIL_FILE
 from .stage import TISSUE

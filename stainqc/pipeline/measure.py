@@ -12,8 +12,8 @@ import structlog
 
 from stainqc.errors import NotApplicable, PluginError, StainQCError
 from stainqc.machine_faults import machine_fault
+from stainqc.mask import Mask
 from stainqc.processes import in_this_process_only
-from stainqc.slide.mask import Mask
 
 from .declarations import MaskInfo, mask_info
 from .plan import Plan, models_of

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stainqc.slide.reader import readers_are_chosen
+from stainqc.slide.reading.reader import readers_are_chosen
 
 if TYPE_CHECKING:
     from stainqc.slide.slide import Slide

@@ -8,9 +8,9 @@ import imagecodecs
 import numpy as np
 
 from stainqc.geometry import Pixels
+from stainqc.mask import Mask
+from stainqc.resizing import resize
 from stainqc.slide.jpeg import JpegStyle
-from stainqc.slide.mask import Mask
-from stainqc.slide.resize import resize
 
 from .legend import Legend
 from .report import THUMBNAIL_FILE, Report

@@ -17,7 +17,7 @@ import pluggy
 
 from stainqc import hookspecs
 from stainqc.errors import PluginError, UsageError
-from stainqc.slide.reader import Reader, use_readers
+from stainqc.slide.reading.reader import Reader, use_readers
 
 from .declarations import MaskInfo, MeasurementInfo
 from .stage import Stage

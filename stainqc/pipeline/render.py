@@ -14,15 +14,15 @@ from stainqc.colour import ColourTable
 from stainqc.errors import StainQCError, StaleFindings
 from stainqc.geometry import Box, Pixels
 from stainqc.settings import Settings, validated
-from stainqc.slide.direct import DirectTiles
+from stainqc.slide.formats.image.source import PlainImage
+from stainqc.slide.formats.vendor.source import VendorSlide
 from stainqc.slide.jpeg import JpegStyle
-from stainqc.slide.plain import PlainImage
-from stainqc.slide.pyramid import Block, Original, Pyramid
-from stainqc.slide.recolouring import Recolouring
+from stainqc.slide.reading.direct import DirectTiles
+from stainqc.slide.reading.source import Level
 from stainqc.slide.slide import Slide, reopen_slide
-from stainqc.slide.source import Level
-from stainqc.slide.vendor import VendorSlide
-from stainqc.slide.verifier import Verifier
+from stainqc.slide.verifying.verifier import Verifier
+from stainqc.slide.writing.pyramid import Block, Original, Pyramid
+from stainqc.slide.writing.recolouring import Recolouring
 
 from .correction import Correction, read_corrected
 from .measure import stand_in

@@ -15,9 +15,9 @@ import numpy as np
 from stainqc.geometry import Box, Pixels
 from stainqc.inference.backends import open_model
 from stainqc.inference.model import Model
+from stainqc.mask import Mask
 from stainqc.processes import in_this_process_only
-from stainqc.slide.mask import Mask
-from stainqc.slide.resize import resize
+from stainqc.resizing import resize
 from stainqc.slide.slide import Slide
 
 from .correction import Correction, read_corrected

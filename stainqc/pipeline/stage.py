@@ -14,7 +14,7 @@ from .declarations import MaskInfo, MeasurementInfo
 if TYPE_CHECKING:
     import numpy as np
 
-    from stainqc.slide.mask import Mask
+    from stainqc.mask import Mask
 
     from .correction import Correction
     from .scan import Scan

@@ -7,7 +7,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 
-from stainqc.slide.mask import Mask
+from stainqc.mask import Mask
 
 from .report import Report
 from .scan import Scan

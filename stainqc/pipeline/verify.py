@@ -7,9 +7,9 @@ from pathlib import Path
 
 from stainqc.errors import DamagedSlide
 from stainqc.geometry import Box, Region
-from stainqc.slide.agreement import disagreements
 from stainqc.slide.slide import Slide, reopen_slide
-from stainqc.slide.verifier import Verifier
+from stainqc.slide.verifying.agreement import disagreements
+from stainqc.slide.verifying.verifier import Verifier
 
 from .report import Report, Verification
 from .stage import Flag, rescan, review

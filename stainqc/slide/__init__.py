@@ -1,1 +1,1 @@
-"""Read pixels by physical scale, and write pyramids."""
+"""Slide files. `slide.py` opens one through `formats/` and reads it by physical scale."""

@@ -11,17 +11,16 @@ import numpy as np
 
 from stainqc.errors import UnknownScale
 from stainqc.geometry import Box, Pixels
-
-from .icc import conversion_to_srgb
-from .limits import MAX_MPP, MIN_MPP, check_size
-from .mask import Mask
-from .plain import PlainImage
-from .planes import sharpest_plane
-from .reader import Reader
-from .readers import reader_of
-from .resize import resize
-from .source import Level, Source
-from .structure import check_file
+from stainqc.mask import Mask
+from stainqc.resizing import resize
+from stainqc.slide.formats.image.source import PlainImage
+from stainqc.slide.formats.registry import reader_of
+from stainqc.slide.formats.structure import check_file
+from stainqc.slide.reading.icc import conversion_to_srgb
+from stainqc.slide.reading.limits import MAX_MPP, MIN_MPP, check_size
+from stainqc.slide.reading.planes import sharpest_plane
+from stainqc.slide.reading.reader import Reader
+from stainqc.slide.reading.source import Level, Source
 
 # A large region is shrunk in blocks of this many stored pixels a side, to bound memory.
 _BLOCK = 2048

@@ -9,9 +9,9 @@ from typing import Any
 from PIL import Image
 
 from stainqc.geometry import Box, Pixels
+from stainqc.mask import Mask
 from stainqc.slide.jpeg import JpegStyle
-from stainqc.slide.mask import Mask
-from stainqc.slide.pyramid import Pyramid
+from stainqc.slide.writing.pyramid import Pyramid
 
 from .painter import Painter
 from .scene import Scene

@@ -5,7 +5,7 @@ import functools
 import cv2
 import numpy as np
 
-from stainqc.slide.resize import resize
+from stainqc.resizing import resize
 
 # A prime number of JPEG blocks, so that no two tiles of a slide are alike.
 _SIDE = 8 * 131

@@ -14,7 +14,7 @@ from PIL import Image
 
 from stainqc.geometry import Box
 from stainqc.pipeline.report import CORRECTED_FILE, OVERVIEW_FILE, Report
-from stainqc.slide.limits import MAX_SIDE
+from stainqc.slide.reading.limits import MAX_SIDE
 from stainqc.store.arrivals import is_as_judged
 from stainqc.store.models import Slide
 from stainqc.store.queries import report_for

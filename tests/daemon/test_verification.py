@@ -8,7 +8,8 @@ import pytest
 import tifffile
 
 import stainqc as api
-from stainqc.slide import direct, verifier
+from stainqc.slide.reading import direct
+from stainqc.slide.verifying import verifier
 from stainqc.testing import make_slide
 from support import formats, report_in, wait_until
 from support.formats import blank_the_middle, overwrite_tile, picture, write_tiff

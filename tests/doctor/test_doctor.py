@@ -12,8 +12,8 @@ from stainqc.doctor.decoder import check_decoder
 from stainqc.doctor.stages import check_stages
 from stainqc.doctor.storage import check_storage
 from stainqc.inference.requirements import has_driver
-from stainqc.slide.direct import DirectTiles
-from stainqc.slide.vendor import VendorSlide
+from stainqc.slide.formats.vendor.source import VendorSlide
+from stainqc.slide.reading.direct import DirectTiles
 from stainqc.store.database import Database
 
 STAGE_WITH_MODEL = """

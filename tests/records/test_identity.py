@@ -13,7 +13,7 @@ from stainqc import Identity, UsageError, load_settings
 from stainqc.daemon.batch import batch_of
 from stainqc.pipeline.identity import identify
 from stainqc.settings import IdentitySettings
-from stainqc.slide.acquisition import scan_time_of, scanner_of
+from stainqc.slide.reading.acquisition import scan_time_of, scanner_of
 from stainqc.store.database import Database
 from stainqc.store.decisions import decide, standing_link, undo
 from stainqc.store.identities import slides_of_case, state_identity

@@ -178,7 +178,9 @@ def test_one_bad_tile_spoils_no_other(tmp_path, monkeypatch, direct, spoil):
     formats.overwrite_tile(path, 5, spoil)
     expected[256:, 512:] = 255
     if not direct:
-        monkeypatch.setattr("stainqc.slide.direct.DirectTiles.is_decodable", lambda _: False)
+        monkeypatch.setattr(
+            "stainqc.slide.reading.direct.DirectTiles.is_decodable", lambda _: False
+        )
     with open_slide(path) as slide:
         assert type(slide.source).__name__ == ("DirectTiles" if direct else "VendorSlide")
         assert np.array_equal(slide.read(slide.box), expected)

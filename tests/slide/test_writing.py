@@ -14,7 +14,7 @@ import stainqc
 from stainqc import Box, Correction, open_slide, resize
 from stainqc.pipeline.correction import read_corrected
 from stainqc.pipeline.judge import judge_slide
-from stainqc.slide.pyramid import Pyramid
+from stainqc.slide.writing.pyramid import Pyramid
 from stainqc.testing import make_slide
 from support import formats
 from support.formats import picture, write_tiff

@@ -26,8 +26,8 @@ class Conversion:
 def convert(order: Conversion) -> None:
     # The daemon imports this module too, and has no use for the decoders.
     from stainqc.pipeline.opening import load_readers
-    from stainqc.slide.convert.levels import jpeg_levels
     from stainqc.slide.slide import reopen_slide
+    from stainqc.slide.writing.jpeg_levels import jpeg_levels
 
     load_readers(order.plugins)
     derivation = None
@@ -38,12 +38,12 @@ def convert(order: Conversion) -> None:
         jpeg_levels(slide, order.target.with_name("scratch"), order.threads) as levels,
     ):
         if order.format == "dicom":
-            from stainqc.slide.convert.dicom import write_dicom
-            from stainqc.slide.convert.dicom_header import Series
+            from stainqc.slide.writing.dicom import write_dicom
+            from stainqc.slide.writing.dicom_header import Series
 
             series = Series(order.key, order.study_key, order.container, order.case, derivation)
             write_dicom(order.target, slide, levels, series)
         else:
-            from stainqc.slide.convert.ome import write_ome_tiff
+            from stainqc.slide.writing.ome import write_ome_tiff
 
             write_ome_tiff(order.target, slide, levels, derivation)

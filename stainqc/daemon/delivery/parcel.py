@@ -11,8 +11,8 @@ from stainqc.ingest.names import split_extension
 from stainqc.ingest.signature import stamp_of_files, without_edits
 from stainqc.pipeline.report import CORRECTED_FILE, Report, State
 from stainqc.settings import DeliverSettings
-from stainqc.slide.dicom.series import is_dicom, may_be_dicom
-from stainqc.slide.parts import MIRAX, parts_of
+from stainqc.slide.formats.dicom.series import is_dicom, may_be_dicom
+from stainqc.slide.formats.parts import MIRAX, parts_of
 
 BODY, INDEX = "slide", "index"
 """A staged copy's entries. They have no extension, so that no importer takes one for a slide."""

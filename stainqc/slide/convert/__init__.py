@@ -1,1 +1,0 @@
-"""A slide in another format, with its JPEG tiles copied wherever they can be."""

@@ -1,0 +1,1 @@
+"""Plain PNG, JPEG and untiled TIFF images, through Pillow."""

@@ -1,0 +1,1 @@
+"""What the readers of all formats share: their interface, tiles, colour, planes and limits."""

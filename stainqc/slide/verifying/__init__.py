@@ -1,0 +1,1 @@
+"""Whether every tile decodes, and whether the levels show the same picture."""
