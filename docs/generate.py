@@ -9,9 +9,9 @@ from unittest import mock
 import typer.main
 
 from stainqc.cli.app import build
-from stainqc.pipeline.lineup import Switches
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.plugins import load_plugins
+from stainqc.pipeline.stage_set import Switches
 from stainqc.settings import (
     DeliverSettings,
     IdentitySettings,

@@ -13,9 +13,9 @@ import torch
 
 from docs import generate
 from stainqc import Box, Report, Settings, hookspecs, open_slide
-from stainqc.pipeline.lineup import Switches
 from stainqc.pipeline.plugins import load_plugins
 from stainqc.pipeline.report import Corrected, SlideFacts, StageRecord
+from stainqc.pipeline.stage_set import Switches
 from stainqc.settings import validated
 from stainqc.testing import Stroke, make_slide
 from support import stainqc

@@ -12,9 +12,9 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from stainqc.errors import StainQCError
+from stainqc.ingest.file_event import FileEvent
 from stainqc.ingest.given import Given, find_given
 from stainqc.ingest.manifest import Entry, Manifest
-from stainqc.ingest.sighting import Sighting
 from stainqc.pipeline.fingerprints import judging_fingerprint, measuring_fingerprint
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.report import CORRECTED_FILE, REPORT_FILE, Job, Report, State
@@ -108,10 +108,10 @@ class Batch:
 
     def unsent_messages(self) -> int:
         """Ends the sending, and counts what is left."""
-        for courier in (couriers := self.loop.publisher.couriers):
-            courier.stop(hurry=False)
+        for sender in (senders := self.loop.publisher.senders):
+            sender.stop(hurry=False)
         with self.loop.database.reading() as session:
-            return count_pending(session, [courier.target for courier in couriers])
+            return count_pending(session, [sender.target for sender in senders])
 
     def add(self, given: Given, *, prefixed: bool) -> None:
         loop = self.loop
@@ -125,30 +125,30 @@ class Batch:
                 self._add(
                     session, source, each, given.names_of(each), entries.get(given.root / each.path)
                 )
-                for each in given.sightings
+                for each in given.events
             ]
             # The queue serves the newest first, and people expect the first name first.
             for slide in reversed(slides):
                 slide.due_at = slide.due_at and now()
             drop_unused_sources(session)
-        self.size += len(given.sightings)
+        self.size += len(given.events)
         self.unreadable += given.unreadable
 
     def _add(
         self,
         session: Session,
         source: Source,
-        sighting: Sighting,
+        event: FileEvent,
         files: list[Path],
         entry: Entry | None,
     ) -> Slide:
         results = self.loop.results
         if known := [slide for file in files for slide in arrivals.slides_of_file(session, file)]:
-            source, sighting = known[0].source, replace(sighting, path=os.fsdecode(known[0].path))
-        forgotten = delete(Forgotten).where(Forgotten.digest.in_(tombstones_of(source, sighting)))
+            source, event = known[0].source, replace(event, path=os.fsdecode(known[0].path))
+        forgotten = delete(Forgotten).where(Forgotten.digest.in_(tombstones_of(source, event)))
         # Synchronizing would go through every slide added so far.
         session.execute(forgotten.execution_options(synchronize_session=False))
-        slide = take_in(session, results, source, sighting)
+        slide = take_in(session, results, source, event)
         assert slide
         if entry:
             state_identity(slide, entry.identity)

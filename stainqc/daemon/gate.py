@@ -35,8 +35,8 @@ from .publisher import Publisher
 
 log = structlog.get_logger()
 
-# A long list is done in helpings, between which slides flow on and others can write.
-_HELPING, _HELPING_SECONDS = 100, 0.25
+# A long list is done in chunks, between which slides flow on and others can write.
+_CHUNK, _CHUNK_SECONDS = 100, 0.25
 
 
 def has_changes(session: Session) -> bool:
@@ -51,9 +51,9 @@ class Gate:
     batch: str | None = None
     """The slides that a `run` names are delivered, however long ago they were released."""
     is_behind: bool = False
-    """Whether the last helping left some."""
+    """Whether the last chunk left some."""
 
-    def settle_helping(self) -> bool:
+    def settle_chunk(self) -> bool:
         """Returns whether there was any change to carry out."""
         with self.database.reading() as session:
             if not has_changes(session):
@@ -61,8 +61,8 @@ class Gate:
         changed = select(Slide).where(Slide.changed_at.is_not(None)).with_for_update(of=Slide)
         with self.database.writing.begin() as session:
             # The newest first, so that a backlog does not delay a slide that was just released.
-            slides = session.scalars(changed.order_by(Slide.changed_at.desc()).limit(_HELPING))
-            until = time.monotonic() + _HELPING_SECONDS
+            slides = session.scalars(changed.order_by(Slide.changed_at.desc()).limit(_CHUNK))
+            until = time.monotonic() + _CHUNK_SECONDS
             for slide in slides.all():
                 self._settle(session, slide)
                 if time.monotonic() > until:

@@ -37,9 +37,9 @@ def warnings_of(loop: Loop) -> Iterator[str]:
     """Faults that hold up no verdict."""
     if loop.dispatcher.render_paused:
         yield "rendering is paused: the disk is nearly full"
-    for messenger in loop.publisher.messengers:
-        if messenger.is_failing:
-            yield f"notification URL {messenger.number} does not take messages"
+    for notifier in loop.publisher.notifiers:
+        if notifier.is_failing:
+            yield f"notification URL {notifier.number} does not take messages"
     for hook in loop.publisher.hooks:
         if hook.is_failing:
             yield f"a hook of the plugin {hook.plugin} fails"

@@ -14,7 +14,7 @@ from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import RELEASED, Notification, Slide
 from stainqc.store.outbox import HOOK_TOPICS
 
-from .courier import Courier, Due
+from .outbox_sender import Due, OutboxSender
 
 log = structlog.get_logger()
 
@@ -31,7 +31,7 @@ def hooks_by_plugin(manager: pluggy.PluginManager) -> dict[str, dict[str, pluggy
     return found
 
 
-class HookCaller(Courier):
+class HookCaller(OutboxSender):
     """One plugin's. Calls are made in order, but one that is overdue is no longer waited for."""
 
     def __init__(
@@ -50,13 +50,13 @@ class HookCaller(Courier):
 
     @property
     def is_hung(self) -> bool:
-        return bool(self.in_hand())
+        return bool(self.in_flight())
 
-    def in_hand(self) -> Collection[int]:
+    def in_flight(self) -> Collection[int]:
         return [number for number, call in self._overdue.items() if call.is_alive()]
 
-    def carry(self, due: Due) -> bool:
-        if len(overdue := self.in_hand()) >= _MAX_OVERDUE:
+    def send(self, due: Due) -> bool:
+        if len(overdue := self.in_flight()) >= _MAX_OVERDUE:
             return False
         noted = threading.Event()
         call = threading.Thread(target=self._call_and_note, args=(due, noted), daemon=True)

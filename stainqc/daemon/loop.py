@@ -1,4 +1,4 @@
-"""The only writer. Each step records finished jobs, takes sightings in and gives jobs out."""
+"""The only writer. Each step records finished jobs, takes file events in and gives jobs out."""
 
 import time
 from collections.abc import Callable
@@ -10,9 +10,9 @@ import structlog
 from sqlalchemy import exc
 
 from stainqc.errors import StainQCError
+from stainqc.ingest.file_event import FileEvent
 from stainqc.ingest.inbox import Inbox
 from stainqc.ingest.place import Place
-from stainqc.ingest.sighting import Sighting
 from stainqc.pipeline.report import Job
 from stainqc.settings import Settings
 from stainqc.store import queue
@@ -27,14 +27,14 @@ from .intake import take_in
 from .pruning import Pruner
 from .publisher import Publisher
 from .recorder import Recorder
-from .requests import pending_requests, serve_helping
+from .requests import pending_requests, serve_chunk
 from .workers.executors import Executor
 
 log = structlog.get_logger()
 
 DATABASE_AWAY = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 _IDLE_SECONDS = 1.0
-_SIGHTINGS_AT_ONCE = 100
+_EVENTS_AT_ONCE = 100
 
 
 class Loop:
@@ -62,7 +62,7 @@ class Loop:
         """How many slides wait for a fault of the machine to be mended."""
         self.beat_at = time.monotonic()
         self._places: dict[int, Place] = {}
-        self._sightings: dict[tuple[int, str], Sighting] = {}
+        self._events: dict[tuple[int, str], FileEvent] = {}
         # Unlike an Event, it may be used in a signal handler.
         self._wakings = SimpleQueue[None]()
         days = None if batch else settings.keep_corrected_days
@@ -80,9 +80,9 @@ class Loop:
         for sender in self.senders:
             sender.start()
 
-    def tell(self, source_id: int, sighting: Sighting) -> None:
-        """From any thread. Only a slide's latest sighting matters."""
-        self._sightings[source_id, sighting.path] = sighting
+    def tell(self, source_id: int, event: FileEvent) -> None:
+        """From any thread. Only a slide's latest event matters."""
+        self._events[source_id, event.path] = event
         self._wake()
 
     def ask_to_stop(self) -> None:
@@ -95,7 +95,7 @@ class Loop:
         try:
             self._refuse_deleted_results()
             self._collect()
-            self._take_sightings()
+            self._take_events()
             self.results.check_writable()
             self._serve_requests()
             self._settle_changes()
@@ -135,7 +135,7 @@ class Loop:
                 self._collect()
                 with self.database.writing.begin() as session:
                     queue.requeue_interrupted(session)
-                self._gate.settle_helping()
+                self._gate.settle_chunk()
         except (*DATABASE_AWAY, OSError):
             log.warning("the database is away, so unfinished slides are requeued at the next start")
 
@@ -177,7 +177,7 @@ class Loop:
                 self._wake_senders()
 
     def _settle_changes(self) -> None:
-        if self._gate.settle_helping():
+        if self._gate.settle_chunk():
             self._wake_senders()
             if self._gate.is_behind and self.batch:  # a daemon rests, so that the page can write
                 self._wake()
@@ -186,19 +186,19 @@ class Loop:
         for sender in self.senders:
             sender.wake()
 
-    def _take_sightings(self) -> None:
+    def _take_events(self) -> None:
         # The newest first, so that a backlog does not delay a slide that has just landed.
-        count = min(len(self._sightings), _SIGHTINGS_AT_ONCE)
-        taken = [self._sightings.popitem() for _ in range(count)][::-1]
+        count = min(len(self._events), _EVENTS_AT_ONCE)
+        taken = [self._events.popitem() for _ in range(count)][::-1]
         if not taken:
             return
         try:
             with self.database.writing.begin() as session:
-                for (source_id, _), sighting in taken:
-                    take_in(session, self.results, session.get_one(Source, source_id), sighting)
+                for (source_id, _), event in taken:
+                    take_in(session, self.results, session.get_one(Source, source_id), event)
         except BaseException:
-            for key, sighting in taken:
-                self._sightings.setdefault(key, sighting)
+            for key, event in taken:
+                self._events.setdefault(key, event)
             raise
         self._wake()
 
@@ -207,7 +207,7 @@ class Loop:
         with self.database.reading() as session:
             if session.scalar(pending.limit(1)) is None:
                 return
-        served = serve_helping(self.database, self.publisher, pending, self.batch, self.inboxes)
+        served = serve_chunk(self.database, self.publisher, pending, self.batch, self.inboxes)
         for request in served:
             if request.kind == "forget":
                 self.dispatcher.abandon(request.slide_id)

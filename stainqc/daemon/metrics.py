@@ -152,7 +152,7 @@ class Metrics:
         yield _gauge("backlog", "Slides that await the job or are in it", counts, "task")
         ages = {job: max(age, 0) for job, age in ages.items()}
         yield _gauge("backlog_age_seconds", "How long the oldest has waited", ages, "task")
-        unsent = count_pending(session, [each.target for each in self._loop.publisher.couriers])
+        unsent = count_pending(session, [each.target for each in self._loop.publisher.senders])
         yield _gauge("notifications_pending", "Messages and hook calls that wait", {(): unsent})
         yield from self._of_delivery(session)
         drift: dict[tuple[str, str, str], float] = {}

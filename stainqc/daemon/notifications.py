@@ -8,13 +8,13 @@ from stainqc.store.database import Database
 from stainqc.store.models import RECALLED, Notification, Slide
 from stainqc.store.outbox import RECALL, standing_of, target_of
 
-from .courier import Courier, Due
+from .outbox_sender import Due, OutboxSender
 
 # A receiver that is given up on may have taken the message, and would then get it twice.
 _ANSWER_SECONDS = 30
 
 
-class Messenger(Courier):
+class Notifier(OutboxSender):
     """Delivers to one URL, so that a dead one delays no other."""
 
     def __init__(
@@ -38,7 +38,7 @@ class Messenger(Courier):
                 receiver.socket_read_timeout = _ANSWER_SECONDS
         self.number, self._with_names, self._page_url = number, notify.with_names, page_url
 
-    def carry(self, due: Due) -> bool:
+    def send(self, due: Due) -> bool:
         is_taken = self._send(due)
         self.note(due, is_taken=is_taken)
         return is_taken

@@ -14,7 +14,7 @@ from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import Slide, now
 from stainqc.store.results import amend, current_result, report_of
 
-from .requests import HELPING
+from .requests import CHUNK
 
 _ROUND_SECONDS = 3600
 
@@ -36,14 +36,14 @@ class Pruner:
         awaited = Slide.id.in_(awaited_by(self.destinations))
         with self.database.writing.begin() as session:
             written = select(Slide).where(Slide.corrected == "written", old, ~awaited)
-            slides = session.scalars(written.limit(HELPING)).all()
+            slides = session.scalars(written.limit(CHUNK)).all()
             for slide in slides:
                 result = current_result(session, slide)
                 assert result
                 report = report_of(result)
                 report.corrected = report.corrected.moved_to("pruned", self._delete(slide))
                 amend(self.results, slide, result, report)
-        if len(slides) == HELPING:
+        if len(slides) == CHUNK:
             self._due_at = 0
 
     def _delete(self, slide: Slide) -> str:

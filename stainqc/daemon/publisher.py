@@ -19,9 +19,9 @@ from stainqc.store.models import Slide, now
 from stainqc.store.outbox import queue_call, replace_messages
 from stainqc.store.results import amend_result, current_result, record_result, report_of
 
-from .courier import Courier
 from .hooks import PATIENCE_SECONDS, HookCaller, hooks_by_plugin
-from .notifications import Messenger
+from .notifications import Notifier
+from .outbox_sender import OutboxSender
 
 log = structlog.get_logger()
 
@@ -31,11 +31,11 @@ class Publisher:
     results: ResultsFolder
     notify: NotifySettings = NotifySettings()  # noqa: RUF009 (it is frozen)
     hooks: Sequence[HookCaller] = ()
-    messengers: Sequence[Messenger] = ()
+    notifiers: Sequence[Notifier] = ()
 
     @property
-    def couriers(self) -> list[Courier]:
-        return [*self.hooks, *self.messengers]
+    def senders(self) -> list[OutboxSender]:
+        return [*self.hooks, *self.notifiers]
 
     def announce(self, session: Session, slide: Slide) -> None:
         """Messages and calls are queued with the transaction, so they stand or fall with it."""
@@ -84,8 +84,8 @@ def publishing(
 ) -> Iterator[Publisher]:
     """For whoever holds the lock. A daemon leaves unsent messages to its next start."""
     page_url = settings.link_url(serves_page=serves_page)
-    messengers = [
-        Messenger(url, number, database, settings.notify, page_url)
+    notifiers = [
+        Notifier(url, number, database, settings.notify, page_url)
         for number, url in enumerate(settings.notify.urls, 1)
     ]
     patience = min(settings.deadline_seconds, PATIENCE_SECONDS)
@@ -93,9 +93,9 @@ def publishing(
         HookCaller(plugin, own, database, results, patience)
         for plugin, own in hooks_by_plugin(load_plugins(settings.plugins).manager).items()
     ]
-    publisher = Publisher(results, settings.notify, hooks, messengers)
+    publisher = Publisher(results, settings.notify, hooks, notifiers)
     with ExitStack() as stack:
-        for courier in publisher.couriers:
-            courier.start()
-            stack.callback(courier.stop, hurry=serves_page)
+        for sender in publisher.senders:
+            sender.start()
+            stack.callback(sender.stop, hurry=serves_page)
         yield publisher

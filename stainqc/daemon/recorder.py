@@ -11,8 +11,8 @@ from stainqc.ingest.inbox import Inbox
 from stainqc.ingest.signature import without_edits
 from stainqc.machine_faults import machine_fault
 from stainqc.pipeline.identity import identify
-from stainqc.pipeline.likeness import show_same_section
 from stainqc.pipeline.report import Job, Report, State
+from stainqc.pipeline.same_section import show_same_section
 from stainqc.pipeline.verdict import with_failed_verification, with_verification_of
 from stainqc.settings import Settings
 from stainqc.store import arrivals, queue

@@ -26,8 +26,8 @@ from .rejudge import apply_rejudged
 
 log = structlog.get_logger()
 
-# A long list is done in helpings, between which slides flow on.
-HELPING = 25
+# A long list is done in chunks, between which slides flow on.
+CHUNK = 25
 _POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 60
 
@@ -38,7 +38,7 @@ def pending_requests(*, retries: bool) -> Select[Request]:
     return wanted if retries else wanted.where(Request.kind != "retry")
 
 
-def serve_helping(
+def serve_chunk(
     database: Database,
     publisher: Publisher,
     pending: Select[Request],
@@ -47,7 +47,7 @@ def serve_helping(
 ) -> Sequence[Request]:
     """Carries out the first few pending requests, and returns them."""
     with database.writing.begin() as session:
-        requests = session.scalars(pending.limit(HELPING)).all()
+        requests = session.scalars(pending.limit(CHUNK)).all()
         for request in requests:
             _serve(session, publisher, request, batch)
         drop_unused_sources(session, watched_sources)
@@ -76,9 +76,9 @@ def see_served(out: Path, database: Database, settings: Settings, kind: RequestK
                     publisher = stack.enter_context(
                         publishing(results, database, settings, serves_page=False)
                     )
-                while serve_helping(database, publisher, pending):
+                while serve_chunk(database, publisher, pending):
                     pass
-                while kind != "forget" and Gate(database, publisher, settings).settle_helping():
+                while kind != "forget" and Gate(database, publisher, settings).settle_chunk():
                     pass
         except InUse:
             time.sleep(_POLL_SECONDS)

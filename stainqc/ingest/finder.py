@@ -22,9 +22,9 @@ class SlideFinder:
         """How many parts each slide's path has under the folder that was given."""
         self._by_ending: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         for given in found:
-            for sighting in given.sightings:
-                file = given.root / sighting.path
-                self._depths[file] = len(Path(sighting.path).parts)
+            for event in given.events:
+                file = given.root / event.path
+                self._depths[file] = len(Path(event.path).parts)
                 *folders, name = _folded(file.as_posix())
                 for last in {name, split_extension(name)[0]}:
                     for start in range(len(folders) + 1):

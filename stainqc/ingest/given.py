@@ -11,9 +11,9 @@ from stainqc.slide.formats.extensions import slide_extensions
 from stainqc.slide.formats.parts import MIRAX
 
 from .companions import is_companion
+from .file_event import FileEvent
 from .listing import Listing, join, list_folder, walk
 from .names import NOT_PICTURES, is_hidden, split_extension
-from .sighting import Sighting
 from .signature import signature_of, stamp_of
 
 
@@ -21,14 +21,14 @@ from .signature import signature_of, stamp_of
 class Given:
     root: Path
     whole_folder: bool
-    sightings: list[Sighting] = field(default_factory=list)
+    events: list[FileEvent] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
     _series: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
-    def names_of(self, sighting: Sighting) -> list[Path]:
+    def names_of(self, event: FileEvent) -> list[Path]:
         """The files that the slide may be known by. A DICOM series keeps its first name."""
-        file = self.root / sighting.path
-        return [file.with_name(name) for name in self._series.get(sighting.path, [file.name])]
+        file = self.root / event.path
+        return [file.with_name(name) for name in self._series.get(event.path, [file.name])]
 
     def look(
         self, folder: str, endings: Sequence[str], names: Sequence[str] = ()
@@ -42,7 +42,7 @@ class Given:
                 with self._noting_errors(self.root / folder / name):
                     stamp = stamp_of(str(self.root / folder), name, listing)
                     signature = signature_of(self.root / folder / name)
-                    self.sightings.append(Sighting(join(folder, name), stamp, signature))
+                    self.events.append(FileEvent(join(folder, name), stamp, signature))
         return listing
 
     @contextmanager
@@ -82,7 +82,7 @@ def slide_files(paths: Iterable[str | Path]) -> list[Path]:
     found = find_given(map(Path, paths), ())
     for cause in (cause for given in found for cause in given.unreadable):
         raise UsageError(cause)
-    return [given.root / sighting.path for given in found for sighting in given.sightings]
+    return [given.root / event.path for given in found for event in given.events]
 
 
 def _searched(root: Path, endings: Sequence[str]) -> Given:

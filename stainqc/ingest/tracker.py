@@ -13,8 +13,8 @@ from stainqc.machine_faults import machine_fault
 from stainqc.pipeline.report import printable
 from stainqc.slide.formats.parts import MIRAX
 
+from .file_event import FileEvent
 from .listing import Listing, join, list_folder, walk
-from .sighting import Sighting
 from .signature import Stamp, signature_of, stamp_of
 
 log = structlog.get_logger()
@@ -27,7 +27,7 @@ _CLOCK_TICK_NS = 3 * 10**9
 
 @dataclass(frozen=True)
 class _Unsettled:
-    sighting: Sighting
+    event: FileEvent
     quiet_at: float
 
 
@@ -38,7 +38,7 @@ class Tracker:
         known: Iterable[tuple[str, str | None]],
         endings: Sequence[str],
         settle_seconds: float,
-        tell: Callable[[Sighting], None],
+        tell: Callable[[FileEvent], None],
     ) -> None:
         """`known` is the path and stamp of each slide in the database."""
         self._root, self._endings, self._tell = root, endings, tell
@@ -106,23 +106,23 @@ class Tracker:
             entry = self._unsettled.get(path)
             if entry and entry.quiet_at <= now:
                 del self._unsettled[path]
-                self._sign(entry.sighting)
+                self._sign(entry.event)
 
-    def _sign(self, sighting: Sighting) -> None:
+    def _sign(self, event: FileEvent) -> None:
         """If it cannot, the next search comes back to the slide."""
-        folder, _, name = sighting.path.rpartition("/")
+        folder, _, name = event.path.rpartition("/")
         try:
-            signature = signature_of(self._root / sighting.path)
+            signature = signature_of(self._root / event.path)
         except OSError as error:
-            if machine_fault(error) and sighting.path not in self._unreadable_slides:
-                self._unreadable_slides.add(sighting.path)
-                where = printable(str(self._root / sighting.path))
+            if machine_fault(error) and event.path not in self._unreadable_slides:
+                self._unreadable_slides.add(event.path)
+                where = printable(str(self._root / event.path))
                 log.error("a slide cannot be read", slide=where, cause=error.strerror)
-                self._tell(replace(sighting, obstacle=f"{error.strerror}: {where}"))
+                self._tell(replace(event, obstacle=f"{error.strerror}: {where}"))
             return
-        self._unreadable_slides.discard(sighting.path)
-        self._stamps[folder][name] = str(sighting.stamp)
-        self._tell(replace(sighting, signature=signature))
+        self._unreadable_slides.discard(event.path)
+        self._stamps[folder][name] = str(event.stamp)
+        self._tell(replace(event, signature=signature))
 
     def _look(
         self, folder: str, *, thorough: bool = False, touched: Collection[str] = ()
@@ -168,14 +168,14 @@ class Tracker:
     def _unsettle(self, folder: str, name: str, stamp: Stamp) -> None:
         path = join(folder, name)
         earlier = self._unsettled.get(path)
-        if earlier and earlier.sighting.stamp == stamp:
+        if earlier and earlier.event.stamp == stamp:
             return
-        sighting = replace(earlier.sighting, stamp=stamp) if earlier else Sighting(path, stamp)
+        event = replace(earlier.event, stamp=stamp) if earlier else FileEvent(path, stamp)
         self._stamps[folder][name] = None
         self._unsettled.pop(path, None)  # keeps the dictionary in the order of `quiet_at`
-        self._unsettled[path] = _Unsettled(sighting, time.monotonic() + self._settle_seconds)
+        self._unsettled[path] = _Unsettled(event, time.monotonic() + self._settle_seconds)
         if not earlier and path not in self._unreadable_slides:
-            self._tell(sighting)
+            self._tell(event)
 
     def _note_unreadable(self, folder: str, error: OSError) -> None:
         if isinstance(error, FileNotFoundError | NotADirectoryError):
@@ -190,4 +190,4 @@ class Tracker:
         self._unsettled.pop(path, None)
         if name in self._stamps[folder]:
             del self._stamps[folder][name]
-            self._tell(Sighting(path, None))
+            self._tell(FileEvent(path, None))

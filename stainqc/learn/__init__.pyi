@@ -3,8 +3,6 @@ from .augmentation.ranges import AugmentationRanges as AugmentationRanges
 from .augmentation.ranges import augmentation_name as augmentation_name
 from .augmentation.transform import Augmentation as Augmentation
 from .augmentation.transform import augment as augment
-from .chance import Chance as Chance
-from .chance import blurred as blurred
 from .export import export_onnx as export_onnx
 from .extractor import Extractor as Extractor
 from .jpeg import jpeg_compressed as jpeg_compressed
@@ -26,6 +24,8 @@ from .plain_labels import glass_colour as glass_colour
 from .plain_labels import labels_from as labels_from
 from .plain_labels import plain_ink as plain_ink
 from .plain_labels import plain_tissue as plain_tissue
+from .random_draws import RandomDraws as RandomDraws
+from .random_draws import blurred as blurred
 from .strokes import lift_strokes as lift_strokes
 from .strokes import random_strokes as random_strokes
 from .tile_dataset import TileDataset as TileDataset

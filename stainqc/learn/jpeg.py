@@ -8,26 +8,26 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from .chance import Chance
 from .pen_optics import mix_channels
+from .random_draws import RandomDraws
 
 _TO_YCBCR = ((0.299, 0.587, 0.114), (-0.168736, -0.331264, 0.5), (0.5, -0.418688, -0.081312))
 _BLOCK = 8
 
 
-def jpeg_compressed(chance: Chance, pictures: Tensor, share: float) -> Tensor:
+def jpeg_compressed(draws: RandomDraws, pictures: Tensor, share: float) -> Tensor:
     """Square pictures from 0 to 1 in 8 bits, `share` of them after JPEG at quality 70 to 97.
 
     Their side is a multiple of 16.
     """
     to_ycbcr, to_rgb, cosines, tables = _constants(pictures.device)
-    steps = (tables * chance.between(0.06, 0.6)).round().clamp_min(1) / 255
+    steps = (tables * draws.between(0.06, 0.6)).round().clamp_min(1) / 255
     luma, chroma = mix_channels(to_ycbcr, pictures).split([1, 2], 1)
     halved = _quantized(functional.avg_pool2d(chroma, 2), steps[:, 1:], cosines)
     halved = functional.interpolate(halved, scale_factor=2.0, mode="bilinear")
-    chroma = torch.lerp(_quantized(chroma, steps[:, 1:], cosines), halved, chance.sometimes(0.55))
+    chroma = torch.lerp(_quantized(chroma, steps[:, 1:], cosines), halved, draws.sometimes(0.55))
     decoded = mix_channels(to_rgb, torch.cat([_quantized(luma, steps[:, :1], cosines), chroma], 1))
-    return (torch.lerp(pictures, decoded, chance.sometimes(share)).clamp(0, 1) * 255).round() / 255
+    return (torch.lerp(pictures, decoded, draws.sometimes(share)).clamp(0, 1) * 255).round() / 255
 
 
 def _quantized(planes: Tensor, steps: Tensor, cosines: Tensor) -> Tensor:

@@ -5,24 +5,24 @@ from collections.abc import Iterable, Mapping
 
 from stainqc.errors import PluginError
 
-from .lineup import Lineup
 from .stage import USABLE, Stage
+from .stage_set import StageSet
 
 
-def ordered(lineup: Lineup, wanted: Iterable[str], *, lenient: bool) -> tuple[Stage, ...]:
+def ordered(stage_set: StageSet, wanted: Iterable[str], *, lenient: bool) -> tuple[Stage, ...]:
     """`lenient` lets a need go unmet, when its plugin may be one that did not load."""
-    stages = lineup.running
+    stages = stage_set.running
     # A region limits every run, whichever stages are asked for.
     limiting = [name for name, stage in stages.items() if stage.limiting_masks]
     needs: dict[str, list[str]] = {}
     pending = [*wanted, *limiting]
     while pending:
         if (name := pending.pop()) not in needs:
-            needs[name] = _providers(lineup, stages[name], lenient)
+            needs[name] = _providers(stage_set, stages[name], lenient)
             pending += needs[name]
     graph = {}
     for name in sorted(needs):
-        after = (lineup.replacements.get(other, other) for other in stages[name].after)
+        after = (stage_set.replacements.get(other, other) for other in stages[name].after)
         graph[name] = [*needs[name], *(one for one in after if one in needs and one != name)]
     spoiling = [name for name in graph if stages[name].spoiling_masks]
     for name in graph:
@@ -36,11 +36,11 @@ def ordered(lineup: Lineup, wanted: Iterable[str], *, lenient: bool) -> tuple[St
         raise PluginError(f"Stages need each other: {' → '.join(error.args[1])}.") from error
 
 
-def _providers(lineup: Lineup, stage: Stage, lenient: bool) -> list[str]:
+def _providers(stage_set: StageSet, stage: Stage, lenient: bool) -> list[str]:
     providers = []
     for need in stage.needs:
         try:
-            providers.append(lineup.provider(stage, need))
+            providers.append(stage_set.provider(stage, need))
         except PluginError:
             if not lenient:
                 raise

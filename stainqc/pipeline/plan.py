@@ -10,10 +10,10 @@ from pathlib import Path
 from stainqc.errors import UsageError
 from stainqc.settings import IdentitySettings, Settings, unknown_name
 
-from .lineup import Lineup
 from .ordering import ordered
 from .plugins import load_plugins
 from .stage import Stage
+from .stage_set import StageSet
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,14 @@ class Plan:
                     for plugin, error in plugins.errors.items()
                 )
                 raise UsageError(unknown_name("stage", name, plugins.stages) + broken)
-        lineup = Lineup.of(plugins.stages, settings.stage)
-        wanted = map(lineup.named, settings.stages) if settings.stages else lineup.running
-        errors = {**plugins.errors, **lineup.clashes}
-        chosen = ordered(lineup, wanted, lenient=bool(errors))
+        stage_set = StageSet.of(plugins.stages, settings.stage)
+        wanted = map(stage_set.named, settings.stages) if settings.stages else stage_set.running
+        errors = {**plugins.errors, **stage_set.clashes}
+        chosen = ordered(stage_set, wanted, lenient=bool(errors))
         left_out = [
-            name for name, stage in lineup.running.items() if stage.required and stage not in chosen
+            name
+            for name, stage in stage_set.running.items()
+            if stage.required and stage not in chosen
         ]
         code = tuple(_digest(path, path.stat().st_mtime_ns) for path in plugins.files)
         return cls(
@@ -57,8 +59,8 @@ class Plan:
             settings.mpp,
             code,
             settings.identity,
-            lineup.off,
-            lineup.replacements,
+            stage_set.off,
+            stage_set.replacements,
         )
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from stainqc.store.fading import DYES
+from stainqc.store.drift import DYES
 from stainqc.store.figures import Figures, Series, Tally
 
 from .wording import OUTCOMES, time_unit

@@ -4,7 +4,7 @@ import io
 from datetime import date, timedelta
 
 from stainqc.export.tables import write_rows
-from stainqc.store.fading import DYES
+from stainqc.store.drift import DYES
 from stainqc.store.figures import Figures, Series, Tally
 
 

@@ -1,4 +1,4 @@
-"""What a sighting of a slide's files means for the database."""
+"""What a change in a slide's files means for the database."""
 
 import hashlib
 import os
@@ -12,7 +12,7 @@ from stainqc.pipeline.report import State, printable
 
 from .decisions import LINKER, standing_link, undo
 from .models import Slide, Source, now
-from .results import REPORT_OUTDATED, current_result, path_of, stand_on
+from .results import REPORT_OUTDATED, apply_result, current_result, path_of
 
 
 def slide_at(session: Session, source: Source, path: str) -> Slide | None:
@@ -102,7 +102,7 @@ def mark_gone(session: Session, slide: Slide) -> None:
     slide.stamp = None
     release(slide)
     if slide.finished_at is None:
-        stand_on(slide, result)
+        apply_result(slide, result)
 
 
 def earlier_name(session: Session, slide: Slide, signature: str) -> Slide | None:

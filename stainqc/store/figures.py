@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from stainqc.settings import InboxSettings
 
-from .fading import DYES, Drift, drift_of
+from .drift import DYES, Drift, drift_of
 from .models import ScanRecord, Slide
 from .selection import Selection
 

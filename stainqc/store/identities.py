@@ -17,7 +17,7 @@ from .models import Decision, Slide
 from .results import current_result, record_result
 from .scans import latest_scan
 
-Likeness = Callable[[Slide, Slide], bool | None]
+SectionComparison = Callable[[Slide, Slide], bool | None]
 """Whether two slides show the same section. None if that cannot be told."""
 # Past this many, the identifier is not a slide's own: the pattern catches too little.
 _MOST_SCANS = 20
@@ -47,7 +47,7 @@ def slides_of_case(session: Session, case: str) -> Sequence[Slide]:
 
 
 def record_and_link(
-    session: Session, slide: Slide, report: Report, content: str | None, alike: Likeness
+    session: Session, slide: Slide, report: Report, content: str | None, alike: SectionComparison
 ) -> None:
     """Records the result, and links the slide if its scan or its identity is new."""
     before = _glass_and_scan(session, slide)
@@ -62,7 +62,7 @@ def _glass_and_scan(session: Session, slide: Slide) -> tuple[object, ...]:
     return slide.identifier, slide.case, slide.stain, which
 
 
-def _link(session: Session, slide: Slide, alike: Likeness) -> None:
+def _link(session: Session, slide: Slide, alike: SectionComparison) -> None:
     """The later scan supersedes the earlier, whichever was judged first.
 
     A link takes a slide from the worklist and the pathologist, so its identifier is not enough.
@@ -113,7 +113,7 @@ def _is_same_glass(one: Slide, other: Slide) -> bool:
     return not any(own and its and own.casefold() != its.casefold() for own, its in parts)
 
 
-def _withdraw_untrue_links(session: Session, slide: Slide, alike: Likeness) -> None:
+def _withdraw_untrue_links(session: Session, slide: Slide, alike: SectionComparison) -> None:
     """Another identifier or other tissue takes a link back. A lost identifier does not."""
     for old in (slide, *session.scalars(select(Slide).filter_by(rescanned_as=slide.id))):
         link = standing_link(session, old)

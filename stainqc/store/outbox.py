@@ -73,7 +73,7 @@ def count_pending(session: Session, targets: Collection[str] | None = None) -> i
 
 
 def count_unsent(session: Session, notify: NotifySettings) -> int:
-    """For one who has no couriers, and may not have been given the settings."""
+    """For one who has no senders, and may not have been given the settings."""
     if not notify.urls:
         return count_pending(session)
     hooks = select(Notification.target).where(Notification.topic.in_(HOOK_TOPICS)).distinct()

@@ -94,7 +94,7 @@ def _is_as_seen(slide: Slide, earlier: Result, report: Report) -> bool:
 
 def amend_result(slide: Slide, result: Result, report: Report) -> None:
     result.report = report.model_dump(mode="json")
-    stand_on(slide, result)
+    apply_result(slide, result)
 
 
 def amend(results: ResultsFolder, slide: Slide, result: Result, report: Report) -> None:
@@ -125,7 +125,7 @@ def catch_up_reports(session: Session, results: ResultsFolder) -> None:
             slide.obstacle = None
 
 
-def stand_on(slide: Slide, result: Result) -> None:
+def apply_result(slide: Slide, result: Result) -> None:
     """Sets the slide's summary from a result, and queues the work that is pending."""
     report = report_of(result)
     slide.signature, slide.edits = result.signature, result.edits

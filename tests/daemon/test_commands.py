@@ -318,7 +318,7 @@ def test_an_unreadable_file_costs_none_of_its_neighbours(inbox, monkeypatch):
 
     monkeypatch.setattr(os, "pread", bad_sector)
     (given,) = find_given([inbox], ())
-    assert [sighting.path for sighting in given.sightings] == ["b.tiff", "deeper/c.tiff"]
+    assert [event.path for event in given.events] == ["b.tiff", "deeper/c.tiff"]
     assert given.unreadable == [f"{inbox / 'a.tiff'} cannot be read: Input/output error."]
 
 

@@ -4,7 +4,7 @@ import torch
 from PIL import Image
 
 from stainqc import Scan, UsageError, examine, open_slide
-from stainqc.learn import Chance, UNet, export_onnx, lift_strokes, plain_ink, plain_tissue
+from stainqc.learn import RandomDraws, UNet, export_onnx, lift_strokes, plain_ink, plain_tissue
 from stainqc.testing import Scene, Section, Stroke, make_slide
 from stainqc_plugins.inspection.commands import train_close_up
 from stainqc_plugins.inspection.commands import train_ink as train
@@ -173,14 +173,14 @@ def test_blocks_of_a_large_overview_join_without_a_seam(inked, tmp_path):
 def test_crops_come_more_often_from_where_the_network_is_wrong(tmp_path):
     for name, glass in (("a", 245), ("b", 245), ("c", 245), ("d", 120)):
         Image.new("RGB", (40, 40), (glass,) * 3).save(tmp_path / f"{name}.png")
-    chance = Chance(4000, 2, torch.device("cpu"))
-    corpus = Corpus(read_examples([], [tmp_path]), chance.device, (1, 0.7, 0.49), 0)
+    draws = RandomDraws(4000, 2, torch.device("cpu"))
+    corpus = Corpus(read_examples([], [tmp_path]), draws.device, (1, 0.7, 0.49), 0)
 
     def dark_share():
-        return (corpus.crops(chance)[0] < 0.7).float().mean()
+        return (corpus.crops(draws)[0] < 0.7).float().mean()
 
     assert dark_share() == pytest.approx(0.25, abs=0.04)
-    corpus.favour_errors(chance, lambda levels: (levels[:, :1] < 180).float(), ["ink"])
+    corpus.favour_errors(draws, lambda levels: (levels[:, :1] < 180).float(), ["ink"])
     assert dark_share() == pytest.approx(0.25 + 0.75 * 0.25, abs=0.04)
 
 

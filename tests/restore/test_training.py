@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from stainqc import StainQCError, UsageError, examine
-from stainqc.learn import Chance, Training, jpeg_compressed, lay_ink, random_pens
+from stainqc.learn import RandomDraws, Training, jpeg_compressed, lay_ink, random_pens
 from stainqc.testing import Scene, Stroke, make_slide
 from stainqc_plugins.restore.commands import train
 from stainqc_plugins.restore.training.material import gather
@@ -83,8 +83,8 @@ def test_multiplied_ink_follows_beer_and_lambert():
 
 def spectral(clean, thickness, pen):
     torch.manual_seed(0)
-    chance, glass = Chance(len(clean), 1, torch.device("cpu")), torch.full_like(clean, 0.95)
-    return lay_spectral_ink(chance, clean, glass, thickness * torch.ones_like(clean[:, :1]), pen)
+    draws, glass = RandomDraws(len(clean), 1, torch.device("cpu")), torch.full_like(clean, 0.95)
+    return lay_spectral_ink(draws, clean, glass, thickness * torch.ones_like(clean[:, :1]), pen)
 
 
 def test_spectral_ink_has_the_pens_colour_on_glass_and_none_without_thickness():
@@ -98,9 +98,9 @@ def test_spectral_ink_has_the_pens_colour_on_glass_and_none_without_thickness():
 
 def test_simulated_jpeg_keeps_smooth_pictures_and_spoils_fine_colour():
     torch.manual_seed(0)
-    chance = Chance(16, 32, torch.device("cpu"))
+    draws = RandomDraws(16, 32, torch.device("cpu"))
     smooth = torch.linspace(0.2, 0.8, 32).expand(16, 3, 32, 32)
     speckled = torch.rand(16, 3, 32, 32)
-    assert (jpeg_compressed(chance, smooth, 1) - smooth).abs().mean() < 1 / 255
-    assert (jpeg_compressed(chance, speckled, 1) - speckled).abs().mean() > 10 / 255
-    assert (jpeg_compressed(chance, speckled, 0) - speckled).abs().max() <= 0.501 / 255
+    assert (jpeg_compressed(draws, smooth, 1) - smooth).abs().mean() < 1 / 255
+    assert (jpeg_compressed(draws, speckled, 1) - speckled).abs().mean() > 10 / 255
+    assert (jpeg_compressed(draws, speckled, 0) - speckled).abs().max() <= 0.501 / 255

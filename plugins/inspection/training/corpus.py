@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from stainqc import resize
-from stainqc.learn import YES, Chance
+from stainqc.learn import YES, RandomDraws
 
 from .examples import LABELLED, Example
 
@@ -80,22 +80,22 @@ class Corpus:
 
     @torch.no_grad()
     def favour_errors(
-        self, chance: Chance, find: Callable[[Tensor], Tensor], names: Sequence[str]
+        self, draws: RandomDraws, find: Callable[[Tensor], Tensor], names: Sequence[str]
     ) -> None:
         """From now on, show more often the places where `find` disagrees with the labels.
 
         It gives a map for each of the names. Real blood, cartilage and dry pen are too rare to be
         learnt at their natural share.
         """
-        upright = torch.zeros_like(chance.between(0, 1))
+        upright = torch.zeros_like(draws.between(0, 1))
         # Places are looked at as often as they are shown, so a mended error is soon forgotten.
-        for _ in range(math.ceil(_SEARCHED / chance.count)):
-            drawn = self._drawn(chance)
-            crops = self._sampled(chance, self._places[drawn], 0, upright + 1, upright)
+        for _ in range(math.ceil(_SEARCHED / draws.count)):
+            drawn = self._drawn(draws)
+            crops = self._sampled(draws, self._places[drawn], 0, upright + 1, upright)
             found = find(255 * crops[:, :3])
             labels = functional.avg_pool2d(
                 crops[:, [3 + LABELLED.index(name) for name in names]],
-                chance.side // found.shape[2],
+                draws.side // found.shape[2],
             )
             wrong = ((found - labels).abs() > _ERROR) & ((labels - 0.5).abs() > 0.49)
             self._errors[drawn] = wrong.any(1).float().mean((1, 2))
@@ -103,34 +103,30 @@ class Corpus:
         hard = hard / hard.sum().clamp_min(1e-12)
         self._ends.copy_(torch.lerp(self._even, hard, _HARD_SHARE).cumsum(0))
 
-    def crops(self, chance: Chance) -> tuple[Tensor, Tensor]:
+    def crops(self, draws: RandomDraws) -> tuple[Tensor, Tensor]:
         """Light as a share of the glass's, and LABELLED: 1 for yes, 0 for no, a half for unsure."""
         # Left square to the grid, a crop keeps the grain and JPEG blocks of its source.
-        turned = chance.sometimes(0.6)
+        turned = draws.sometimes(0.6)
         zoom = (
-            chance.scale(0.7, 1.4) * torch.lerp(turned, chance.scale(0.3, 1), chance.sometimes(0.2))
+            draws.scale(0.7, 1.4) * torch.lerp(turned, draws.scale(0.3, 1), draws.sometimes(0.2))
         ).where(turned > 0, 1)
-        angle = (chance.between(0, 4).floor() + turned * chance.between(0, 1)) * math.pi / 2
-        crops = self._sampled(
-            chance, self._places[self._drawn(chance)], chance.side / 2, zoom, angle
-        )
+        angle = (draws.between(0, 4).floor() + turned * draws.between(0, 1)) * math.pi / 2
+        crops = self._sampled(draws, self._places[self._drawn(draws)], draws.side / 2, zoom, angle)
         return crops[:, :3] * (255 / 240), crops[:, 3:]
 
-    def strokes(self, chance: Chance) -> Tensor:
+    def strokes(self, draws: RandomDraws) -> Tensor:
         """The thickness of real strokes lifted off bare glass, up to several times enlarged."""
-        rows = self._strokes[
-            torch.randint(len(self._strokes), (chance.count,), device=chance.device)
-        ]
-        zoom, angle = chance.scale(0.15, 1.3), chance.between(0, 2 * math.pi)
-        return self._sampled(chance, rows, 90, zoom, angle, slice(-1, None)) * _THICKEST
+        rows = self._strokes[torch.randint(len(self._strokes), (draws.count,), device=draws.device)]
+        zoom, angle = draws.scale(0.15, 1.3), draws.between(0, 2 * math.pi)
+        return self._sampled(draws, rows, 90, zoom, angle, slice(-1, None)) * _THICKEST
 
-    def _drawn(self, chance: Chance) -> Tensor:
+    def _drawn(self, draws: RandomDraws) -> Tensor:
         # Unlike `multinomial`, this never waits for the GPU, so it can be recorded.
-        return torch.searchsorted(self._ends, self._ends[-1] * chance.between(0, 1).flatten())
+        return torch.searchsorted(self._ends, self._ends[-1] * draws.between(0, 1).flatten())
 
     def _sampled(
         self,
-        chance: Chance,
+        draws: RandomDraws,
         rows: Tensor,
         stray: float,
         zoom: Tensor,
@@ -139,9 +135,9 @@ class Corpus:
     ) -> Tensor:
         """A crop for each row, off its centre by up to `stray` of the crop's pixels."""
         start, height, width, x, y = rows[..., None, None].split(1, 1)
-        along, across = chance.axes(angle)
-        dx, dy = (zoom * chance.between(-stray, stray, 2)).floor().split(1, 1)
-        x = _mirrored(x + dx + 0.5 + zoom * along * (1 - 2 * chance.sometimes(0.5)), width)
+        along, across = draws.axes(angle)
+        dx, dy = (zoom * draws.between(-stray, stray, 2)).floor().split(1, 1)
+        x = _mirrored(x + dx + 0.5 + zoom * along * (1 - 2 * draws.sometimes(0.5)), width)
         y = _mirrored(y + dy + 0.5 + zoom * across, height)
         corner = (start + y.long() * width + x.long())[:, 0]
         pixels, below = self._pixels[:, planes], width[:, 0]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from stainqc.learn import Chance, recorded
+from stainqc.learn import RandomDraws, recorded
 
 from ..maps import MAPS
 from .batches import Batch, compose
@@ -20,7 +20,7 @@ _LOTS_KEPT = 48
 class Replay:
     def __init__(self, corpus: Corpus, batch: int, design: Design, device: torch.device) -> None:
         self._corpus, self._design = corpus, design
-        self._chance = Chance(_LOT * batch, design.side, device)
+        self._chance = RandomDraws(_LOT * batch, design.side, device)
         first = self._lot()
         self._kept = first.new_empty(_LOTS_KEPT, *first.shape)
         self._kept[0], self._lots = first, 1

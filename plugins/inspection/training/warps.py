@@ -4,17 +4,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from stainqc.learn import Chance
+from stainqc.learn import RandomDraws
 
 
-def drawn_out(chance: Chance, noise: Tensor, angle: Tensor, stretch: Tensor) -> Tensor:
+def drawn_out(draws: RandomDraws, noise: Tensor, angle: Tensor, stretch: Tensor) -> Tensor:
     """The noise as streaks that run in one direction."""
-    along, across = chance.axes(angle)
+    along, across = draws.axes(angle)
     return _sampled(noise, along / stretch, across)
 
 
-def displaced(chance: Chance, picture: Tensor, dx: Tensor, dy: Tensor) -> Tensor:
-    x, y = chance.axes(torch.zeros_like(dx[..., :1, :1]))
+def displaced(draws: RandomDraws, picture: Tensor, dx: Tensor, dy: Tensor) -> Tensor:
+    x, y = draws.axes(torch.zeros_like(dx[..., :1, :1]))
     return _sampled(picture, x + dx, y + dy)
 
 

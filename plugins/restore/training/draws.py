@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from stainqc.learn import Chance
+from stainqc.learn import RandomDraws
 
 
-class Draws(Chance):
+class Draws(RandomDraws):
     def normal(self, spread: float, channels: int = 1) -> Tensor:
         return torch.empty(self.count, channels, 1, 1, device=self.device).normal_(0, spread)
 

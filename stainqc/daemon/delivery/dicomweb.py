@@ -18,7 +18,7 @@ from stainqc.errors import StainQCError
 from stainqc.settings import DeliverSettings
 from stainqc.store.delivery_queue import Holder
 
-from .parcel import BODY, Parcel
+from .payload import BODY, Payload
 from .target import Address
 
 _CONNECT_SECONDS, _SEARCH_SECONDS = 10, 30
@@ -57,7 +57,7 @@ class DicomWeb:
                 raise self._refusal(answer)
             self._only_stores = True
 
-    def address(self, parcel: Parcel, holder_of: Callable[[PurePath], Holder]) -> Address:
+    def address(self, payload: Payload, holder_of: Callable[[PurePath], Holder]) -> Address:
         return Address({})
 
     def seal(self, staging: Path, address: Address) -> str:

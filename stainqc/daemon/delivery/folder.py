@@ -17,7 +17,7 @@ from stainqc.ingest.place import Place, is_empty
 from stainqc.store.delivery_queue import Holder
 from stainqc.store.folder import sync
 
-from .parcel import Parcel
+from .payload import Payload
 from .target import Address
 
 _MANIFEST = "manifest"
@@ -48,15 +48,15 @@ class Folder:
             raise StainQCError(f"The folder {self.root} is read-only for this user.")
         self.mount_point = place.mount_point
 
-    def address(self, parcel: Parcel, holder_of: Callable[[PurePath], Holder]) -> Address:
+    def address(self, payload: Payload, holder_of: Callable[[PurePath], Holder]) -> Address:
         """A name that stainqc gave out yields a numbered one. A stranger's file is an error."""
         for number in itertools.count(1):
-            names = parcel.names(number)
+            names = payload.names(number)
             holder = holder_of(Address(names).name)
             if holder == "another slide":
                 continue
             taken = [name for name in names.values() if os.path.lexists(self.root / name)]
-            if not taken or parcel.is_at(self.root, names):
+            if not taken or payload.is_at(self.root, names):
                 break
             if holder is None:
                 raise _taken(self.root / taken[-1])

@@ -19,7 +19,7 @@ from stainqc.store.delivery_queue import DeliveryQueue, Holder, Taken
 from stainqc.store.folder import sync_tree
 from stainqc.store.models import STAGED, Destination
 
-from .packer import Packer
+from .payload_writer import PayloadWriter
 from .target import Target
 
 log = structlog.get_logger()
@@ -39,7 +39,7 @@ class Sender(threading.Thread):
         self,
         destination: Destination,
         target: Target,
-        packer: Packer,
+        writer: PayloadWriter,
         queue: DeliveryQueue,
         database: Database,
         wake_loop: Callable[[], None],
@@ -48,7 +48,7 @@ class Sender(threading.Thread):
         self.destination = destination.name
         self.fault: str | None = None
         """Why the destination takes nothing, if it does not."""
-        self._target, self._packer, self._queue = target, packer, queue
+        self._target, self._writer, self._queue = target, writer, queue
         self._database, self._wake_loop = database, wake_loop
         self._prefix = f".stainqc-{destination.token[:8]}-"
         self._mount_point = target.mount_point
@@ -78,7 +78,7 @@ class Sender(threading.Thread):
                 self._needs_sweep = True
                 self._stopping.wait(_IDLE_SECONDS)
             self._woken.wait(_IDLE_SECONDS)
-        self._packer.close()
+        self._writer.close()
 
     def stop(self) -> None:
         """A delivery that is cut short is taken up at the next start."""
@@ -149,21 +149,21 @@ class Sender(threading.Thread):
 
     def _stage(self, taken: Taken, staging: Path) -> bool:
         """Returns whether a whole copy waits, and the database says so."""
-        parcel = self._packer.parcel_of(taken)
-        parcel.check_source()
+        payload = self._writer.payload_of(taken)
+        payload.check_source()
 
         def holder_of(name: PurePath) -> Holder:
             with self._database.reading() as session:
                 return self._queue.holder_of(session, taken, os.fsencode(name))
 
-        address = self._target.address(parcel, holder_of)
+        address = self._target.address(payload, holder_of)
         if address.is_there:
             self._finish(taken, os.fsencode(address.name))
             return False
         shutil.rmtree(staging, ignore_errors=True)
         try:
-            self._packer.pack(parcel, taken, staging, self._stopping)
-            parcel.check_source()
+            self._writer.write(payload, taken, staging, self._stopping)
+            payload.check_source()
             name = self._target.seal(staging, address)
             sync_tree(staging)
         except Exception:

@@ -15,7 +15,7 @@ from stainqc.store.destinations import count_left_behind, take_up_destinations
 from stainqc.store.folder import ResultsFolder
 
 from .folder import Folder
-from .packer import Packer
+from .payload_writer import PayloadWriter
 from .sender import Sender
 from .target import Target
 
@@ -63,7 +63,7 @@ def senders_for(
                 event = "earlier slides do not go to a new destination unless its `since` says so"
                 log.warning(event, destination=destination.name, slides=count)
             target = target_of(own, results, destination.mount_point)
-            packer = Packer(own, destination.token, settings, results, threads, inline)
+            writer = PayloadWriter(own, destination.token, settings, results, threads, inline)
             queue = DeliveryQueue(destination.name, own.what == "corrected", batch)
-            senders.append(Sender(destination, target, packer, queue, database, wake_loop))
+            senders.append(Sender(destination, target, writer, queue, database, wake_loop))
     return senders

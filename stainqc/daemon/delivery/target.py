@@ -7,7 +7,7 @@ from typing import Protocol
 
 from stainqc.store.delivery_queue import Holder
 
-from .parcel import Parcel
+from .payload import Payload
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Target(Protocol):
     def check(self) -> None:
         """Raises if no slide could be delivered now."""
 
-    def address(self, parcel: Parcel, holder_of: Callable[[PurePath], Holder]) -> Address: ...
+    def address(self, payload: Payload, holder_of: Callable[[PurePath], Holder]) -> Address: ...
 
     def seal(self, staging: Path, address: Address) -> str:
         """Completes a staged copy, and returns the name that it will have."""

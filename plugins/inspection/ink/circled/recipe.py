@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stainqc.learn import Chance, Learner, UNet, export_onnx
+from stainqc.learn import Learner, RandomDraws, UNet, export_onnx
 
 from .framing import SIDE
 
@@ -33,14 +33,14 @@ def train(examples: np.ndarray, model: Path, steps: int, minutes: float | None, 
     torch.manual_seed(0)
     network = CircledNetwork()
     learner = Learner(network, model.with_suffix(".checkpoint"), steps, minutes)
-    chance = Chance(batch, SIDE, learner.device)
-    stored = torch.from_numpy(examples).to(chance.device)
+    draws = RandomDraws(batch, SIDE, learner.device)
+    stored = torch.from_numpy(examples).to(draws.device)
 
     def loss() -> Tensor:
-        drawn = stored[torch.randint(len(stored), (batch,), device=chance.device)] / 255
-        picture, ink, enclosed, label = _moved(chance, drawn).split([3, 1, 1, 1], 1)
-        picture, ink = _other_pen(chance, picture, ink)
-        layers = [_restained(chance, picture), *_redrawn(chance, ink, enclosed)]
+        drawn = stored[torch.randint(len(stored), (batch,), device=draws.device)] / 255
+        picture, ink, enclosed, label = _moved(draws, drawn).split([3, 1, 1, 1], 1)
+        picture, ink = _other_pen(draws, picture, ink)
+        layers = [_restained(draws, picture), *_redrawn(draws, ink, enclosed)]
         return _errors(network.logits(torch.cat(layers, 1)), label)
 
     learner.fit(loss)
@@ -55,36 +55,36 @@ def _errors(logits: Tensor, label: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, label) + 1 - dice.mean()
 
 
-def _moved(chance: Chance, examples: Tensor) -> Tensor:
+def _moved(draws: RandomDraws, examples: Tensor) -> Tensor:
     """Turned, mirrored, stretched and bent."""
-    along, across = chance.axes(chance.between(0, 2 * math.pi))
-    places = torch.cat([along, across], 1) * (2 / SIDE) * chance.scale(0.85, 1.2, 2)
-    places = places * (1 - 2 * chance.sometimes(0.5, 2)) + chance.between(-0.1, 0.1, 2)
-    places = places + 0.03 * torch.cat([chance.noise(70), chance.noise(70)], 1)
+    along, across = draws.axes(draws.between(0, 2 * math.pi))
+    places = torch.cat([along, across], 1) * (2 / SIDE) * draws.scale(0.85, 1.2, 2)
+    places = places * (1 - 2 * draws.sometimes(0.5, 2)) + draws.between(-0.1, 0.1, 2)
+    places = places + 0.03 * torch.cat([draws.noise(70), draws.noise(70)], 1)
     grid = places.permute(0, 2, 3, 1)
     return functional.grid_sample(examples, grid, padding_mode="border", align_corners=False)
 
 
-def _restained(chance: Chance, picture: Tensor) -> Tensor:
+def _restained(draws: RandomDraws, picture: Tensor) -> Tensor:
     density = -(picture / 0.95).clamp(0.01, 1).log()
-    density = torch.lerp(density.mean(1, keepdim=True), density, chance.scale(0.6, 1.5))
-    density = density * chance.scale(0.55, 1.8) * chance.scale(0.8, 1.25, 3)
-    return (-density).exp() * chance.between(0.88, 1) * chance.between(0.97, 1, 3)
+    density = torch.lerp(density.mean(1, keepdim=True), density, draws.scale(0.6, 1.5))
+    density = density * draws.scale(0.55, 1.8) * draws.scale(0.8, 1.25, 3)
+    return (-density).exp() * draws.between(0.88, 1) * draws.between(0.97, 1, 3)
 
 
-def _other_pen(chance: Chance, picture: Tensor, ink: Tensor) -> tuple[Tensor, Tensor]:
+def _other_pen(draws: RandomDraws, picture: Tensor, ink: Tensor) -> tuple[Tensor, Tensor]:
     """In another colour, or broken into dashes."""
-    recoloured = torch.lerp(picture, chance.between(0, 0.9, 3), 0.8)
-    picture = torch.lerp(picture, recoloured, ink * chance.sometimes(0.3))
+    recoloured = torch.lerp(picture, draws.between(0, 0.9, 3), 0.8)
+    picture = torch.lerp(picture, recoloured, ink * draws.sometimes(0.3))
     stroke = _widened(ink, 2)
-    gaps = (chance.noise(22) > chance.between(-0.5, 0.7)) * chance.sometimes(_BROKEN_SHARE)
+    gaps = (draws.noise(22) > draws.between(-0.5, 0.7)) * draws.sometimes(_BROKEN_SHARE)
     beside = (_spread(picture * (1 - stroke)) + 0.008) / (_spread(1 - stroke) + 0.01)
     return torch.lerp(picture, beside, gaps * stroke), ink * (1 - gaps)
 
 
-def _redrawn(chance: Chance, ink: Tensor, enclosed: Tensor) -> tuple[Tensor, Tensor]:
+def _redrawn(draws: RandomDraws, ink: Tensor, enclosed: Tensor) -> tuple[Tensor, Tensor]:
     """The masks, as if drawn wider or narrower than the ink."""
-    change = chance.between(-2, 2).clamp(-1, 1) * chance.sometimes(0.5)
+    change = draws.between(-2, 2).clamp(-1, 1) * draws.sometimes(0.5)
     wider, narrower = change.clamp_min(0), (-change).clamp_min(0)
     ink = torch.lerp(torch.lerp(ink, _widened(ink), wider), -_widened(-ink), narrower)
     enclosed = torch.lerp(enclosed, _widened(enclosed), narrower)

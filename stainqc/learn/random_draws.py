@@ -11,7 +11,7 @@ from torch.nn import functional
 
 
 @dataclass(frozen=True)
-class Chance:
+class RandomDraws:
     """Every draw broadcasts against `count` × channels × `side` × `side`."""
 
     count: int

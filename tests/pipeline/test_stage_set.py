@@ -95,7 +95,7 @@ def test_a_lab_finds_tissue_its_own_way(slide, out, plugins, columns):
         ("left", {"classify": {"enabled": True}}, "until .* is set up"),
     ],
 )
-def test_a_lineup_that_cannot_work_is_refused_at_the_start(plugins, mask, stage, cause):
+def test_a_stage_set_that_cannot_work_is_refused_at_the_start(plugins, mask, stage, cause):
     with pytest.raises(StainQCError, match=cause):
         Plan.of(Settings(plugins=plugins(half=half(mask)), stage=stage))
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from stainqc.pipeline.likeness import show_same_section
+from stainqc.pipeline.same_section import show_same_section
 from support.formats import section
 
 SECTION = section(384, 320)

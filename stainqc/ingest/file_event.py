@@ -7,7 +7,7 @@ from .signature import Stamp
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FileEvent:
     path: str
     """Under its inbox or given folder."""
     stamp: Stamp | None

@@ -30,7 +30,7 @@ class Due(NamedTuple):
     slide: Slide
 
 
-class Courier(threading.Thread, ABC):
+class OutboxSender(threading.Thread, ABC):
     def __init__(
         self,
         target: str,
@@ -40,24 +40,24 @@ class Courier(threading.Thread, ABC):
         **about: object,
     ) -> None:
         """`about` names the receiver in the log."""
-        super().__init__(name=f"courier {about}", daemon=True)
+        super().__init__(name=f"sender {about}", daemon=True)
         self.target, self.is_failing = target, False
         self._database, self._is_ready = database, is_ready
         self._answer_seconds, self._log = answer_seconds, log.bind(**about)
         self._stopping, self._leave_at = threading.Event(), float("inf")
 
     @abstractmethod
-    def carry(self, due: Due) -> bool:
+    def send(self, due: Due) -> bool:
         """Tries one, and has `note` called for it. Returns whether to go on to the next."""
 
-    def in_hand(self) -> Collection[int]:
+    def in_flight(self) -> Collection[int]:
         """The notifications that were tried and are not answered yet."""
         return ()
 
     def run(self) -> None:
         while not self._stopping.wait(1):
-            self._carry_due()
-        self._carry_due()
+            self._send_due()
+        self._send_due()
 
     def stop(self, *, hurry: bool) -> None:
         """Unless in a hurry, it goes on for as long as the receiver takes what it is given."""
@@ -85,9 +85,9 @@ class Courier(threading.Thread, ABC):
             event = "a notification failed" if tries < _MAX_TRIES else "a notification is given up"
             self._log.warning(event, slide_id=due.slide.id, tries=tries)
 
-    def _carry_due(self) -> None:
+    def _send_due(self) -> None:
         try:
-            while time.monotonic() < self._leave_at and (due := self._next()) and self.carry(due):
+            while time.monotonic() < self._leave_at and (due := self._next()) and self.send(due):
                 pass
         except SQLAlchemyError:
             pass  # the loop reports an outage, and the notifications keep
@@ -95,7 +95,7 @@ class Courier(threading.Thread, ABC):
     def _next(self) -> Due | None:
         # One that is due later than any pause was put off by a clock that has been set back.
         due = or_(Notification.due_at <= now(), Notification.due_at > now() + _LONGEST_PAUSE)
-        mine = Notification.target == self.target, Notification.id.not_in(self.in_hand())
+        mine = Notification.target == self.target, Notification.id.not_in(self.in_flight())
         query = select(Notification, Result, Slide).select_from(Notification).join(Result)
         query = query.join(Slide, Slide.id == Result.slide_id).where(*mine, due, self._is_ready)
         with self._database.reading() as session:

@@ -17,11 +17,11 @@ from stainqc.store.folder import ResultsFolder
 from stainqc.store.results import path_of
 
 from .conversion import CONVERT, Conversion, convert
-from .parcel import BODY, Parcel
+from .payload import BODY, Payload
 
 
 @dataclass
-class Packer:
+class PayloadWriter:
     own: DeliverSettings
     token: str
     """The destination's, which sets its studies' UIDs apart from any other lab's."""
@@ -32,9 +32,9 @@ class Packer:
     """Whether to convert in this process, as the Python API does all its work."""
     _pool: Pool = field(default_factory=lambda: Pool(CONVERT))
 
-    def parcel_of(self, taken: Taken) -> Parcel:
+    def payload_of(self, taken: Taken) -> Payload:
         slide = taken.slide
-        return Parcel(
+        return Payload(
             settings=self.own,
             report=taken.report,
             original=path_of(slide),
@@ -43,35 +43,37 @@ class Packer:
             path=PurePath(slide.source.name * slide.source.prefixed, os.fsdecode(slide.path)),
         )
 
-    def pack(self, parcel: Parcel, taken: Taken, staging: Path, stopping: threading.Event) -> None:
+    def write(
+        self, payload: Payload, taken: Taken, staging: Path, stopping: threading.Event
+    ) -> None:
         if self.own.url:
             staging.parent.mkdir(exist_ok=True)
         # A server's copies wait among the results, whose disk must not be filled.
         floor_bytes = self.settings.min_free_gb * 1e9 if self.own.url else 0
-        if shutil.disk_usage(staging.parent).free < parcel.size_bytes + floor_bytes:
+        if shutil.disk_usage(staging.parent).free < payload.size_bytes + floor_bytes:
             raise StainQCError(f"There is too little free space in {staging.parent}.")
         staging.mkdir()
-        if parcel.format == "as-is":
-            parcel.copy_to(staging)
+        if payload.format == "as-is":
+            payload.copy_to(staging)
         elif self.inline:
-            convert(self._conversion(parcel, taken, staging))
+            convert(self._conversion(payload, taken, staging))
         else:
-            self._convert_apart(self._conversion(parcel, taken, staging), parcel, stopping)
+            self._convert_apart(self._conversion(payload, taken, staging), payload, stopping)
 
     def close(self) -> None:
         self._pool.close()
 
-    def _conversion(self, parcel: Parcel, taken: Taken, staging: Path) -> Conversion:
+    def _conversion(self, payload: Payload, taken: Taken, staging: Path) -> Conversion:
         slide, report = taken.slide, taken.report
         name = slide.identifier or split_extension(report.slide.name)[0]
         study = f"case/{slide.case}" if slide.case else f"slide/{slide.id}"
         named = self.own.names_slides
         return Conversion(
-            source=parcel.source,
+            source=payload.source,
             target=staging / BODY,
-            format=parcel.format,
+            format=payload.format,
             mpp=report.slide.mpp,
-            corrections=report.corrected.corrections if parcel.is_corrected else None,
+            corrections=report.corrected.corrections if payload.is_corrected else None,
             key=taken.delivery.token,
             study_key=f"{self.token}/{study}",
             container=name if named else f"stainqc-{slide.id}",
@@ -80,8 +82,10 @@ class Packer:
             threads=self.threads,
         )
 
-    def _convert_apart(self, order: Conversion, parcel: Parcel, stopping: threading.Event) -> None:
-        box, settings = parcel.report.slide.box, self.settings
+    def _convert_apart(
+        self, order: Conversion, payload: Payload, stopping: threading.Event
+    ) -> None:
+        box, settings = payload.report.slide.box, self.settings
         seconds = settings.deadline_seconds * max(box.width * box.height / 1e9, 1)
         worker = self._pool.take(NICENESS[Job.RENDER])
         try:

@@ -20,7 +20,7 @@ _EXTENSIONS = {"dicom": "", "ome-tiff": ".ome.tiff"}
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Payload:
     settings: DeliverSettings
     report: Report
     original: Path

@@ -25,7 +25,7 @@ class Switches(Table):
 
 
 @dataclass(frozen=True)
-class Lineup:
+class StageSet:
     running: Mapping[str, Stage]
     off: Mapping[str, Stage]
     """Those that would run if the settings had not turned them off or replaced them."""
@@ -37,7 +37,7 @@ class Lineup:
     @classmethod
     def of(
         cls, kinds: Mapping[str, type[Stage]], tables: Mapping[str, Mapping[str, Any]]
-    ) -> "Lineup":
+    ) -> "StageSet":
         running: dict[str, Stage] = {}
         off, replacements = {}, {}
         for name, kind in kinds.items():
