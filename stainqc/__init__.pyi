@@ -19,13 +19,14 @@ from .inference.picture_model import class_name as class_name
 from .inference.picture_model import no_such_class as no_such_class
 from .inference.suitability import check_model as check_model
 from .ingest.given import slide_files as slide_files
+from .ingest.scans import scans_among as scans_among
 from .learn.augmentation.transform import augment as augment
 from .mask import Mask as Mask
-from .normalization import Normalization as Normalization
-from .normalization import fit_normalization as fit_normalization
-from .normalization import make_normalizer as make_normalizer
-from .normalization import normalize as normalize
-from .normalization import normalizer_named as normalizer_named
+from .normalize_arrays import Normalization as Normalization
+from .normalize_arrays import fit_normalization as fit_normalization
+from .normalize_arrays import make_normalizer as make_normalizer
+from .normalize_arrays import normalize as normalize
+from .normalize_arrays import normalizer_named as normalizer_named
 from .pipeline.annotations import geojson as geojson
 from .pipeline.annotations import outline as outline
 from .pipeline.correction import Correction as Correction
@@ -39,6 +40,8 @@ from .pipeline.plugins import normalizers as normalizers
 from .pipeline.report import Identity as Identity
 from .pipeline.report import Report as Report
 from .pipeline.report import State as State
+from .pipeline.sampling import clean_tissue as clean_tissue
+from .pipeline.sampling import sample_tissue as sample_tissue
 from .pipeline.scan import Scan as Scan
 from .pipeline.stage import Findings as Findings
 from .pipeline.stage import Flag as Flag
@@ -51,8 +54,6 @@ from .pipeline.stage import rescan as rescan
 from .pipeline.stage import review as review
 from .processes import process_pool as process_pool
 from .resizing import resize as resize
-from .sampling import sample_tissue as sample_tissue
-from .sampling import scans_among as scans_among
 from .settings import Settings as Settings
 from .settings import load_settings as load_settings
 from .sheets import Row as Row

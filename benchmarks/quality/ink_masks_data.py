@@ -13,7 +13,8 @@ from PIL import Image
 
 from stainqc import Pixels, open_slide, resize
 from stainqc.bitmaps import dilated, opened
-from stainqc.learn.plain_labels import NO, UNSURE, YES, glass_colour, plain_ink, plain_tissue
+from stainqc.colour import glass_colour
+from stainqc.learn.plain_labels import NO, UNSURE, YES, plain_ink, plain_tissue
 from stainqc.testing import Section, make_slide
 
 # Thumbnails of one slide take the split of the first.

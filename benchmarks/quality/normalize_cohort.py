@@ -53,7 +53,7 @@ def main() -> None:
         with stainqc.examine(slide.path, stages=["normalize"]) as scan:
             if not scan.corrections:
                 continue
-            sample = stainqc.sample_tissue(scan)
+            sample = stainqc.sample_tissue(scan, without="ink")
             colours = sample.all_colours[sample.stained][None]
             before, after = (rgb2lab(one)[0] for one in (colours, recoloured(scan, colours)))
             red = (before[:, 1] > _RED_A) & (before[:, 2] > 0)

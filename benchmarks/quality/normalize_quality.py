@@ -18,7 +18,7 @@ from skimage.color import deltaE_ciede2000, rgb2lab
 import stainqc
 from stainqc import Pixels
 from stainqc.colour import GLASS, ColourTable, ContextNormalizer, Sample, Template, optical_density
-from stainqc.colour.distil import distil
+from stainqc.colour.normalization.distil import distil
 
 from .normalize_scanners import read, registered, simulated
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 import stainqc
 from stainqc import Pixels, Verdict
-from stainqc.colour.nuclei import nuclei_among, nucleus_score
+from stainqc.colour.stain.nuclei import nuclei_among, nucleus_score
 from stainqc_plugins.stain.stage import Stain
 
 from .normalize_scanners import read

@@ -48,7 +48,7 @@ def main() -> None:
     seconds = []
     for slide in labelled_slides(given.slides, given.split):
         with stainqc.examine(slide.path, stages=["normalize"]) as scan:
-            findings, sample = scan.findings["stain"], stainqc.sample_tissue(scan)
+            findings, sample = scan.findings["stain"], stainqc.sample_tissue(scan, without="ink")
             normalized = scan.findings["normalize"].measurements["applied"]
             started = time.process_time()
             stage.measure(scan)

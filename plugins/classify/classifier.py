@@ -1,14 +1,12 @@
 """Any ONNX patch classifier, described by its own metadata and by the settings."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stainqc import Model, PictureModel, UsageError, class_name, no_such_class
 
-if TYPE_CHECKING:
-    from .settings import ClassifySettings
+from .settings import ClassifySettings
 
 _PIXELS_A_BATCH = 32 * 128 * 128
 
@@ -16,7 +14,7 @@ _PIXELS_A_BATCH = 32 * 128 * 128
 class Classifier:
     """Raises UsageError if the model and the settings do not fit each other."""
 
-    def __init__(self, model: Model, settings: "ClassifySettings") -> None:
+    def __init__(self, model: Model, settings: ClassifySettings) -> None:
         self.model, self.settings = model, settings
         self.pictures = PictureModel(model, settings.mean, settings.std, settings.input_type)
         if (side := self.pictures.side(settings.patch_pixels)) is None:

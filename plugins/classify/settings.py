@@ -6,9 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat
 
-from stainqc import StageSettings, UsageError, open_model
-
-from .classifier import Classifier
+from stainqc import StageSettings
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -48,12 +46,3 @@ class ClassifySettings(StageSettings):
         """The flagged classes choose the heat map, but only `judge` reads their limits."""
         flagged = {name: list(values[name]) for name in ("review_above", "rescan_above")}
         return super().measuring_part(values) | flagged
-
-    def model_post_init(self, _: object) -> None:
-        if self.model:
-            # This may be the daemon's own process, which must not start CUDA.
-            model = open_model(self.model, "onnxruntime")
-            try:
-                Classifier(model, self)
-            except UsageError as error:
-                raise UsageError(f"The classifier {self.model} cannot be used: {error}.") from error

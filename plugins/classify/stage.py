@@ -10,9 +10,11 @@ from stainqc import (
     MeasurementInfo,
     Scan,
     Stage,
+    UsageError,
     class_name,
     no_such_class,
     note,
+    open_model,
     rescan,
     review,
 )
@@ -44,8 +46,19 @@ class Classify(Stage):
         ),
     }
 
-    Settings = ClassifySettings
-    settings: ClassifySettings
+    class Settings(ClassifySettings):
+        def model_post_init(self, _: object) -> None:
+            if self.model:
+                # This may be the daemon's own process, which must not start CUDA.
+                model = open_model(self.model, "onnxruntime")
+                try:
+                    Classifier(model, self)
+                except UsageError as error:
+                    raise UsageError(
+                        f"The classifier {self.model} cannot be used: {error}."
+                    ) from error
+
+    settings: Settings
 
     @property
     def enabled(self) -> bool:

@@ -93,7 +93,7 @@ class Normalize(Stage):
         return [self.settings.template or Template.SHIPPED]
 
     def measure(self, scan: Scan) -> Findings:
-        sample = sample_tissue(scan)
+        sample = sample_tissue(scan, without="ink")
         normalizer, stain = self.settings.normalizer(scan.model), scan.findings["stain"]
         try:
             if normalizer.needs_he and not sample.is_empty and not stain.measurements.get("is_he"):

@@ -106,7 +106,7 @@ class Stain(Stage):
         return [self.settings.model or STAIN_MODEL]
 
     def measure(self, scan: Scan) -> Findings:
-        settings, sample = self.settings, sample_tissue(scan)
+        settings, sample = self.settings, sample_tissue(scan, without="ink")
         mostly_inked = scan.masks["ink"].share_of(scan.masks["tissue"]) > 0.5
         if not sample.fields or (sample.is_empty and mostly_inked):
             return Findings()

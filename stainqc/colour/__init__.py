@@ -1,4 +1,4 @@
-"""Optical density, dyes, colour tables, and what a stain normalizer is made from."""
+"""Glass, optical density, dyes and colour tables; a slide's `stain`; and its `normalization`."""
 
 import lazy_loader
 

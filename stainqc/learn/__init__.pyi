@@ -3,6 +3,7 @@ from .augmentation.ranges import AugmentationRanges as AugmentationRanges
 from .augmentation.ranges import augmentation_name as augmentation_name
 from .augmentation.transform import Augmentation as Augmentation
 from .augmentation.transform import augment as augment
+from .density import natural_density as natural_density
 from .export import export_onnx as export_onnx
 from .extractor import Extractor as Extractor
 from .jpeg import jpeg_compressed as jpeg_compressed
@@ -20,7 +21,6 @@ from .plain_labels import NO as NO
 from .plain_labels import UNSURE as UNSURE
 from .plain_labels import YES as YES
 from .plain_labels import Labels as Labels
-from .plain_labels import glass_colour as glass_colour
 from .plain_labels import labels_from as labels_from
 from .plain_labels import plain_ink as plain_ink
 from .plain_labels import plain_tissue as plain_tissue

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stainqc.bitmaps import Bitmap, closed, dilated, large_pieces, opened, pieces_meeting
-from stainqc.colour import optical_density
+from stainqc.colour import glass_colour, natural_density
 from stainqc.geometry import Pixels
 
 NO, UNSURE, YES = 0, 128, 255
@@ -24,26 +24,9 @@ _FRINGE = 7
 _DRY_REACH = 25
 
 
-def glass_colour(picture: Pixels) -> NDArray[np.float32]:
-    """The commonest bright colour, or white glass where tissue fills the picture."""
-    sample = picture[::3, ::3].reshape(-1, 3)
-    darkest = sample.min(1)
-    counts = np.convolve(np.bincount(darkest, minlength=256), np.ones(3), "same")
-    level = 215 + int(counts[215:].argmax())
-    bright = sample[np.abs(darkest.astype(int) - level) <= 2]
-    if counts[level] < 0.04 * len(sample):
-        return np.full(3, 243, np.float32)
-    return np.median(bright, 0).astype(np.float32)
-
-
-def _density(picture: Pixels, glass: NDArray[np.float32]) -> NDArray[np.float32]:
-    """In natural logarithms, as all densities in training are."""
-    return optical_density(picture, glass) * np.float32(np.log(10))
-
-
 def plain_ink(picture: Pixels) -> Labels:
     """YES on solid strokes in colours that no stain has; NO far from anything like them."""
-    density = _density(cv2.medianBlur(picture, 3), glass_colour(picture))
+    density = natural_density(cv2.medianBlur(picture, 3), glass_colour(picture))
     red, green, blue = cv2.split(density)
     least, most = np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
     # Haematoxylin and eosin both absorb green most, and blood is paler than red pen.
@@ -70,7 +53,7 @@ def plain_ink(picture: Pixels) -> Labels:
 
 def plain_tissue(picture: Pixels, ink: Labels) -> Labels:
     """YES where stain is evident and NO on bare glass. Under ink, as on both sides of it."""
-    density = _density(picture, glass_colour(picture))
+    density = natural_density(picture, glass_colour(picture))
     red, green, blue = cv2.split(cv2.GaussianBlur(density, (0, 0), 0.8))
     most = np.maximum(np.maximum(red, green), blue)
     tint = most - np.minimum(np.minimum(red, green), blue)

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from stainqc.colour import optical_density
+from stainqc.colour import glass_colour, optical_density
 from stainqc.geometry import Pixels
 
-from .plain_labels import NO, YES, glass_colour, plain_ink
+from .plain_labels import NO, YES, plain_ink
 from .random_draws import RandomDraws
 
 _SEGMENTS = 16

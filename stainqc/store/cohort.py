@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from stainqc.colour.kinds import StainKind
+from stainqc.colour.stain.kinds import StainKind
 from stainqc.settings import InboxSettings
 
 from .models import Measurement, Result, Slide

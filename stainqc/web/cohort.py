@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from stainqc.colour.kinds import StainKind
+from stainqc.colour.stain.kinds import StainKind
 from stainqc.pipeline.declarations import MeasurementInfo
 from stainqc.store import cohort
 from stainqc.store.models import Slide

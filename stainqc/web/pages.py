@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy.orm import Session
 
-from stainqc.colour.kinds import StainKind
+from stainqc.colour.stain.kinds import StainKind
 from stainqc.pipeline.legend import Legend
 from stainqc.reporting.charts import charts_of
 from stainqc.store.cohort import FOLLOWED

@@ -124,7 +124,10 @@ def test_the_copy_keeps_the_magnification_and_the_scale(real_data, tmp_path):
 
 def test_a_well_stained_real_slide_keeps_its_contrast_and_its_red_cells(real_data):
     with examine(real_data / "atlas/BS17_HE.svs") as scan:
-        colours, (correction,) = stainqc.sample_tissue(scan).colours[None], scan.corrections
+        colours, (correction,) = (
+            stainqc.sample_tissue(scan, without="ink").colours[None],
+            scan.corrections,
+        )
     after = correction.apply(colours.copy(), Box(0, 0, colours.shape[1], 1))
     assert after.mean(2).std() > 0.9 * colours.mean(2).std()
     red, green, blue = correction.apply(np.uint8([[[229, 117, 144]]]), Box(0, 0, 1, 1))[

@@ -13,7 +13,8 @@ from PIL import Image
 
 from stainqc import Box, Pixels, Scan, Slide, open_slide, resize
 from stainqc.bitmaps import Bitmap, closed, dilated, eroded, labelled, large_pieces, opened
-from stainqc.learn import NO, UNSURE, YES, Labels, glass_colour, labels_from, plain_tissue
+from stainqc.colour import glass_colour
+from stainqc.learn import NO, UNSURE, YES, Labels, labels_from, plain_tissue
 from stainqc_plugins.inspection.maps import FAULTS, OVERVIEW_MODEL
 from stainqc_plugins.inspection.overview import overview_maps
 from stainqc_plugins.inspection.training.sections import CELL_HALO

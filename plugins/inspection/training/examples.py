@@ -10,12 +10,12 @@ import structlog
 from numpy.typing import NDArray
 
 from stainqc import Pixels, StainQCError, UsageError, open_slide, resize, slide_files
+from stainqc.colour import glass_colour
 from stainqc.learn import (
     NO,
     UNSURE,
     YES,
     Labels,
-    glass_colour,
     lift_strokes,
     plain_ink,
     plain_tissue,

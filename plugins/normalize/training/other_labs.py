@@ -4,7 +4,13 @@ import torch
 from torch import Tensor
 
 from stainqc.colour import GLASS
-from stainqc.learn import Augmentation, AugmentationRanges, RandomDraws, mix_channels
+from stainqc.learn import (
+    Augmentation,
+    AugmentationRanges,
+    RandomDraws,
+    mix_channels,
+    natural_density,
+)
 
 _GLASS = float(GLASS[0]) / 255
 # Any further, and blood could not be told from eosin.
@@ -14,7 +20,7 @@ _TURN_HUE = Augmentation(AugmentationRanges(hue=0.07))
 def in_another_lab(pictures: Tensor) -> Tensor:
     """N × 3 × H × W from 0 to 1. The glass stays white, as a slide's own is divided out."""
     draws = RandomDraws(len(pictures), pictures.shape[3], pictures.device)
-    density = -(pictures.clamp(min=1 / 255) / _GLASS).log()
+    density = natural_density(pictures, _GLASS)
     # Other dyes, in other amounts.
     mixing = torch.eye(3, device=pictures.device) + draws.between(-0.12, 0.12, 9).view(-1, 3, 3)
     density = mix_channels(mixing, density)

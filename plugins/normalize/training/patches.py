@@ -36,7 +36,7 @@ def collect_patches(
     """With a template, each slide is first brought to its look."""
     found: list[Patches] = []
     thinning = 1
-    for scan in scans_among(slides, mpp):
+    for scan in scans_among(slides, ["tissue", "ink"], mpp):
         found += [_thinned(patches, thinning) for patches in _patches_of(scan, template)]
         if sum(len(patches.pixels) - 1 for patches in found) > _MAX_PATCHES:
             found, thinning = [_thinned(patches, 2) for patches in found], 2 * thinning
@@ -50,10 +50,10 @@ def _thinned(patches: Patches, step: int) -> Patches:
 
 
 def _patches_of(scan: Scan, template: Template | None) -> Iterator[Patches]:
-    if why_not_he(sample_tissue(scan)):
+    if why_not_he(sample_tissue(scan, without="ink")):
         return
     for shrinkage in _SHRINKAGES:
-        sample = sample_tissue(scan, shrinkage)
+        sample = sample_tissue(scan, shrinkage, without="ink")
         pixels = np.array(list(_clean_fields(scan, sample)))
         if not len(pixels) or sample.is_empty:
             continue

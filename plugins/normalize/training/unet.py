@@ -7,10 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stainqc.colour import GLASS
+from stainqc.learn import natural_density
 
 # Two sets of relative densities, and the slide's own strength and contrast.
 _FILTERS = (8, 32, 64, 128, 256, 512)
-_GLASS, _DARKEST = float(GLASS[0]) / 255, 1 / 255
+_GLASS = float(GLASS[0]) / 255
 # The mean optical density of ordinary H&E, in natural logarithms. It is only where training starts.
 _USUAL_DENSITY = (0.37, 0.74, 0.37)
 
@@ -42,7 +43,7 @@ class TellezUNet(nn.Module):
 
         From a patch alone, pale tissue cannot be told from a pale stain.
         """
-        density, slide = _density(pictures), _density(colours[..., None])
+        density, slide = (natural_density(one, _GLASS) for one in (pictures, colours[..., None]))
         means = slide.mean(2, keepdim=True).clamp(min=0.01)
         strength = means.mean(1, keepdim=True)
         contrast = (slide.mean(1, keepdim=True) / strength - 1).abs().mean(2, keepdim=True)
@@ -62,7 +63,3 @@ class TellezUNet(nn.Module):
             column = matrices[:, 3 * channel : 3 * channel + 3]
             result = result + column * relative[:, channel : channel + 1]
         return _GLASS * (-result.clamp(min=-0.1)).exp()
-
-
-def _density(colours: Tensor) -> Tensor:
-    return -(colours.clamp(min=_DARKEST) / _GLASS).log()

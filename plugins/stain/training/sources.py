@@ -64,10 +64,10 @@ def _rows(table: Path) -> list[tuple[Path, StainKind, float | None]]:
 
 
 def _sources(path: Path, kind: StainKind, mpp: float | None) -> Iterator[Source]:
-    for scan in scans_among([path], mpp):
+    for scan in scans_among([path], ["tissue", "ink"], mpp):
         # A picture that has shrunk to less than a tile shows nothing more.
         shrinkages = [one for one in _SHRINKAGES if min(scan.slide.box.shape) >= 64 * one]
-        samples = [sample_tissue(scan, one) for one in shrinkages]
+        samples = [sample_tissue(scan, one, without="ink") for one in shrinkages]
         # A file that states no scale is not halved, so the network must know that look too.
         unscaled = [Sample(one.fields, None, one.glass) for one in samples[:1]]
         yield Source.of(kind, samples + unscaled)

@@ -5,6 +5,8 @@ import functools
 import torch
 from torch import Tensor
 
+from ..density import natural_density
+
 # Ruifrok and Johnston's optical densities: one row each for haematoxylin, eosin and DAB.
 _DYES = ((0.65, 0.70, 0.29), (0.07, 0.99, 0.11), (0.27, 0.57, 0.78))
 _LUMA = (0.299, 0.587, 0.114)
@@ -25,7 +27,7 @@ def shift_dyes(pictures: Tensor, gains: Tensor, offsets: Tensor) -> Tensor:
     """Scales and offsets the amount of each dye. `gains` and `offsets` are N × 3."""
     dyes, unmixing = _dye_matrices(pictures.device)
     mixing = (unmixing * gains[:, None, :]) @ dyes
-    density = -pictures.clamp_min(_DARKEST).log().flatten(2)
+    density = natural_density(pictures, darkest=_DARKEST).flatten(2)
     density = torch.baddbmm((offsets @ dyes)[:, :, None], mixing.mT, density)
     return (-density).exp().clamp(0, 1).reshape(pictures.shape)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .blood import Blood, redness
-from .density import FAINT_DENSITY, Colours, grey, optical_density, ramp, transmitted
-from .palette import Palette
+from ..density import FAINT_DENSITY, Colours, grey, optical_density, ramp, transmitted
+from ..stain.blood import Blood, redness
+from ..stain.palette import Palette
 
 # Glass is made neutral. Its brightness is kept as far as slides still look alike.
 _GLASS_LEVELS = (243, 250)

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .density import grey, optical_density, rows_of
-from .dyes import Dyes
+from ..density import grey, optical_density, rows_of
+from ..dyes import Dyes
 
 # Fewer pixels than this give no stable percentile.
 MIN_PIXELS = 200

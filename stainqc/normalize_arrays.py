@@ -19,7 +19,7 @@ from stainqc.colour import (
     Template,
     why_not_he,
 )
-from stainqc.colour.sample import Images, checked_images
+from stainqc.colour.stain.sample import Images, checked_images
 from stainqc.errors import NotApplicable, UsageError
 from stainqc.geometry import Pixels
 from stainqc.inference.backends import open_model

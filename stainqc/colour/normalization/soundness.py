@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from .density import grey
-from .palette import MIN_PIXELS, Palette
-from .sample import Sample, spread
+from ..density import grey
+from ..stain.palette import MIN_PIXELS, Palette
+from ..stain.sample import Sample, spread
 
 # Under this spread of density there is noise but no structure.
 _FLAT_DENSITY = 0.006

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .density import FAINT_DENSITY, ramp
+from ..density import FAINT_DENSITY, ramp
 from .palette import Palette
 
 # Haemoglobin absorbs more blue than red: by this much, and by this share of the green density.

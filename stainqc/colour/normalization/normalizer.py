@@ -11,13 +11,13 @@ from stainqc.errors import NotApplicable
 from stainqc.geometry import Box, Pixels
 from stainqc.inference.suitability import check_model
 
-from .density import Colours
+from ..density import Colours
+from ..stain.palette import Palette
+from ..stain.sample import Sample, spread
+from ..table import ColourTable, to_pixels
 from .distil import distil
 from .guard import Guard
-from .palette import Palette
-from .sample import Sample, spread
 from .soundness import why_unfit
-from .table import ColourTable, to_pixels
 from .template import Template
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .density import Colours, optical_density, transmitted
+from ..density import Colours, optical_density, transmitted
 
 _PAIRS = 16384
 _BUMPS = 48

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from stainqc.errors import UsageError
 from stainqc.geometry import Box, Pixels
 
-from .density import find_glass, grey, optical_density
+from ..density import grey, optical_density
+from ..glass import find_glass
 from .nuclei import nuclei_among, nucleus_score
 from .palette import Palette
 

@@ -13,12 +13,13 @@ import numpy as np
 
 from stainqc.errors import UsageError
 
-from .density import GLASS, transmitted
-from .palette import MIN_PIXELS, Palette
-from .recognition import why_not_he
-from .sample import Images, Sample, checked_images
+from ..density import transmitted
+from ..glass import GLASS
+from ..stain.palette import MIN_PIXELS, Palette
+from ..stain.recognition import why_not_he
+from ..stain.sample import Images, Sample, checked_images
+from ..table import to_pixels
 from .soundness import why_unfit
-from .table import to_pixels
 
 _COLOURS = 8192
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from stainqc.geometry import Pixels
 
-from .density import optical_density
+from ..density import optical_density
 
 _RADIUS_UM = 3.0
 # In pixels. Where a nucleus is smaller than this, clusters of them are found instead.

@@ -10,7 +10,7 @@ from stainqc.geometry import Pixels
 from stainqc.inference.backends import open_on_cpu
 from stainqc.inference.model import Model
 
-from .density import GLASS
+from ..glass import GLASS
 from .kinds import StainKind
 from .sample import Field, Sample, spread
 

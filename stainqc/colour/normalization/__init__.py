@@ -1,0 +1,1 @@
+"""What every normalization method shares. The methods themselves are plugins."""
