@@ -25,8 +25,8 @@ from stainqc.inference.torch_backend.compiled import HOT_VALUES
 from stainqc_plugins.normalize.networks import SLIDE_COLOURS, Network
 from stainqc_plugins.normalize.training.unet import TellezUNet
 from stainqc_plugins.restore.cyclegan.correction import MODEL
-from stainqc_plugins.restore.cyclegan.networks import Generator
 from stainqc_plugins.restore.layout import PATCH
+from stainqc_plugins.restore.training.cyclegan.networks import Generator
 
 # The file, its module, the shape of each input and its white.
 NETWORKS = {

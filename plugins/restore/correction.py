@@ -8,8 +8,8 @@ import numpy as np
 from stainqc import Box, Correction, Pixels, Scan
 
 from .field import Field
-from .limits import Limits
 from .prediction import Predictor
+from .safeguards import Safeguards
 
 MODEL = Path(__file__).with_name("restorer.onnx")
 # The field is put together a block at a time, which bounds memory.
@@ -25,7 +25,7 @@ class FieldCorrection(Correction):
     def __init__(self, scan: Scan, model: Path, reference: Mapping[str, np.ndarray]) -> None:
         self._slide = scan.slide.box
         predictor = Predictor(scan, scan.model(model), reference)
-        self._field = Field(scan, predictor, Limits(scan, predictor, reference))
+        self._field = Field(scan, predictor, Safeguards(scan, predictor, reference))
 
     def touches(self, box: Box) -> bool:
         return self._field.touches(box)

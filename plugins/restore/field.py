@@ -12,8 +12,8 @@ from stainqc import Box, Scan
 
 from . import zones
 from .layout import PIXELS_A_NODE, SIDE_STEP
-from .limits import Limits
 from .prediction import Predictor
+from .safeguards import Safeguards
 from .tile_cache import NOTHING, Piece, TileCache
 
 # In nodes: the distance between tiles, and how far each reaches into its neighbours.
@@ -28,7 +28,7 @@ _ROWS_KEPT, _MOST_TILES_KEPT = 2, 64
 class Field:
     """A 3 × 4 matrix, less the identity, for each node."""
 
-    def __init__(self, scan: Scan, predictor: Predictor, limits: Limits) -> None:
+    def __init__(self, scan: Scan, predictor: Predictor, safeguards: Safeguards) -> None:
         self._slide, self._predictor, self.spacing = scan.slide.box, predictor, predictor.spacing
         height, width = (math.ceil(side / self.spacing) for side in self._slide.shape)
         self.nodes = Box(0, 0, width, height)
@@ -37,7 +37,7 @@ class Field:
         # Masks are interpolated to nodes and nodes to pixels, and each spreads a little.
         spread = 2 * math.ceil(self.spacing / self._reach.downsample + 0.5) + 1
         self._reached = cv2.dilate(self._reach.levels, np.ones((spread, spread), np.uint8))
-        self._limits = limits
+        self._safeguards = safeguards
 
         count = min(_ROWS_KEPT * (width // _STRIDE + 3), _MOST_TILES_KEPT)
         self._tiles = TileCache(self._worked_out, count, _SIDE)
@@ -68,13 +68,13 @@ class Field:
         return [tile for tile in tiles if self.touches(self._predictor.pixels(tile & nodes))]
 
     def _worked_out(self, tile: Box) -> Piece:
-        share = self._limits.shares(self._reach, tile) * self._fade(tile)
+        share = self._safeguards.shares(self._reach, tile) * self._fade(tile)
         x, y, width, height = cv2.boundingRect((share > 0).view(np.uint8))
         if not (inked := Box(tile.x + x, tile.y + y, width, height) & self.nodes):
             return NOTHING
         seen = self._view_of(inked)
         picture = self._predictor.picture(seen)
-        change = self._limits.change(self._predictor.matrices(picture, seen), picture, seen)
+        change = self._safeguards.change(self._predictor.matrices(picture, seen), picture, seen)
         return Piece(inked, change[:, *inked.within(seen)] * share[inked.within(tile)])
 
     def _view_of(self, inked: Box) -> Box:

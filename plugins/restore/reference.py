@@ -7,9 +7,9 @@ import numpy as np
 from stainqc import Box, Mask, Pixels, Scan, Slide, StainQCError, UsageError, open_slide
 
 from . import zones
+from .glass_map import glass_map
 from .layout import DIMMEST_GLASS, STAIN_SAMPLES, USUAL_GLASS
 from .scale import network_downsample, read_averaged
-from .surroundings import glass_map
 
 _PATCHES, _PATCH_SIDE = 24, 32
 # Tissue takes at least this share of the light in some channel.

@@ -9,11 +9,11 @@ from typer.testing import CliRunner
 from stainqc import Scan, UsageError, examine, open_slide
 from stainqc.learn import export_onnx
 from stainqc.testing import Scene, Stroke, make_slide
-from stainqc_plugins.restore.cyclegan import commands, recipe
-from stainqc_plugins.restore.cyclegan.networks import Generator
-from stainqc_plugins.restore.patches.batches import Batches
-from stainqc_plugins.restore.patches.cutting import Sources, cut_patches
 from stainqc_plugins.restore.stage import Restore
+from stainqc_plugins.restore.training.cyclegan import commands, recipe
+from stainqc_plugins.restore.training.cyclegan.networks import Generator
+from stainqc_plugins.restore.training.patches.batches import Batches
+from stainqc_plugins.restore.training.patches.cutting import Sources, cut_patches
 
 CPU = torch.device("cpu")
 SMALL = Scene(width=1000, height=500, mpp=4)

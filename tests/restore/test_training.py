@@ -7,9 +7,9 @@ import torch
 from stainqc import StainQCError, UsageError, examine
 from stainqc.learn import RandomDraws, Training, jpeg_compressed, lay_ink, random_pens
 from stainqc.testing import Scene, Stroke, make_slide
-from stainqc_plugins.restore.commands import train
-from stainqc_plugins.restore.training.material import gather
-from stainqc_plugins.restore.training.spectra import lay_spectral_ink
+from stainqc_plugins.restore.training.examples.material import gather
+from stainqc_plugins.restore.training.examples.spectra import lay_spectral_ink
+from stainqc_plugins.restore.training.restorer.commands import train
 
 SCENE = Scene(width=640, height=480, mpp=8.0, ink=[Stroke(width_um=300)])
 

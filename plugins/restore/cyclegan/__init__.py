@@ -1,1 +1,1 @@
-"""The CycleGAN restorer of Venkatesh et al., and its training on unpaired slides."""
+"""Runs the generator of a CycleGAN after Venkatesh et al., for `method = "cyclegan"`."""

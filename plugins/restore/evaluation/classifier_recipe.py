@@ -12,9 +12,9 @@ from torch.nn import functional
 from stainqc.learn import AugmentationRanges, Training, best_device, export_onnx, recorded
 
 from ..layout import PATCH
-from ..patches.batches import Batches
-from ..patches.cutting import Sources, cut_patches
-from ..patches.places import INK_CATEGORIES, OTHER_INK
+from ..training.patches.batches import Batches
+from ..training.patches.cutting import Sources, cut_patches
+from ..training.patches.places import INK_CATEGORIES, OTHER_INK
 from .classifier import KIND, signature
 from .resnet import resnet50
 

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from ..patches.cutting import Sources
+    from ..training.patches.cutting import Sources
 
 # Without --train-on, one slide in this many is tested and the others train the classifier.
 _TESTED_ONE_IN = 3
@@ -44,7 +44,7 @@ def evaluate(
     """Run the four validations of Venkatesh et al. on a restorer, into one HTML report."""
     from stainqc import load_settings
 
-    from ..patches.cutting import Sources
+    from ..training.patches.cutting import Sources
     from . import classifier_recipe, evaluation
     from .classifier import Classifier
     from .report import write_report

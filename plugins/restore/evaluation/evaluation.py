@@ -9,7 +9,7 @@ import structlog
 
 from stainqc import DamagedSlide, UnsupportedSlide, UsageError
 
-from ..patches.cutting import Sources
+from ..training.patches.cutting import Sources
 from .classifier import Classifier
 from .figures import Accuracy, Outcome, Row, mean, outcomes
 from .measures import Measures, clean_calls, measure

@@ -15,8 +15,9 @@ from pydantic import ValidationError
 from stainqc import Box, Pixels, Scan, Settings, UsageError, examine, geojson, open_slide
 
 from ..layout import PATCH
-from ..patches.generated_ink import inked, scanned
-from ..patches.places import (
+from ..stage import Restore
+from ..training.patches.generated_ink import inked, scanned
+from ..training.patches.places import (
     GLASS_LEVEL,
     OTHER_INK,
     TISSUE,
@@ -25,7 +26,6 @@ from ..patches.places import (
     share_under,
     sorted_places,
 )
-from ..stage import Restore
 
 CATEGORIES = ("black", "blue", "green", OTHER_INK, "opaque")
 

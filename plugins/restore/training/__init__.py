@@ -1,1 +1,1 @@
-"""The recipe of the default restorer. It needs the `train` extra."""
+"""Trains the two restorers. Nothing here runs when a slide is checked or corrected."""

@@ -10,7 +10,7 @@ import structlog
 
 from stainqc import Box, Mask, Slide, StainQCError, UsageError, examine, open_slide
 
-from .. import zones
+from ... import zones
 from .real_strokes import stroke_patches
 from .tissue import Material, Picture
 

@@ -33,9 +33,9 @@ def train(
     """
     from stainqc import UsageError, slide_files
 
-    from .correction import MODEL
-    from .training.fit import fit
-    from .training.material import gather
+    from ...correction import MODEL
+    from ..examples.material import gather
+    from .fit import fit
 
     if out.suffix != ".onnx" or out.is_dir():
         raise UsageError(f"--out names the model to write, which ends in .onnx; {out} does not.")

@@ -12,7 +12,7 @@ from stainqc.bitmaps import Bitmap, dilated
 from . import zones
 from .cells import cells_among
 from .fringe import applied, only_the_pen
-from .glass import through_ink
+from .ink_on_glass import through_ink
 from .layout import PIXELS_A_NODE, USUAL_GLASS
 from .prediction import Predictor
 
@@ -29,7 +29,7 @@ _FRINGES = 1.5
 _CRUMB_CONTRAST, _GRAIN_UM = 0.08, 40.0
 
 
-class Limits:
+class Safeguards:
     def __init__(
         self, scan: Scan, predictor: Predictor, reference: Mapping[str, np.ndarray]
     ) -> None:

@@ -10,14 +10,14 @@ import torch
 from stainqc import UsageError
 from stainqc.learn import Muon, Training, best_device, export_onnx, recorded
 
-from ..layout import KIND
-from .examples import examples
+from ...layout import KIND
+from ..examples.batch import examples
+from ..examples.real_strokes import RealStrokes
+from ..examples.tissue import Material, Tissue
+from ..examples.views import VIEWS, View
+from ..stored import stored_weights
 from .loss import loss, restored
 from .network import Restorer
-from .real_strokes import RealStrokes
-from .stored import stored_weights
-from .tissue import Material, Tissue
-from .views import VIEWS, View
 
 _LEARNING_RATE = 1.2e-3
 _WARM_UP_STEPS = 100

@@ -8,11 +8,11 @@ from torch.nn import functional
 
 from stainqc.learn import Training, export_onnx, recorded
 
-from ..layout import PATCH
+from ...cyclegan.correction import KIND
+from ...layout import PATCH
 from ..patches.batches import Batches
-from ..training.levels import enlarged
-from ..training.stored import stored_weights
-from .correction import KIND
+from ..restorer.unet import enlarged
+from ..stored import stored_weights
 from .networks import Generator, discriminator
 from .pairs import Pairs
 

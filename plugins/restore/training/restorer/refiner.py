@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..layout import PIXELS_A_NODE
-from .levels import Levels, enlarged
+from ...layout import PIXELS_A_NODE
 from .opponents import opponents
+from .unet import UNet, enlarged
 
 _WIDTHS = (48, 64, 96, 112)
 # It compares the colours of squares of this many nodes a side.
@@ -19,7 +19,7 @@ _STATISTICS = 9
 _LEAST_VARIANCE = 2e-4
 
 
-class SecondLook(Levels):
+class Refiner(UNet):
     def __init__(self, first_width: int) -> None:
         super().__init__(_WIDTHS, light=2)
         width = _WIDTHS[0]
@@ -46,7 +46,7 @@ class SecondLook(Levels):
         usual = _statistics(samples.mean(2), _products(samples).mean(2))[..., None, None]
         extremes = functional.max_pool2d(torch.cat([node_colours, -node_colours], 1), _NODES)
         compared = torch.cat([seen, seen - usual, 4 * extremes, _pooled(trust)], 1)
-        features = self.through_levels(self.compared(compared) + self.inherited(features), told)
+        features = self.through_unet(self.compared(compared) + self.inherited(features), told)
         mixing, shift = (0.3 * self.head(features).contiguous()).split([9, 3], 1)
         mixing = mixing.reshape(-1, 3, 3, mixing.shape[2], mixing.shape[3])
         # Mixing turns colours about their local mean, so that it leaves casts to the shift.

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..layout import SIGMA_HINT
-from .draws import blurred
-from .examples import Examples
+from ...layout import SIGMA_HINT
+from ..examples.batch import Examples
+from ..examples.draws import blurred
 from .opponents import opponents
 
 _PATCH = 8

@@ -22,7 +22,7 @@ from stainqc import (
     slide_files,
 )
 
-from ..layout import PATCH
+from ...layout import PATCH
 from .places import GLASS, TISSUE, Place, random_boxes, sorted_places
 
 MOST_GLASS = 0.25

@@ -37,11 +37,11 @@ def train(
 
     from stainqc.learn import best_device
 
+    from ...cyclegan.correction import MODEL
+    from ..examples.material import gather
     from ..patches.batches import Batches
     from ..patches.cutting import Sources, cut_patches
-    from ..training.material import gather
     from . import recipe
-    from .correction import MODEL
     from .networks import Generator
     from .pairs import Pairs
 

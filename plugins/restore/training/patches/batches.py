@@ -9,7 +9,7 @@ from torch import Tensor
 from stainqc import UsageError
 from stainqc.learn import AugmentationRanges, augment
 
-from ..layout import PATCH
+from ...layout import PATCH
 from .generated_ink import half_planes, inked, scanned, sent
 from .places import GLASS, INK_CATEGORIES, TISSUE
 

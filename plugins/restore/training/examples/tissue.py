@@ -13,7 +13,7 @@ from torch.nn import functional
 from stainqc import Pixels, resize
 from stainqc.learn import mix_channels
 
-from ..layout import USUAL_GLASS
+from ...layout import USUAL_GLASS
 from .draws import Draws
 from .views import Scored, View
 

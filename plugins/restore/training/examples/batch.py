@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from stainqc.learn import jpeg_compressed, lay_ink, mix_channels, random_pens
 
-from ..layout import MOST_SHRINK, MOST_SIGMA, STAIN_SAMPLES, USUAL_GLASS
+from ...layout import MOST_SHRINK, MOST_SIGMA, STAIN_SAMPLES, USUAL_GLASS
 from . import marks
 from .draws import Draws, blurred, resized
 from .real_strokes import RealStrokes

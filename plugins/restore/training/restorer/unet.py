@@ -9,7 +9,7 @@ from torch.nn import functional
 HINT_WIDTH = 128
 
 
-class Levels(nn.Module):
+class UNet(nn.Module):
     """Each level has half the resolution of the one before. The `light` finest do less work."""
 
     def __init__(self, widths: Sequence[int], light: int) -> None:
@@ -23,7 +23,7 @@ class Levels(nn.Module):
         self.ups = nn.ModuleList(nn.Conv2d(coarse, 2 * fine, 1) for fine, coarse in pairs)
         self.decoders = nn.ModuleList(_Block(*block) for block in blocks[:-1])
 
-    def through_levels(self, features: Tensor, told: Tensor) -> Tensor:
+    def through_unet(self, features: Tensor, told: Tensor) -> Tensor:
         skips = [self.encoders[0](features, told)]
         for down, encoder in zip(self.downs, list(self.encoders)[1:], strict=True):
             skips.append(encoder(down(skips[-1]), told))

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from stainqc.learn import Learner
 
-from ..training.examples import examples
-from ..training.loss import loss
-from ..training.real_strokes import RealStrokes
-from ..training.tissue import Material, Tissue
-from ..training.views import View
+from ..examples.batch import examples
+from ..examples.real_strokes import RealStrokes
+from ..examples.tissue import Material, Tissue
+from ..examples.views import View
+from ..restorer.loss import loss
 
 # Each with its pixels in a step on a GPU. Small pictures show many pens, and large ones are like
 # the windows of a slide.

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..layout import PIXELS_A_NODE
-from .levels import HINT_WIDTH, Levels, enlarged
-from .second_look import SecondLook, node_pixels
+from ...layout import PIXELS_A_NODE
+from .refiner import Refiner, node_pixels
+from .unet import HINT_WIDTH, UNet, enlarged
 
 # Of each level, in halves of the first one's.
 _WIDTHS = (2, 3, 4, 6, 8)
@@ -18,7 +18,7 @@ _DARK = 0.02
 _STAIN_VARIANCE = 0.002
 
 
-class Restorer(Levels):
+class Restorer(UNet):
     """`picture` is RGB and the ink mask, `stain` is samples × RGB, all from 0 to 1.
 
     `hints` are the glass's RGB, whether it was seen, whether the stain was, log2 of how much finer
@@ -45,7 +45,7 @@ class Restorer(Levels):
         with torch.no_grad():
             for weights in (*self.sharp_head.parameters(), *self.smooth_head.parameters()):
                 weights.mul_(0.05)
-        self.second_look = SecondLook(first)
+        self.second_look = Refiner(first)
 
     def forward(self, picture: Tensor, stain: Tensor, hints: Tensor) -> Tensor:
         glass = hints[:, :3, None, None]
@@ -65,7 +65,7 @@ class Restorer(Levels):
         if features.is_cuda:
             # In the usual order, a GPU enlarges small maps one channel after another.
             features = features.contiguous(memory_format=torch.channels_last)
-        features = self.through_levels(features, told)
+        features = self.through_unet(features, told)
         field, trust = self._field(features, node_density - enlarged(cell_density), glass)
 
         restored = _applied([column[:, :, None] for column in field], node_pixels(picture[:, :3]))

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..layout import PIXELS_A_NODE, USUAL_GLASS
-from ..training.levels import enlarged
-from ..training.network import Restorer
+from ...layout import PIXELS_A_NODE, USUAL_GLASS
+from ..restorer.network import Restorer
+from ..restorer.unet import enlarged
 
 # The colour matrices are averaged over this many nodes a side, which is a sigma of about half.
 _NODES = 4

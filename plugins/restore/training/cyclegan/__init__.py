@@ -1,0 +1,1 @@
+"""The networks of the CycleGAN of Venkatesh et al., and their training on unpaired slides."""

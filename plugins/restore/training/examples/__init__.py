@@ -1,0 +1,1 @@
+"""Training pairs: real tissue, with and without generated ink."""

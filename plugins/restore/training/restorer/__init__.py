@@ -1,0 +1,1 @@
+"""The default restorer's network, and its training."""
