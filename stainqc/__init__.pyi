@@ -11,7 +11,6 @@ from .errors import UsageError as UsageError
 from .geometry import Box as Box
 from .geometry import Pixels as Pixels
 from .geometry import Region as Region
-from .hookspecs import hookimpl as hookimpl
 from .inference.backends import open_model as open_model
 from .inference.model import Model as Model
 from .inference.picture_model import PictureModel as PictureModel
@@ -33,6 +32,13 @@ from .pipeline.correction import Correction as Correction
 from .pipeline.declarations import MaskInfo as MaskInfo
 from .pipeline.declarations import MeasurementInfo as MeasurementInfo
 from .pipeline.examine import examine as examine
+from .pipeline.findings import Findings as Findings
+from .pipeline.findings import Flag as Flag
+from .pipeline.findings import Verdict as Verdict
+from .pipeline.findings import note as note
+from .pipeline.findings import rescan as rescan
+from .pipeline.findings import review as review
+from .pipeline.hookspecs import hookimpl as hookimpl
 from .pipeline.legend import Legend as Legend
 from .pipeline.opening import open_slide as open_slide
 from .pipeline.plugins import mask_names as mask_names
@@ -43,15 +49,9 @@ from .pipeline.report import State as State
 from .pipeline.sampling import clean_tissue as clean_tissue
 from .pipeline.sampling import sample_tissue as sample_tissue
 from .pipeline.scan import Scan as Scan
-from .pipeline.stage import Findings as Findings
-from .pipeline.stage import Flag as Flag
 from .pipeline.stage import JudgeOnly as JudgeOnly
 from .pipeline.stage import Stage as Stage
 from .pipeline.stage import StageSettings as StageSettings
-from .pipeline.stage import Verdict as Verdict
-from .pipeline.stage import note as note
-from .pipeline.stage import rescan as rescan
-from .pipeline.stage import review as review
 from .processes import process_pool as process_pool
 from .resizing import resize as resize
 from .settings import Settings as Settings

@@ -1,5 +1,8 @@
 """Every error that stainqc raises on purpose. Each message names its cause."""
 
+import difflib
+from collections.abc import Iterable
+
 
 class StainQCError(Exception):
     """The root of stainqc's errors."""
@@ -38,3 +41,10 @@ class UnknownScale(NotApplicable):
 
     def __init__(self, message: str = "the scale is unknown") -> None:
         super().__init__(message)
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str], place: str = "") -> str:
+    known = sorted(known)
+    if close := difflib.get_close_matches(name.lower(), known, 1):
+        return f"There is no {kind} called {place}{name}. Did you mean {place}{close[0]}?"
+    return f"There is no {kind} called {place}{name}. There are: {', '.join(known) or 'none'}."

@@ -20,12 +20,11 @@ from stainqc.colour import (
     why_not_he,
 )
 from stainqc.colour.stain.sample import Images, checked_images
-from stainqc.errors import NotApplicable, UsageError
+from stainqc.errors import NotApplicable, UsageError, unknown_name
 from stainqc.geometry import Pixels
 from stainqc.inference.backends import open_model
 from stainqc.inference.model import Model
 from stainqc.pipeline.plugins import normalizers
-from stainqc.settings import unknown_name
 
 
 @dataclass(frozen=True)

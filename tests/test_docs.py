@@ -12,7 +12,8 @@ import pytest
 import torch
 
 from docs import generate
-from stainqc import Box, Report, Settings, hookspecs, open_slide
+from stainqc import Box, Report, Settings, open_slide
+from stainqc.pipeline import hookspecs
 from stainqc.pipeline.plugins import load_plugins
 from stainqc.pipeline.report import Corrected, SlideFacts, StageRecord
 from stainqc.pipeline.stage_set import Switches

@@ -1,5 +1,6 @@
 """The package as users get it, outside the checkout."""
 
+import graphlib
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import grimp
 import pytest
 
 from stainqc.testing import Stroke, make_slide
@@ -78,6 +80,13 @@ def test_every_offered_command_loads():
     for group in ("commands", "train", "evaluate"):
         listing = call(sys.executable, "-m", "stainqc", *[group][group == "commands" :], "--help")
         assert all(name in listing for name in points[f"stainqc.{group}"])
+
+
+def test_no_modules_import_each_other_even_lazily_or_for_types():
+    graph = grimp.build_graph("stainqc", "stainqc_plugins", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert "stainqc.pipeline.scan" in imports["stainqc.pipeline.stage"], "which is only for types"
+    graphlib.TopologicalSorter(imports).prepare()
 
 
 def test_help_imports_nothing_heavy():

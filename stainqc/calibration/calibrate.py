@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from stainqc.errors import UsageError
-from stainqc.pipeline.stage import Verdict
+from stainqc.pipeline.findings import Verdict
 from stainqc.settings import Settings
 from stainqc.store.models import ScanRecord
 from stainqc.store.selection import Selection

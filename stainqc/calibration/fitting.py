@@ -12,7 +12,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from stainqc.pipeline.stage import Findings, Stage, Verdict
+from stainqc.pipeline.findings import Findings, Verdict
+from stainqc.pipeline.stage import Stage
 from stainqc.pipeline.verdict import flags_of
 
 SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from stainqc.pipeline.causes import holding, standing_of
+from stainqc.pipeline.findings import Verdict
 from stainqc.pipeline.plan import Plan
-from stainqc.pipeline.stage import Verdict
 from stainqc.pipeline.verdict import rejudged
 from stainqc.settings import Settings, merged, validated
 from stainqc.store.naming import inbox_of

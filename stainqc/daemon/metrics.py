@@ -10,9 +10,9 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily, Metric
 from sqlalchemy.orm import Session
 
+from stainqc.pipeline.findings import Verdict
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.report import Job, Report, State
-from stainqc.pipeline.stage import Verdict
 from stainqc.pipeline.verdict import HOST, MISSING, TILES
 from stainqc.store import cohort, queries, queue
 from stainqc.store.deliveries import count_at_gate, destination_statuses

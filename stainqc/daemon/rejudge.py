@@ -8,10 +8,10 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from stainqc.pipeline.findings import Verdict
 from stainqc.pipeline.fingerprints import unmeasured_changes
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.report import Report, State
-from stainqc.pipeline.stage import Verdict
 from stainqc.pipeline.verdict import rejudged
 from stainqc.settings import Settings
 from stainqc.store.database import Database

@@ -3,8 +3,8 @@
 import hashlib
 from dataclasses import replace
 
+from .findings import Verdict, review
 from .report import Report
-from .stage import Verdict, review
 from .verdict import AUDIT, with_flags
 
 _REASON = (

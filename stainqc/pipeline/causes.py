@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from .findings import Flag, Verdict
 from .report import Report, State
-from .stage import Flag, Verdict
 from .verdict import AUDIT, HOST, MISSING, TILES
 
 _OF_THE_HOST = {HOST: "file", TILES: "corrupt tiles", MISSING: "missing check"}

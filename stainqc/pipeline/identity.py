@@ -8,8 +8,8 @@ from pathlib import Path
 
 from stainqc.settings import IdentitySettings
 
+from .findings import Flag, note, review
 from .report import Identity, printable
-from .stage import Flag, note, review
 from .verdict import HOST
 
 # No lab's number is longer, and a database cannot index a text of any length.

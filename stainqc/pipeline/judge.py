@@ -14,6 +14,7 @@ from stainqc.slide.slide import Slide, open_slide
 
 from .annotations import geojson
 from .audit import audited
+from .findings import TISSUE, Flag, note, rescan, review
 from .fingerprints import judging_fingerprint, measuring_fingerprint, rendering_fingerprint
 from .identity import identify, identity_flags
 from .legend import Legend
@@ -33,7 +34,6 @@ from .report import (
     printable,
 )
 from .scan import Scan
-from .stage import TISSUE, Flag, note, rescan, review
 from .stored import save_findings
 from .verdict import HOST, judged
 from .verify import undecodable_flags

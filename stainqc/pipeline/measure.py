@@ -16,10 +16,11 @@ from stainqc.mask import Mask
 from stainqc.processes import in_this_process_only
 
 from .declarations import MaskInfo, mask_info
+from .findings import TISSUE, USABLE, Findings
 from .plan import Plan, models_of
 from .report import HOST_FILES, StageRecord, printable
 from .scan import Scan
-from .stage import TISSUE, USABLE, Findings, Stage
+from .stage import Stage
 
 log = structlog.get_logger()
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from stainqc.errors import PluginError
 
-from .stage import USABLE, Stage
+from .findings import USABLE
+from .stage import Stage
 from .stage_set import StageSet
 
 

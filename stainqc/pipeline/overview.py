@@ -12,9 +12,9 @@ from stainqc.mask import Mask
 from stainqc.resizing import resize
 from stainqc.slide.jpeg import JpegStyle
 
+from .findings import Verdict
 from .legend import Legend
 from .report import THUMBNAIL_FILE, Report
-from .stage import Verdict
 from .stored import load_mask
 
 PICTURE_STYLE = JpegStyle(quality=88, subsampling=(1, 1))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-from stainqc.errors import UsageError
-from stainqc.settings import IdentitySettings, Settings, unknown_name
+from stainqc.errors import UsageError, unknown_name
+from stainqc.settings import IdentitySettings, Settings
 
 from .ordering import ordered
 from .plugins import load_plugins

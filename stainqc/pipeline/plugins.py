@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING
 
 import pluggy
 
-from stainqc import hookspecs
 from stainqc.errors import PluginError, UsageError
 from stainqc.slide.reading.reader import Reader, use_readers
 
+from . import hookspecs
 from .declarations import MaskInfo, MeasurementInfo
 from .stage import Stage
 

@@ -11,7 +11,7 @@ from stainqc.errors import StainQCError
 from stainqc.geometry import Box, Region
 
 from .declarations import MaskInfo
-from .stage import Findings, Flag, Verdict
+from .findings import Findings, Flag, Verdict
 
 FORMAT = 1
 REPORT_FILE = "report.json"

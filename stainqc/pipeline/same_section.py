@@ -9,8 +9,8 @@ import numpy as np
 
 from stainqc.resizing import resize
 
+from .findings import TISSUE
 from .report import THUMBNAIL_FILE
-from .stage import TISSUE
 from .stored import mask_path
 
 _MOST_FEATURES = 1500

@@ -11,8 +11,8 @@ from stainqc.colour.stain.sample import FIELD_SIDE, MAX_FIELDS, Field, Sample, s
 from stainqc.geometry import Box
 from stainqc.mask import Mask
 
+from .findings import TISSUE
 from .scan import Scan
-from .stage import TISSUE
 
 # Ink fades out beyond its mask.
 _MARGIN_UM = 40.0

@@ -9,6 +9,7 @@ import threading
 from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -22,13 +23,24 @@ from stainqc.slide.slide import Slide
 
 from .correction import Correction, read_corrected
 from .declarations import MaskInfo
+from .findings import TISSUE, USABLE, Findings
 from .report import Identity
-from .stage import TISSUE, USABLE, Findings, Stage
 
 OVERVIEW_MPP = 16.0
 # Small fields are shown finer than asked, and huge canvases coarser.
 _OVERVIEW_MIN_SIDE = 512
 _OVERVIEW_MAX_PIXELS = 24_000_000
+
+
+class _Stage(Protocol):
+    """As much of a stage as a scan uses."""
+
+    mask_info: Mapping[str, MaskInfo]
+
+    @property
+    def name(self) -> str: ...
+
+    def correction(self, scan: "Scan", findings: Findings) -> Correction | None: ...
 
 
 class _FindingsByStage(dict[str, Findings]):
@@ -61,7 +73,7 @@ class Scan:
         self.backend = backend
         self.opened_models: list[Model] = []
         self._overviews: dict[float, Pixels] = {}
-        self._unasked: list[Stage] = []
+        self._unasked: list[_Stage] = []
         """The stages whose corrections have not been made yet."""
         self._asking = threading.RLock()
         self._corrections: list[Correction] = []
@@ -145,7 +157,7 @@ class Scan:
                 del self._unasked[0]
         return self._corrections
 
-    def add(self, stage: Stage, findings: Findings) -> None:
+    def add(self, stage: _Stage, findings: Findings) -> None:
         """Makes a stage's findings visible to later stages. The host calls this."""
         self.add_findings(stage.name, findings, stage.mask_info)
         self._unasked.append(stage)

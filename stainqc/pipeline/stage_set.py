@@ -7,11 +7,12 @@ from typing import Any
 
 from pydantic import Field
 
-from stainqc.errors import PluginError, UsageError
-from stainqc.settings import Table, unknown_name, validated
+from stainqc.errors import PluginError, UsageError, unknown_name
+from stainqc.settings import Table, validated
 
+from .findings import TISSUE, USABLE
 from .opening import is_built_in
-from .stage import TISSUE, USABLE, Stage
+from .stage import Stage
 from .usable import Usable
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from stainqc.mask import Mask
 
+from .findings import Findings
 from .report import Report
 from .scan import Scan
-from .stage import Findings, Stage
+from .stage import Stage
 
 
 class _StoredMasks(Mapping[str, Mask]):

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from .declarations import MaskInfo
-from .stage import TISSUE, USABLE, Findings, Stage
+from .findings import TISSUE, USABLE, Findings
+from .stage import Stage
 
 if TYPE_CHECKING:
     from .scan import Scan

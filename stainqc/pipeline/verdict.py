@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from stainqc.processes import in_this_process_only
 
+from .findings import Findings, Flag, Verdict, note, review
 from .fingerprints import judging_fingerprint, measuring_fingerprint
 from .plan import Plan
 from .report import Report, Verification
-from .stage import Findings, Flag, Stage, Verdict, note, review
+from .stage import Stage
 
 HOST = "scan"
 """The `stage` of flags that are about the file itself."""

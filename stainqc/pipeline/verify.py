@@ -11,8 +11,8 @@ from stainqc.slide.slide import Slide, reopen_slide
 from stainqc.slide.verifying.agreement import disagreements
 from stainqc.slide.verifying.verifier import Verifier
 
+from .findings import Flag, rescan, review
 from .report import Report, Verification
-from .stage import Flag, rescan, review
 from .verdict import TILES, with_tile_flags
 
 

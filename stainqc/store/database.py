@@ -16,7 +16,7 @@ from stainqc.settings import Settings
 
 from .address import database_url, printable_name, sqlite_file
 from .folder import ResultsFolder
-from .identity import identity_of
+from .inodes import inode_of
 from .mounts import network_file_system
 from .ownership import claim, refuse_another_folder
 
@@ -63,12 +63,12 @@ class Database:
         except StainQCError:
             self.close()
             raise
-        self._identity = self.file and identity_of(self.file)
+        self._inode = self.file and inode_of(self.file)
 
     @property
     def was_deleted(self) -> bool:
         """SQLite would go on writing to such a file, and no one could read it."""
-        return bool(self.file and identity_of(self.file) != self._identity)
+        return bool(self.file and inode_of(self.file) != self._inode)
 
     def reconnect(self) -> None:
         """A connection that was made while the file was read-only stays so."""

@@ -13,7 +13,7 @@ import filelock
 from stainqc.errors import UsageError
 from stainqc.pipeline.report import ANNOTATIONS_FILE, LOCK_FILE, OVERVIEW_FILE, REPORT_FILE, Report
 
-from .identity import identity_of
+from .inodes import inode_of
 
 # Less than a slide's masks and pictures can take.
 _LEAST_FREE_BYTES = 16 * 2**20
@@ -30,7 +30,7 @@ class ResultsFolder:
         self.outgoing = self.root / ".outgoing"
         """Whole copies that wait to be sent to a server."""
         self._work = self.root / ".work"
-        self._lock_identity: tuple[int, int] | None = None
+        self._lock_inode: tuple[int, int] | None = None
 
     def of(self, folder: str | None) -> Path:
         assert folder, "a slide has a folder from its first job on"
@@ -43,7 +43,7 @@ class ResultsFolder:
     @property
     def lock_is_lost(self) -> bool:
         """Whether the locked file has been deleted or moved, so that another may lock its place."""
-        return identity_of(self.root / LOCK_FILE) != self._lock_identity
+        return inode_of(self.root / LOCK_FILE) != self._lock_inode
 
     def check_writable(self) -> None:
         """Raises OSError if nothing could be published. It writes nothing, so it is cheap."""
@@ -75,7 +75,7 @@ class ResultsFolder:
                 f"Results cannot be written to {self.root}: {error.strerror}."
             ) from error
         try:
-            self._lock_identity = identity_of(self.root / LOCK_FILE)
+            self._lock_inode = inode_of(self.root / LOCK_FILE)
             self.discard(self._work)
             yield
         finally:

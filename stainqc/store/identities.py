@@ -7,9 +7,9 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from stainqc.errors import UsageError
+from stainqc.pipeline.findings import Verdict
 from stainqc.pipeline.identity import tidied
 from stainqc.pipeline.report import Identity, Report
-from stainqc.pipeline.stage import Verdict
 
 from . import arrivals
 from .decisions import LINKER, add_note, link_rescan, standing_link, undo

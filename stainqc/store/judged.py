@@ -7,11 +7,10 @@ from pathlib import Path, PurePosixPath
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from stainqc.errors import UsageError
+from stainqc.errors import UsageError, unknown_name
 from stainqc.ingest.signature import signature_if_there
+from stainqc.pipeline.findings import Verdict
 from stainqc.pipeline.report import Report, State
-from stainqc.pipeline.stage import Verdict
-from stainqc.settings import unknown_name
 
 from .folder import ResultsFolder
 from .models import Slide

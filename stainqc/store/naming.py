@@ -44,6 +44,10 @@ def source_for(session: Session, root: Path, name: str | None = None, *, prefixe
     return source
 
 
+def source_names(session: Session) -> dict[int, str]:
+    return {source.id: source.name for source in session.scalars(select(Source).order_by("name"))}
+
+
 def inbox_of(slide: Slide, names: Mapping[Path, str]) -> str | None:
     """The inbox whose settings apply, also when `run` was given a folder above or below it."""
     above = (names[folder] for folder in path_of(slide).parents if folder in names)

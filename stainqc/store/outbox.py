@@ -9,8 +9,8 @@ from pydantic import SecretStr
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
+from stainqc.pipeline.findings import Verdict
 from stainqc.pipeline.report import printable
-from stainqc.pipeline.stage import Verdict
 from stainqc.settings import NotifySettings
 
 from .models import Delivery, Notification, Result, Slide

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sqlalchemy import ColumnElement, func, or_, select
 from sqlalchemy.orm import Session
@@ -17,10 +16,9 @@ from .arrivals import slides_of_file
 from .folder import ResultsFolder
 from .identities import is_spelt
 from .models import Attempt, Result, Slide, Source, StageResult, folded, now
+from .naming import source_names
 from .results import current_result, path_of, report_of
-
-if TYPE_CHECKING:
-    from .selection import Selection
+from .selection import Selection
 
 _MAX_ID = 2**31 - 1
 
@@ -65,10 +63,6 @@ def moment_of(day: date, clock: time) -> datetime:
         clock, day = day.timetz(), day.date()
     day = min(max(day, date(1971, 1, 1)), date(9000, 1, 1))
     return datetime.combine(day, clock).astimezone(UTC)
-
-
-def source_names(session: Session) -> dict[int, str]:
-    return {source.id: source.name for source in session.scalars(select(Source).order_by("name"))}
 
 
 def tally(session: Session) -> list[tuple[str, str, str | None, int]]:
@@ -160,7 +154,7 @@ def report_for(session: Session, slide: Slide) -> Report:
 
 
 def all_slides(
-    session: Session, chosen: "Filter | Selection"
+    session: Session, chosen: Filter | Selection
 ) -> Iterator[tuple[Slide, Result | None]]:
     """In order of arrival, a few hundred in memory at a time."""
     current = (Result.slide_id == Slide.id) & (Result.is_current == True)  # noqa: E712

@@ -8,8 +8,8 @@ from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from stainqc.machine_faults import machine_fault
+from stainqc.pipeline.findings import Verdict
 from stainqc.pipeline.report import Report, State, printable
-from stainqc.pipeline.stage import Verdict
 
 from .folder import ResultsFolder
 from .models import VERIFYING, Measurement, Result, Slide, StageResult, now

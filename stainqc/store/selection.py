@@ -7,13 +7,12 @@ from datetime import date
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from stainqc.errors import UsageError
+from stainqc.errors import UsageError, unknown_name
 from stainqc.pipeline.report import printable
-from stainqc.settings import unknown_name
 
 from .identities import is_spelt, slides_of_case
 from .models import ScanRecord, Slide, Source
-from .queries import source_names
+from .naming import source_names
 
 
 @dataclass(frozen=True)

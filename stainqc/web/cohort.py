@@ -15,7 +15,7 @@ from stainqc.colour.stain.kinds import StainKind
 from stainqc.pipeline.declarations import MeasurementInfo
 from stainqc.store import cohort
 from stainqc.store.models import Slide
-from stainqc.store.queries import source_names
+from stainqc.store.naming import source_names
 
 from .filters import Measured
 from .site import Site

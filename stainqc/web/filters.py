@@ -8,8 +8,7 @@ from fastapi import HTTPException
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from sqlalchemy.orm import Session
 
-from stainqc.errors import UsageError
-from stainqc.settings import unknown_name
+from stainqc.errors import UsageError, unknown_name
 from stainqc.store.queries import Filter
 from stainqc.store.selection import Selection
 from stainqc.store.worklist import Listing, View

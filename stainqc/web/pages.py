@@ -14,7 +14,7 @@ from stainqc.store.cohort import FOLLOWED
 from stainqc.store.decisions import latest_notes
 from stainqc.store.deliveries import destination_statuses
 from stainqc.store.figures import figures
-from stainqc.store.queries import source_names
+from stainqc.store.naming import source_names
 from stainqc.store.selection import scanner_names
 
 from . import charts

@@ -10,8 +10,8 @@ from PIL import Image, ImageFilter
 from pydantic import BaseModel, Field
 
 from stainqc.geometry import Box
+from stainqc.pipeline.findings import Flag, Verdict
 from stainqc.pipeline.report import THUMBNAIL_FILE, Report
-from stainqc.pipeline.stage import Flag, Verdict
 from stainqc.pipeline.stored import mask_path
 from stainqc.pipeline.verdict import HOST, MISSING
 

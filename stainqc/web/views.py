@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from stainqc.pipeline.findings import Verdict
 from stainqc.pipeline.report import HOST_FILES, DeliveryRecord, Report, State
-from stainqc.pipeline.stage import Verdict
 from stainqc.store import decisions
 from stainqc.store.deliveries import deliveries_of
 from stainqc.store.history import Entry, history_of

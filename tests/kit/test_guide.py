@@ -8,7 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from stainqc import Findings, hookspecs
+from stainqc import Findings
+from stainqc.pipeline import hookspecs
 
 ROOT = Path(__file__).parents[2]
 GUIDE = (ROOT / "docs/plugins.md").read_text("utf-8")

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from stainqc.errors import UsageError
-from stainqc.settings import unknown_name
+from stainqc.errors import UsageError, unknown_name
 
 Interval = tuple[float, float]
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 
-def identity_of(path: Path) -> tuple[int, int] | None:
-    """None if nothing is there. No other file can get the identity of one that is held open."""
+def inode_of(path: Path) -> tuple[int, int] | None:
+    """None if nothing is there. No other file can get the inode of one that is held open."""
     try:
         status = path.stat()
     except (FileNotFoundError, NotADirectoryError):

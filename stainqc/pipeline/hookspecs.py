@@ -8,9 +8,10 @@ import pluggy
 
 if TYPE_CHECKING:
     from stainqc.colour import Normalizer
-    from stainqc.pipeline.report import Report
-    from stainqc.pipeline.stage import Stage
     from stainqc.slide.reading.reader import Reader
+
+    from .report import Report
+    from .stage import Stage
 
 hookspec = pluggy.HookspecMarker("stainqc")
 hookimpl = pluggy.HookimplMarker("stainqc")

@@ -1,0 +1,42 @@
+"""What all tables of the settings have in common."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    field_validator,
+)
+
+# It becomes a folder's name and a metric's label.
+SourceName = Annotated[str, Field(pattern=r"^\w[\w .-]{0,79}$")]
+Mpp = Annotated[float, Field(ge=0.1, le=60)]
+
+
+class Table(BaseModel):
+    """A table of the settings file."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+    @field_validator("*")
+    @classmethod
+    def _absolute(cls, value: object) -> object:
+        # A job may run later, or on another machine.
+        return value.expanduser().absolute() if isinstance(value, Path) else value
+
+
+def split_words(value: object) -> object:
+    return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+
+
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    both = dict(base)
+    for key, value in over.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        both[key] = merged(base[key], value) if nested else value
+    return both

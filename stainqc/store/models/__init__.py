@@ -1,0 +1,66 @@
+"""The database's tables. Any change here needs a migration."""
+
+from .base import Base, now
+from .deliveries import (
+    DELIVERED,
+    RECALLED,
+    STAGED,
+    UNDELIVERED,
+    WAITING,
+    Delivery,
+    Destination,
+    Event,
+)
+from .people import Decision, Notification, Request
+from .results import Attempt, Measurement, Result, ScanRecord, StageResult
+from .slides import (
+    HELD,
+    IN_PROGRESS,
+    RELEASED,
+    RENDERING,
+    TO_RESCAN,
+    UNFINISHED,
+    VERIFYING,
+    WANTS_A_PERSON,
+    Forgotten,
+    OwningFolder,
+    Slide,
+    Source,
+    folded,
+    gate_of,
+)
+
+__all__ = [
+    "DELIVERED",
+    "HELD",
+    "IN_PROGRESS",
+    "RECALLED",
+    "RELEASED",
+    "RENDERING",
+    "STAGED",
+    "TO_RESCAN",
+    "UNDELIVERED",
+    "UNFINISHED",
+    "VERIFYING",
+    "WAITING",
+    "WANTS_A_PERSON",
+    "Attempt",
+    "Base",
+    "Decision",
+    "Delivery",
+    "Destination",
+    "Event",
+    "Forgotten",
+    "Measurement",
+    "Notification",
+    "OwningFolder",
+    "Request",
+    "Result",
+    "ScanRecord",
+    "Slide",
+    "Source",
+    "StageResult",
+    "folded",
+    "gate_of",
+    "now",
+]
