@@ -82,11 +82,9 @@ def _marked(
     maps, unsure = {}, dilated(under("unsure"), doubt)
     for name in FAULTS:
         sure = under(name)
-        # Where a bubble ends and the coverslip's edge begins is a matter of taste.
-        near = dilated(under("bubble", "edge") if name in ("bubble", "edge") else sure, doubt)
         # Only its rim tells of a bubble.
         middle = eroded(sure, round(_BUBBLE_REACH_UM / pixel_um)) & (name == "bubble")
-        maps[name] = labels_from(sure & ~middle, near | unsure)
+        maps[name] = labels_from(sure & ~middle, dilated(sure, doubt) | unsure)
     pen = under("pen")
     maps["ink"] = labels_from(
         eroded(pen, 2 * doubt), dilated(pen, 3 * doubt) | unsure & bool(labels.marked("pen"))

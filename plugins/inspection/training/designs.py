@@ -54,8 +54,8 @@ DESIGNS = {
         faults={"fold": 0.6, "bubble": 0.45, "edge": 0.12, "dust": 0.16},
         halvings=(0.7, 1, 0.3, 0.06),
         real_fault_weight=8,
-        misses={"fold": 3, "bubble": 2, "edge": 3, "dust": 4},
-        showings=3,
+        misses={"fold": 2.5, "bubble": 1.5, "edge": 1.5, "dust": 2},
+        showings=8,
     ),
     "close_up": Design(
         CloseUp,

@@ -22,6 +22,10 @@ from .replay import Replay
 # A crop's errors are set against what it holds plus this share, so a clean one must stay clean.
 _LEAST_HELD = {"tissue": 0.02, "ink": 0.02, "opaque": 0.02} | dict.fromkeys(FAULTS, 0.005)
 _MAP_WEIGHTS = {"ink": 2.0, "fold": 2.0}
+# The overlap has no gradient where a fault is missed outright, so cross-entropy must outweigh it.
+_FAULT_ENTROPY = 12.0
+# The pixels of a fault that fills less of its crop than this count for more.
+_SMALL_FAULT_SHARE = 0.05
 # A sample of the real pictures is searched for errors once in this many steps.
 _SEARCH_STEPS = 500
 
@@ -93,18 +97,20 @@ def _logits(network: Network, levels: Tensor) -> Tensor:
 def _losses(network: Network, batch: Batch, misses: Tensor, least_held: Tensor) -> Tensor:
     """For each map: cross-entropy, and each crop's errors against the size of what it holds."""
     first = MAPS.index(network.maps[0])
-    truth, known = (
-        planes[:, first : first + len(network.maps)] for planes in (batch.truth, batch.known)
-    )
+    own = slice(first, first + len(network.maps))
+    truth, known = batch.truth[:, own], batch.known[:, own]
     logits = _logits(network, batch.pictures)
     if (cell := truth.shape[-1] // logits.shape[-1]) > 1:
         yes, known = (functional.avg_pool2d(planes, cell) for planes in (truth * known, known))
         # A coarse answer says whether the thing is there, even if it fills only half of the cell.
         truth = (2 * yes / known.clamp_min(0.01)).clamp_max(1)
+    is_fault = torch.arange(len(MAPS), device=logits.device)[own] >= MAPS.index(FAULTS[0])
+    smallness = _SMALL_FAULT_SHARE / (truth.mean((2, 3), keepdim=True) + 0.001)
+    misses = misses[:, None, None] * smallness.sqrt().clamp_min(1).where(is_fault[:, None, None], 1)
     entropy = functional.binary_cross_entropy_with_logits(
-        logits, truth, known, reduction="none", pos_weight=misses[:, None, None]
+        logits, truth, known, reduction="none", pos_weight=misses
     )
     found, truth = logits.sigmoid() * known, truth * known
     wrong = (found - truth).abs().mean((2, 3))
     overlap = wrong / ((found + truth).mean((2, 3)) + least_held)
-    return entropy.mean((0, 2, 3)) + 0.5 * overlap.mean(0)
+    return entropy.mean((0, 2, 3)) * torch.where(is_fault, _FAULT_ENTROPY, 1) + 0.5 * overlap.mean(0)
