@@ -22,7 +22,7 @@ def train(
     workers: Annotated[int, typer.Option(min=1, help="Processes that make examples.")] = 3,
 ) -> None:
     """Train the focus network on sharp fields, which it blurs by itself."""
-    from . import recipe
+    from .training import recipe
 
     recipe.train(fields, out, cells, steps, minutes, workers)
     typer.echo(f"Wrote {out}. Select it with `model` under [stage.focus] in the settings.")

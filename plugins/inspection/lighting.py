@@ -8,7 +8,7 @@ import numpy as np
 
 from stainqc import Mask, Pixels, Scan
 
-from .tiles import read_tiles, spread_over
+from .networks.tiles import read_tiles, spread_over
 
 # Pen lies this evenly over a smaller field, which then cannot be told from a dim one.
 _NARROWEST_MM = 0.8

@@ -8,10 +8,11 @@ import numpy as np
 
 from stainqc.bitmaps import Bitmap, dilated
 
-from .close_look import CloseLook, Marks
-from .overview import OverviewMaps
+from .marks import Marks
+from .networks.close_look import CloseLook
+from .networks.overview import OverviewMaps
+from .networks.tiles import CLOSE_MPP, has_high_power
 from .shapes import Shapes, red_beside_other_ink
-from .tiles import CLOSE_MPP, has_high_power
 
 # The mean probability of a mark on the overview. Real strokes reach the second, with their edges.
 _SURE, _CERTAIN = 0.85, 0.95
@@ -56,15 +57,18 @@ def _perhaps_blood(maps: OverviewMaps, marked: Bitmap) -> Bitmap:
     if not red.any():
         return red
     parts = Marks(red)
-    return parts.pixels_of(parts.mean(maps.levels["ink"]) < 255 * _CERTAIN)
+    return parts.pixels_of(parts.mean(maps.probabilities["ink"]) < 255 * _CERTAIN)
 
 
 def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
-    if "ink" not in maps.levels or not (marked := maps.levels["ink"] > 127).any():
+    if "ink" not in maps.probabilities or not (marked := maps.probabilities["ink"] > 127).any():
         return PenMarks(*[np.zeros(maps.picture.shape[:2], bool)] * 3)
     marks = Marks(marked, _perhaps_blood(maps, marked))
-    shapes, tissue = Shapes(maps.picture, marked, marks), maps.levels["tissue"] > 127
-    score, pixel_mm = marks.mean(maps.levels["ink"]) / 255, look.scan.slide.mpp and maps.mpp / 1000
+    shapes, tissue = Shapes(maps.picture, marked, marks), maps.probabilities["tissue"] > 127
+    score, pixel_mm = (
+        marks.mean(maps.probabilities["ink"]) / 255,
+        look.scan.slide.mpp and maps.mpp / 1000,
+    )
     speck = shapes.is_spot & (shapes.width * (pixel_mm or np.inf) < _NARROWEST_DOT_MM)
     speck |= marks.area < _LEAST_PIXELS
     close = look.of(marks, np.sqrt(marks.area / _PIXELS_A_TILE) * ~speck, shapes.depth, _MOST_TILES)
@@ -78,7 +82,9 @@ def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
         refuted &= marks.area <= _WIDESPREAD * marked.size
     # A ruled black stroke looks like a coverslip's edge too, but does not lie along the frame.
     coverslip = (score < _SURE) | shapes.half_hidden
-    coverslip &= marks.mean(maps.levels["edge"]) > 127 if "edge" in maps.levels else False
+    coverslip &= (
+        marks.mean(maps.probabilities["edge"]) > 127 if "edge" in maps.probabilities else False
+    )
 
     left = unconfirmed | coverslip | shapes.like_dye(tissue, score, pixel_mm)
     left |= shapes.like_blood(tissue) & ((score < _CERTAIN) | shapes.is_spot & ~confirmed)

@@ -7,7 +7,7 @@ from pydantic import FilePath
 
 from stainqc import StageSettings, check_model
 
-from .maps import CLOSE_UP_MODEL, OVERVIEW_MODEL
+from .networks.maps import CLOSE_UP_MODEL, OVERVIEW_MODEL
 
 
 class NetworkSettings(StageSettings):

@@ -10,8 +10,9 @@ import numpy as np
 
 from stainqc import Pixels
 from stainqc.bitmaps import Bitmap, dilated, distance_to, opened
+from stainqc.colour import USUAL_GLASS
 
-from .close_look import Marks
+from .marks import Marks
 
 # The finest marker draws 0.3 mm. The rim that dye leaves on a section is less than half as wide.
 _FINEST_PEN_MM, _HAIRLINE_MM = 0.3, 0.12
@@ -31,7 +32,7 @@ _DARKEST_BLOOD = 110
 
 
 def _is_red(*levels: np.ndarray) -> Bitmap:
-    red, green, blue = (np.log(244 / (level + 1.0)) for level in levels)
+    red, green, blue = (np.log((USUAL_GLASS + 1) / (level + 1.0)) for level in levels)
     return np.minimum(green, blue) > np.maximum(red + 0.35, 1.4 * red)
 
 

@@ -4,9 +4,9 @@ import pytest
 from stainqc import UsageError, examine, open_model
 from stainqc.testing import Section, make_slide
 from stainqc_plugins.focus.commands import train
-from stainqc_plugins.focus.examples import make_cells
-from stainqc_plugins.focus.recipe import read_fields
 from stainqc_plugins.focus.stage import Focus
+from stainqc_plugins.focus.training.examples import make_cells
+from stainqc_plugins.focus.training.recipe import read_fields
 
 
 def test_a_short_training_already_ranks_blur(tmp_path):

@@ -3,18 +3,17 @@
 import cv2
 import numpy as np
 import pytest
-import typer
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from PIL import Image
-from typer.testing import CliRunner
 
-from stainqc import Scan, UsageError, examine, open_model, open_slide
+from benchmarks.quality.circled import circled_dice
+from stainqc import Scan, examine, open_slide
+from stainqc.learn import export_onnx
 from stainqc.testing import Section, Stroke, dice, make_slide, ring
-from stainqc_plugins.inspection.ink.circled import circled_region, commands
+from stainqc_plugins.inspection.ink.circled import circled_region
 from stainqc_plugins.inspection.ink.circled.enclosure import enclosure
-from stainqc_plugins.inspection.ink.circled.examples import drawn_region
 
 SHAPE = (288, 384)
 SLIDE = {"width": 1024, "height": 768, "mpp": 16}
@@ -128,23 +127,27 @@ def test_glass_inside_the_line_is_left_out(tmp_path):
 
 
 def test_real_thumbnails_match_the_authors_outlines(real_data):
-    scores = []
-    for number in ("001", "009", "017", "033"):
-        with examine(real_data / "ink" / "mskcc" / f"{number}.jpg", stages=["ink"], mpp=25) as scan:
-            scores.append(dice(scan.masks["circled"], drawn_region(scan)))
+    folder = real_data / "ink" / "mskcc"
+    scores = [circled_dice(folder / f"{number}.jpg") for number in ("001", "009", "017", "033")]
     assert np.mean(scores) > 0.93
 
 
-def train(*arguments):
-    app = typer.Typer()
-    app.command()(commands.train)
-    return CliRunner().invoke(app, [str(word) for word in arguments], catch_exceptions=False)
+def test_a_labs_own_model_moves_the_outline(tmp_path):
+    class Constant(torch.nn.Module):
+        def __init__(self, probability):
+            super().__init__()
+            self.probability = probability
 
+        def forward(self, layers):
+            return layers[:, :1] * 0 + self.probability
 
-def test_a_lab_can_train_its_own_model(tmp_path):
     slide = make_slide(tmp_path / "a.tiff", **SLIDE, ink=[Stroke(ring())])
-    with pytest.raises(UsageError, match=r"NAME-circled\.png"):
-        train(tmp_path, "--out", tmp_path / "model")
-    Image.fromarray((~inside(slide, 0.5, 0.3)).levels).save(tmp_path / "a-circled.png")
-    train(tmp_path, "--out", tmp_path / "model", "--steps", 2, "--batch", 2)
-    assert open_model(tmp_path / "model" / "circled.onnx").metadata == {"steps": "2", "slides": "1"}
+    areas = []
+    for probability in (0.0, 1.0):
+        own = tmp_path / f"own{probability:.0f}.onnx"
+        export_onnx(
+            Constant(probability), own, {"layers": torch.zeros(1, 5, 256, 256)}, ("inside",)
+        )
+        with examine(slide, stages=["ink"], stage={"ink": {"circled_model": own}}) as scan:
+            areas.append(scan.masks["circled"].area_mm2)
+    assert 0.85 * areas[1] < areas[0] < 0.97 * areas[1]

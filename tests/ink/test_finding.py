@@ -1,15 +1,13 @@
 import json
-import shutil
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
-from stainqc import Verdict, examine, open_slide, run
+from stainqc import Verdict, examine, open_slide
 from stainqc.testing import PENS, Scene, Section, Stroke, dice, make_slide, ring
 from stainqc.testing.scene import DAB
-from stainqc_plugins.inspection.ink.circled import CIRCLED_MODEL
 from stainqc_plugins.inspection.ink.stage import Ink
 
 SMALL = Scene(width=640, height=480, mpp=12)
@@ -265,7 +263,8 @@ def test_real_pen_is_found_where_histoqc_marks_it(real_data, colour, recall):
 def test_flat_and_tiny_pictures_get_a_judgement(tmp_path, shape, level):
     Image.fromarray(np.full((*shape, 3), level, np.uint8)).save(tmp_path / "a.png")
     findings, _ = found(tmp_path / "a.png", 1)
-    assert 0 <= findings.measurements["share"] <= (level < 255)
+    # A black field may be opaque ink. Anything else so flat is no mark.
+    assert findings.measurements["share"] in ((0, 1) if level == 0 else (0,))
 
 
 def test_black_that_flare_has_lifted_is_opaque_close_up(tmp_path):
@@ -332,11 +331,3 @@ def test_real_brown_pen_and_a_dot_are_ink(real_data, name, mpp, colour):
     findings, _ = found(real_data / "ink/assorted" / name, mpp)
     assert findings.parameters["colours"][colour] > 0.3
     assert findings.measurements["suspect_tissue_share"] < 0.001
-
-
-def test_a_setting_selects_the_circled_model(tmp_path):
-    slide = make_slide(tmp_path / "a.tiff", SMALL, ink=[Stroke(ring())])
-    own = shutil.copy(CIRCLED_MODEL, tmp_path / "own.onnx")
-    report = run(slide, tmp_path / "out", stages=["ink"], stage={"ink": {"circled_model": own}})
-    assert "own.onnx" in report.stages["ink"].model
-    assert report.measurements["ink.circled_tissue_share"] > 0.3

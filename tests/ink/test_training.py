@@ -8,8 +8,8 @@ from stainqc.learn import RandomDraws, UNet, export_onnx, lift_strokes, plain_in
 from stainqc.testing import Scene, Section, Stroke, make_slide
 from stainqc_plugins.inspection.commands import train_close_up
 from stainqc_plugins.inspection.commands import train_ink as train
-from stainqc_plugins.inspection.maps import CLOSE_UP_MODEL, MAPS, OVERVIEW_MODEL
-from stainqc_plugins.inspection.overview import overview_maps
+from stainqc_plugins.inspection.networks.maps import CLOSE_UP_MODEL, MAPS, OVERVIEW_MODEL
+from stainqc_plugins.inspection.networks.overview import overview_maps
 from stainqc_plugins.inspection.training.corpus import Corpus
 from stainqc_plugins.inspection.training.examples import read_examples
 from stainqc_plugins.inspection.training.network import Segmenter
@@ -165,7 +165,7 @@ def test_blocks_of_a_large_overview_join_without_a_seam(inked, tmp_path):
     wide = np.tile(np.array(Image.open(inked.path))[96:192], (1, 6, 1))
     Image.fromarray(wide).save(tmp_path / "wide.png")
     with open_slide(tmp_path / "wide.png", mpp=25) as slide:
-        marked = overview_maps(Scan(slide), OVERVIEW_MODEL).levels["ink"] / 255
+        marked = overview_maps(Scan(slide), OVERVIEW_MODEL).probabilities["ink"] / 255
     assert marked[:, 1280:1440].max() > 0.9
     assert marked[:, 1280:1440] == pytest.approx(marked[:, 320:480], abs=0.05)
 

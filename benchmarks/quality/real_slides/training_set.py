@@ -15,8 +15,8 @@ from stainqc import Box, Pixels, Scan, Slide, open_slide, resize
 from stainqc.bitmaps import Bitmap, closed, dilated, eroded, labelled, large_pieces, opened
 from stainqc.colour import glass_colour
 from stainqc.learn import NO, UNSURE, YES, Labels, labels_from, plain_tissue
-from stainqc_plugins.inspection.maps import FAULTS, OVERVIEW_MODEL
-from stainqc_plugins.inspection.overview import overview_maps
+from stainqc_plugins.inspection.networks.maps import FAULTS, OVERVIEW_MODEL
+from stainqc_plugins.inspection.networks.overview import overview_maps
 from stainqc_plugins.inspection.training.sections import CELL_HALO
 
 from .labels import LabelledSlide, drawn, labelled_slides
@@ -156,7 +156,7 @@ def _mistakes(
     slide: Slide, maps: dict[str, Labels], rng: np.random.Generator
 ) -> Iterator[tuple[str, int, int]]:
     """Where the shipped overview proposes what is not there, for a closer look to refute."""
-    found = overview_maps(Scan(slide), OVERVIEW_MODEL).levels
+    found = overview_maps(Scan(slide), OVERVIEW_MODEL).probabilities
     for name, most in _MISTAKES.items():
         wrong = (resize(found[name], maps[name].shape) > 100) & (maps[name] == NO)
         places = np.flatnonzero(large_pieces(wrong, 80))

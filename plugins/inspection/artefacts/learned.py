@@ -7,9 +7,10 @@ import numpy as np
 
 from stainqc.bitmaps import Bitmap, closed, dilated, filled
 
-from ..close_look import CloseLook, Marks
-from ..maps import FAULTS
-from ..overview import OverviewMaps
+from ..marks import Marks
+from ..networks.close_look import CloseLook
+from ..networks.maps import FAULTS
+from ..networks.overview import OverviewMaps
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def learned_faults(
     """No pixel is blamed twice."""
     faults, taken = {}, pen
     for name, limits in _LIMITS.items():
-        proposed = _proposed(maps.levels[name], round(255 * limits.proposed)) & ~taken
+        proposed = _proposed(maps.probabilities[name], round(255 * limits.proposed)) & ~taken
         found = _confirmed(
             name, proposed & tissue if name == "fold" else proposed, maps, look, tissue
         )
@@ -70,7 +71,7 @@ def _confirmed(
 ) -> Bitmap:
     if not proposed.any():
         return proposed
-    marks, probability, limits = Marks(proposed), maps.levels[name], _LIMITS[name]
+    marks, probability, limits = Marks(proposed), maps.probabilities[name], _LIMITS[name]
     peak, mean = marks.greatest(probability) / 255, marks.mean(probability) / 255
     large, on_tissue = marks.length * maps.mpp >= limits.shortest_um, marks.greatest(tissue) > 0
     # A fault on bare glass holds no slide, so it gets a tile only if one is left.

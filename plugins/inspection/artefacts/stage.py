@@ -19,10 +19,10 @@ from stainqc import (
     review,
 )
 
-from ..close_look import CloseLook
 from ..lighting import measure_lighting
-from ..maps import FAULTS
-from ..overview import overview_maps
+from ..networks.close_look import CloseLook
+from ..networks.maps import FAULTS
+from ..networks.overview import overview_maps
 from ..settings import NetworkSettings
 from . import appearance, legend, makeup
 from .learned import FINEST_MPP, learned_faults

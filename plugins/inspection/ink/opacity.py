@@ -6,7 +6,7 @@ import numpy as np
 from stainqc import Box, Pixels, Scan, resize
 from stainqc.bitmaps import Bitmap, closed, dilated, eroded, labelled, opened
 
-from ..overview import OverviewMaps
+from ..networks.overview import OverviewMaps
 
 # With its brightest channel below this level, the tissue's detail is lost in noise and JPEG.
 _DARKEST_RESTORABLE = 26
@@ -33,7 +33,7 @@ def opaque_places(scan: Scan, maps: OverviewMaps, ink: Bitmap) -> Bitmap:
     """Where the ink is too dark to see through, lies on like paint, or leaves no detail."""
     smooth = cv2.blur(maps.picture, (3, 3))
     grey = cv2.cvtColor(smooth, cv2.COLOR_RGB2GRAY)
-    hidden = maps.levels["opaque"] > _SURE_LEVEL
+    hidden = maps.probabilities["opaque"] > _SURE_LEVEL
     if (bright := hidden & (grey > _BRIGHT)).any():
         labels, stats = labelled(ink)
         counts = np.bincount(labels[hidden], minlength=len(stats))

@@ -14,16 +14,16 @@ from stainqc import (
     MeasurementInfo,
     Scan,
     Stage,
-    check_model,
     note,
     review,
 )
 
-from ..close_look import CloseLook
-from ..overview import OverviewMaps, overview_maps
+from ..networks.close_look import CloseLook
+from ..networks.overview import OverviewMaps, overview_maps
 from ..pen import pen_marks
 from ..settings import NetworkSettings
-from .circled import CIRCLED_MODEL, circled_region
+from .circled import circled_region
+from .circled.lab_model import check_circled_model
 from .colours import pen_colours
 from .mask_files import SIDECARS, editable_files, edited_masks
 from .opacity import opaque_places
@@ -33,7 +33,7 @@ class Ink(Stage):
     """Finds marker ink, tells whether the tissue under it can be restored, and what it circles."""
 
     name = "ink"
-    version = "4"
+    version = "5"
     needs = ("tissue",)
     gives = ("ink", "opaque", "suspect", "circled")
     sidecars = SIDECARS
@@ -63,7 +63,7 @@ class Ink(Stage):
         needed_maps = ("ink", "opaque")
 
         circled_model: FilePath | None = None
-        """The same for `stainqc train circled`."""
+        """A model of your own, from an earlier release, that adjusts the circled outline."""
         max_opaque_share: JudgeOnly[float] = Field(0.002, ge=0, le=1)
         """A slide goes to review if opaque ink hides more than this share of its tissue."""
         max_suspect_share: JudgeOnly[float] = Field(0.001, ge=0, le=1)
@@ -71,13 +71,14 @@ class Ink(Stage):
 
         def model_post_init(self, context: object) -> None:
             super().model_post_init(context)
-            check_model(self.circled_model, CIRCLED_MODEL)
+            if self.circled_model:
+                check_circled_model(self.circled_model)
 
     def models(self) -> Sequence[Path]:
-        return *self.settings.networks, self.settings.circled_model or CIRCLED_MODEL
+        return *self.settings.networks, *filter(None, [self.settings.circled_model])
 
     def measure(self, scan: Scan) -> Findings:
-        model, close_up_model, circled_model = self.models()
+        model, close_up_model = self.settings.networks
         maps, tissue = overview_maps(scan, model), scan.masks["tissue"]
         under = tissue.resized(maps.picture.shape).pixels
         # What a person drew stands, and the rest follows from it.
@@ -91,7 +92,9 @@ class Ink(Stage):
                 opaque_places(scan.whole, maps, inked)
             )
         line = ink | masks["suspect"] if ink else ink
-        masks["circled"] = given.get("circled") or circled_region(scan, line, tissue, circled_model)
+        masks["circled"] = given.get("circled") or circled_region(
+            scan, line, tissue, self.settings.circled_model
+        )
         regions = {name: (masks[name] & tissue).regions() for name in ("opaque", "suspect")}
         colours = pen_colours(maps.picture, inked, under)
         return Findings(

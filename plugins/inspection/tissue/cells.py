@@ -6,9 +6,10 @@ import numpy as np
 from stainqc import Pixels
 from stainqc.bitmaps import Bitmap, dilated
 
-from ..close_look import CloseLook, Marks
-from ..overview import OverviewMaps
-from ..tiles import has_high_power, read_tiles
+from ..marks import Marks
+from ..networks.close_look import CloseLook
+from ..networks.overview import OverviewMaps
+from ..networks.tiles import has_high_power, read_tiles
 
 # A speck is this many grey levels darker than what lies around it, within this many pixels.
 _CONTRAST, _AROUND = 14, 7

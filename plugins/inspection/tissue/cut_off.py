@@ -7,8 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from stainqc import Box, Scan
 from stainqc.bitmaps import Bitmap, closed, labelled, large_pieces
 
-from ..overview import OverviewMaps
-from ..tiles import CLOSE_MPP
+from ..networks.overview import OverviewMaps
+from ..networks.tiles import CLOSE_MPP
 
 # A section that only grazes the frame has lost next to nothing. It is far wider this deep in.
 _DEPTH_UM, _GRAZING = 300.0, 0.55

@@ -5,8 +5,9 @@ import numpy as np
 
 from stainqc.bitmaps import Bitmap, dilated
 
-from ..close_look import CloseLook, Marks
-from ..overview import OverviewMaps
+from ..marks import Marks
+from ..networks.close_look import CloseLook
+from ..networks.overview import OverviewMaps
 
 # A piece is faint if on average it is not this many levels darker than the glass.
 _FAINT = 12

@@ -20,8 +20,8 @@ from stainqc import (
 )
 from stainqc.bitmaps import Bitmap, closed, large_pieces
 
-from ..close_look import CloseLook
-from ..overview import overview_maps
+from ..networks.close_look import CloseLook
+from ..networks.overview import overview_maps
 from ..pen import pen_marks
 from ..settings import NetworkSettings
 from .cells import scattered_cells
@@ -84,7 +84,7 @@ class Tissue(Stage):
         maps, look = overview_maps(scan, model), CloseLook(scan, close_up_model)
         marks = pen_marks(maps, look)
         pixel_mm = (maps.mpp if scan.slide.mpp else _USUAL_MPP) / 1000
-        stained = (maps.levels["tissue"] > 127) | marks.tissue
+        stained = (maps.probabilities["tissue"] > 127) | marks.tissue
         pieces = closed(stained, round(self.settings.gap_mm / pixel_mm / 2))
         least = min(self.settings.debris_mm2 / pixel_mm**2, _SUBJECT_SHARE * pieces.size)
         depth = darkness(maps, pieces)

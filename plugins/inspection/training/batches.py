@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from stainqc.learn import RandomDraws, blurred, lay_ink
 
-from ..maps import FAULTS
+from ..networks.maps import FAULTS
 from . import camera, lookalikes, sections
 from .corpus import Corpus
 from .designs import Design

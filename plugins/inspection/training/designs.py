@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..maps import CLOSE_UP_MODEL, OVERVIEW_MODEL, TILE
+from ..networks.maps import CLOSE_UP_MODEL, OVERVIEW_MODEL, TILE
 from .network import CloseUp, Network, Segmenter
 
 

@@ -21,7 +21,7 @@ from stainqc.learn import (
     plain_tissue,
 )
 
-from ..maps import FAULTS
+from ..networks.maps import FAULTS
 
 log = structlog.get_logger()
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from stainqc.learn import RandomDraws, blurred
 
-from ..maps import FAULTS
+from ..networks.maps import FAULTS
 from .designs import Design
 from .warps import displaced
 

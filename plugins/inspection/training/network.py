@@ -13,7 +13,7 @@ from torch.nn import functional
 from stainqc import UsageError, check_model
 from stainqc.learn import UNet
 
-from ..maps import FAULTS, MAPS
+from ..networks.maps import FAULTS, MAPS
 
 _RARE_LOGIT = -4.0
 

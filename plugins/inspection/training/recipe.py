@@ -11,7 +11,7 @@ from torch.nn import functional
 from stainqc import UsageError
 from stainqc.learn import Learner, export_onnx, has_bfloat16
 
-from ..maps import FAULTS, MAPS
+from ..networks.maps import FAULTS, MAPS
 from .batches import Batch
 from .corpus import Corpus
 from .designs import Design
@@ -113,4 +113,6 @@ def _losses(network: Network, batch: Batch, misses: Tensor, least_held: Tensor) 
     found, truth = logits.sigmoid() * known, truth * known
     wrong = (found - truth).abs().mean((2, 3))
     overlap = wrong / ((found + truth).mean((2, 3)) + least_held)
-    return entropy.mean((0, 2, 3)) * torch.where(is_fault, _FAULT_ENTROPY, 1) + 0.5 * overlap.mean(0)
+    return entropy.mean((0, 2, 3)) * torch.where(is_fault, _FAULT_ENTROPY, 1) + 0.5 * overlap.mean(
+        0
+    )

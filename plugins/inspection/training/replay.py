@@ -7,7 +7,7 @@ from torch import Tensor
 
 from stainqc.learn import RandomDraws, recorded
 
-from ..maps import MAPS
+from ..networks.maps import MAPS
 from .batches import Batch, compose
 from .corpus import Corpus
 from .designs import Design

@@ -1,4 +1,4 @@
-"""The square view of an enclosure that the network sees, in training and in use."""
+"""A square view of an enclosure, in which its tissue is outlined at one size."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -26,10 +26,10 @@ _LEAST_TISSUE = 0.01
 @dataclass(frozen=True)
 class Frame:
     box: Box
-    layers: NDArray[np.uint8]
-    """Red, green, blue, ink and enclosure, each SIDE × SIDE."""
+    ink: NDArray[np.uint8]
+    """This and the next two are masks, each SIDE × SIDE."""
+    enclosed: NDArray[np.uint8]
     tissue: Bitmap
-    """The same view of the tissue mask."""
     slide: Box
 
     @classmethod
@@ -49,19 +49,13 @@ class Frame:
         half = round(_SURROUND * max(width * across, height * down) / 2) + 1
         centre = round((left + width / 2) * across), round((top + height / 2) * down)
         box = Box(*centre, 0, 0).grown(half)
-        pictures = (scan.overview(), ink.levels, enclosed.levels)
-        layers = np.dstack([view(picture, slide, box) for picture in pictures])
-        return cls(
-            box,
-            np.ascontiguousarray(layers.transpose(2, 0, 1)),
-            view(tissue.levels, slide, box) > 127,
-            slide,
-        )
+        inked, within, section = (view(mask.levels, slide, box) for mask in (ink, enclosed, tissue))
+        return cls(box, inked, within, section > 127, slide)
 
     @property
     def inside(self) -> Bitmap:
         """The enclosure, short of the ink."""
-        return (self.layers[4] > 127) & (self.layers[3] < 128)
+        return (self.enclosed > 127) & (self.ink < 128)
 
     def placed(self, levels: NDArray[np.uint8], shape: tuple[int, int]) -> np.ndarray:
         """A picture of this view as a picture of the whole slide."""

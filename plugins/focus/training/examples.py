@@ -9,7 +9,7 @@ import numpy as np
 
 from stainqc import resize
 
-from .gauge import CELL, cells_of
+from ..gauge import CELL, cells_of
 
 # Wider blur, in working pixels, is all alike to a pathologist, and the labels stop here.
 _WIDEST_LABEL = 3.0

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from stainqc import Box, Model, Pixels, Scan, resize
 
+from ..lighting import balanced
 from .hidden_tissue import settle_hidden_tissue
-from .lighting import balanced
 from .tiles import has_high_power
 
 # Most folds are under 50 µm wide, so a small scan is read finer, up to this many pixels.
@@ -32,7 +32,7 @@ class OverviewMaps:
     """The overview, made coarser if it shows a close field, and with its glass white."""
     mpp: float
     """Its nominal micrometres a pixel."""
-    levels: Mapping[str, NDArray[np.uint8]]
+    probabilities: Mapping[str, NDArray[np.uint8]]
     """The probability of each of the model's maps, from 0 to 255. Stages share them."""
 
 
@@ -45,15 +45,15 @@ def overview_maps(scan: Scan, path: Path, finest_mpp: float = _FINEST_MPP) -> Ov
     picture, mpp = _working_picture(scan, finest_mpp)
     if (key := (path, picture.shape)) not in found:
         picture = balanced(scan, picture)
-        levels = _levels(model, picture)
-        if {"tissue", "ink", "opaque"} <= levels.keys():
-            settle_hidden_tissue(picture, levels)
+        probabilities = _probabilities(model, picture)
+        if {"tissue", "ink", "opaque"} <= probabilities.keys():
+            settle_hidden_tissue(picture, probabilities)
         unscanned = scan.slide.unscanned()
-        for plane in levels.values():
+        for plane in probabilities.values():
             if unscanned:
                 plane[unscanned.resized(picture.shape).pixels] = 0
             plane.flags.writeable = False
-        found[key] = OverviewMaps(picture, mpp, levels)
+        found[key] = OverviewMaps(picture, mpp, probabilities)
     return found[key]
 
 
@@ -68,16 +68,18 @@ def _working_picture(scan: Scan, finest_mpp: float) -> tuple[Pixels, float]:
     return resize(picture, shape), mpp * shrink
 
 
-def _levels(model: Model, picture: Pixels) -> dict[str, NDArray[np.uint8]]:
+def _probabilities(model: Model, picture: Pixels) -> dict[str, NDArray[np.uint8]]:
     whole = Box(0, 0, picture.shape[1], picture.shape[0])
-    levels = {name: np.empty(whole.shape, np.uint8) for name in model.metadata["maps"].split(",")}
+    probabilities = {
+        name: np.empty(whole.shape, np.uint8) for name in model.metadata["maps"].split(",")
+    }
     for tile in whole.tiles(*_BLOCK):
         core, seen = tile & whole, tile.grown(_CONTEXT) & whole
         spare = (0, -seen.height % _STRIDE), (0, -seen.width % _STRIDE), (0, 0)
         block = np.pad(picture[seen.within(whole)], spare, "symmetric")
         found = model.run(np.ascontiguousarray(block.transpose(2, 0, 1)[None], np.float32))[0][0]
-        for plane, likelihood in zip(levels.values(), found, strict=True):
+        for plane, likelihood in zip(probabilities.values(), found, strict=True):
             plane[core.within(whole)] = cv2.convertScaleAbs(
                 likelihood[core.within(seen)], alpha=255
             )
-    return levels
+    return probabilities

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from stainqc import Box, Pixels
 from stainqc.bitmaps import Bitmap, closed, dilated, labelled, pieces_meeting
 
-Levels = Mapping[str, NDArray[np.uint8]]
+Probabilities = Mapping[str, NDArray[np.uint8]]
 
 # The network loses track of what lies under ink that covers a square this many pixels wide.
 _WIDE = 65
@@ -20,17 +20,17 @@ _SOME_OPAQUE = 0.2
 _RIM = 8
 
 
-def settle_hidden_tissue(picture: Pixels, levels: Levels) -> None:
+def settle_hidden_tissue(picture: Pixels, probabilities: Probabilities) -> None:
     """Changes the maps in place. Opaque ink hides tissue where tissue runs into it."""
-    opaque = levels["opaque"] > 191
+    opaque = probabilities["opaque"] > 191
     if not opaque.any():
         return
-    tissue = levels["tissue"] > 127
+    tissue = probabilities["tissue"] > 127
     if (tissue & opaque).any():
-        levels["tissue"][tissue & ~pieces_meeting(tissue, ~dilated(opaque, _RIM // 2))] = 0
+        probabilities["tissue"][tissue & ~pieces_meeting(tissue, ~dilated(opaque, _RIM // 2))] = 0
     dim = cv2.inRange(picture, (0, 0, 0), (_DIM,) * 3) > 0
     if _wide(opaque | dim).any():
-        _carry_across(_wide(opaque | dim & _blank(picture)), dim, levels)
+        _carry_across(_wide(opaque | dim & _blank(picture)), dim, probabilities)
 
 
 def _wide(covered: Bitmap) -> Bitmap:
@@ -44,13 +44,13 @@ def _blank(picture: Pixels) -> Bitmap:
     return cv2.medianBlur((detail <= _BLANK).view(np.uint8), 9) > 0
 
 
-def _carry_across(wide: Bitmap, dim: Bitmap, levels: Levels) -> None:
+def _carry_across(wide: Bitmap, dim: Bitmap, probabilities: Probabilities) -> None:
     """Each wide piece is opaque throughout, and hides tissue unless glass lies around it."""
     labels, stats = labelled(wide)
     whole = Box(0, 0, wide.shape[1], wide.shape[0])
     for label, place in enumerate(stats[1:, :4].tolist(), 1):
         window = (Box(*place).grown(3 * _RIM) & whole).within(whole)
-        tissue, ink, opaque = (levels[name][window] for name in ("tissue", "ink", "opaque"))
+        tissue, ink, opaque = (probabilities[name][window] for name in ("tissue", "ink", "opaque"))
         piece = labels[window] == label
         if (opaque[piece] > 127).mean() < _SOME_OPAQUE:
             continue

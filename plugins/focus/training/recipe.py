@@ -14,8 +14,8 @@ from torch import nn
 from stainqc import UsageError, open_slide, process_pool
 from stainqc.learn import Training, best_device, export_onnx
 
+from ..gauge import CELL
 from .examples import Field, make_cells
-from .gauge import CELL
 
 _BATCH = 1024
 _LEARNING_RATE = 4e-3

@@ -1,0 +1,1 @@
+"""What `stainqc train focus` runs."""
