@@ -25,13 +25,18 @@ def in_this_process_only() -> Iterator[None]:
             os._exit(1)
 
 
-def _start(prepare: Callable[..., object], given: tuple[object, ...]) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    prepare(*given)
+def exit_after(wait: Callable[[], object]) -> None:
+    """Ends this process as soon as `wait` returns, whatever it is doing."""
 
-
-def _end_with_parent() -> None:
-    """The children of a killed parent would otherwise wait for work for ever."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
+    def wait_and_exit() -> None:
+        wait()
         os._exit(1)
+
+    threading.Thread(target=wait_and_exit, daemon=True).start()
+
+
+def _start(prepare: Callable[..., object], given: tuple[object, ...]) -> None:
+    # The children of a killed parent would otherwise wait for work for ever.
+    if parent := multiprocessing.parent_process():
+        exit_after(parent.join)
+    prepare(*given)

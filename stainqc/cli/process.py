@@ -65,7 +65,7 @@ def run(
     cluster: Cluster = None,
 ) -> None:
     """Check these slides and return. What is already done is skipped."""
-    from stainqc.daemon.workers.spares import forked_workers
+    from stainqc.daemon.workers.forked import forked_workers
     from stainqc.settings import load_settings
 
     flags = {

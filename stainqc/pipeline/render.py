@@ -1,7 +1,6 @@
 """All of a judged slide's corrections in one pass over its tiles, which also verifies them."""
 
 import functools
-import importlib
 import json
 import time
 from collections.abc import Sequence
@@ -43,11 +42,10 @@ _USUAL_TILE_SIZES = range(224, 513, 16)
 # JPEG moves a patch's mean colour by a level or two; a wrong colour space, by dozens.
 _READ_BACK_TOLERANCE = 8
 
-PREPARATIONS = (
-    lambda: importlib.import_module("stainqc.colour.lookup"),
-    lambda: ColourTable.of(np.asarray).apply(np.zeros((1, 1, 3), np.uint8)),
-)
-"""What a process's first render waits for, in steps that an idle worker can take beforehand."""
+
+def load_compiled_loops() -> None:
+    """A process's first render waits for this, unless it was done beforehand."""
+    ColourTable.of(np.asarray).apply(np.zeros((1, 1, 3), np.uint8))
 
 
 def render_slide(

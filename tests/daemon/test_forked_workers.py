@@ -61,7 +61,7 @@ def test_no_forked_worker_outlives_a_killed_run(arguments, inbox, tmp_path):
         wait_until((tmp_path / "own/busy").exists)
         workers = psutil.Process(run.pid).children()
         run.kill()
-    assert len(workers) == 3
+    assert len(workers) == 4  # three judge, and one verifies
 
     def is_gone(worker):
         try:

@@ -7,10 +7,11 @@ import os
 import pkgutil
 import signal
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
+
+from stainqc.processes import exit_after, in_this_process_only
 
 CARRY_OUT = f"{__package__}.job:carry_out"
 # Parallel work is by slide and by block, and the libraries' own pools would only spin.
@@ -24,12 +25,14 @@ def serve(daemon: Connection, name: str, first: Callable[[], None] = lambda: Non
     """Calls the function of this name with whatever the daemon sends, until that is gone."""
     # The daemon decides when we stop, even if a service manager signals its whole group.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # Outside the terminal's foreground group, a line of the log could otherwise stop us.
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    # Standard input is a pipe that closes when the parent dies, however it dies.
+    exit_after(lambda: os.read(0, 1))
 
     _keep_freed_memory()
     gc.disable()  # imports make many objects and no garbage
     from stainqc.logs import configure_logs, survive_write_errors
-    from stainqc.processes import in_this_process_only
 
     survive_write_errors("stdout", "stderr")
     configure_logs(logging.WARNING)
@@ -59,12 +62,6 @@ def _keep_freed_memory() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 16 * 2**20)
         mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
-
-
-def _end_with_parent() -> None:
-    """Standard input is a pipe that closes when the parent dies, however it dies."""
-    os.read(0, 1)
-    os._exit(1)
 
 
 if __name__ == "__main__":

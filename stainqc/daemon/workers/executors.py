@@ -9,6 +9,7 @@ from stainqc.pipeline.report import Job
 
 from .child import CARRY_OUT
 from .cores import CORES, MAX_RENDER_THREADS, default_workers
+from .forked import has_waiting_renderer
 from .order import Order, Outcome
 from .pool import Pool, Worker, WorkerLost
 
@@ -61,7 +62,9 @@ class LocalExecutor:
         return min(self._cores // min(running + 1, self._renderers), MAX_RENDER_THREADS)
 
     def submit(self, order: Order, abandoned: threading.Event) -> Future[Outcome]:
-        worker = self._pool.take(NICENESS[order.job], demote=self._batch)
+        worker = self._pool.take(
+            NICENESS[order.job], demote=self._batch and not has_waiting_renderer()
+        )
         return self._threads.submit(run_on, worker, order, abandoned)
 
     def renew(self) -> None:

@@ -18,9 +18,9 @@ from typing import Any, Literal
 import psutil
 
 from .child import ONE_THREAD
-from .spares import Spare, adopt, drop_spares
+from .forked import ForkedWorker, adopt, drop_forked
 
-Process = subprocess.Popen[bytes] | Spare
+Process = subprocess.Popen[bytes] | ForkedWorker
 
 _WATCH_SECONDS = 0.1
 # Whatever a library leaks is given back this often.
@@ -70,7 +70,7 @@ class Pool:
 
     def renew(self) -> None:
         """Later calls get new processes."""
-        drop_spares()
+        drop_forked()
         for worker in self._workers:
             worker.calls = _CALLS_A_PROCESS
 
@@ -113,9 +113,9 @@ class Worker:
             return self._process
         self.stop()
         self.calls = 0
-        if spare := adopt(self._function, self._environment):
-            self._process, self._link = spare, spare.link
-            return spare
+        if forked := adopt(self._function, self._environment, judges=not self.niceness):
+            self._process, self._link = forked, forked.link
+            return forked
         self._link, theirs = Pipe()
         with theirs:
             child = ["-m", f"{__package__}.child", str(theirs.fileno()), self._function]
@@ -125,7 +125,8 @@ class Worker:
                 stdout=2,  # what a plugin prints must not mix with an export
                 pass_fds=[theirs.fileno()],
                 env={**ONE_THREAD, **os.environ, **self._environment},
-                start_new_session=True,  # out of Ctrl-C's reach
+                # Out of Ctrl-C's reach. In a session of its own, Linux would ignore its niceness.
+                process_group=0,
             )
         return self._process
 
