@@ -54,13 +54,14 @@ def _table(title: str, table: type) -> Iterator[str]:
     if not table.model_fields:
         return
     yield f"\n## {title}\n\n| key | default | meaning |\n| --- | --- | --- |"
+    descriptions = table.descriptions()
     for name, field in table.model_fields.items():
-        assert field.description, f"{title}: {name} has no docstring"
+        assert descriptions[name], f"{title}: {name} has no docstring"
         default = field.default
         plain = isinstance(default, str | int | float | tuple) and default != ()
         shown = f"`{json.dumps(default, ensure_ascii=False)}`" if plain else ""
         shown = "required" if field.is_required() else shown
-        yield f"| `{name}` | {shown} | {_cell(field.description)} |"
+        yield f"| `{name}` | {shown} | {_cell(descriptions[name])} |"
 
 
 def settings_page() -> str:

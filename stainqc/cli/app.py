@@ -47,6 +47,8 @@ def main() -> None:
     # Much of a short command would go to collecting garbage among the libraries' objects.
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     atexit.register(gc.freeze)
+    # Pydantic would search every installed package for plugins of its own.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     if isinstance(
         sys.stdout, io.TextIOWrapper
     ):  # a terminal's encoding may lack µ or a name's letters

@@ -38,10 +38,11 @@ def plugins(context: typer.Context, config: Config = None) -> None:
         say((f"{order}. {name}" if name in running else f"{off}: {name}", "bold"), f"  {summary}")
         facts = {"version": [kind.version], "needs": kind.needs, "gives": kind.gives}
         say("   ", "; ".join(f"{key} {', '.join(said)}" for key, said in facts.items() if said))
+        descriptions = kind.Settings.descriptions()
         for key, field in kind.Settings.model_fields.items():
             chosen = running[name].settings.model_dump(mode="json") if name in running else {}
             value = json.dumps(chosen.get(key, field.default), default=str)
-            say(f"   {key} = {value}  ", (" ".join((field.description or "").split()), "dim"))
+            say(f"   {key} = {value}  ", (descriptions[key], "dim"))
     say(("Normalizers: ", "bold"), ", ".join(normalizers()))
     say(("Readers: ", "bold"), ", ".join(reader.name for reader in all_readers()))
     raise typer.Exit(int(bool(plan.load_errors)))

@@ -95,7 +95,8 @@ def models_of(stage: Stage) -> str | None:
 
 def _is_shipped(path: Path) -> bool:
     """Loading these would slow every start, and `doctor` runs them."""
-    return path.is_relative_to(str(resources.files("stainqc_plugins")))
+    packages = resources.files("stainqc"), resources.files("stainqc_plugins")
+    return any(path.is_relative_to(str(package)) for package in packages)
 
 
 @functools.cache

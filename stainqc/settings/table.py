@@ -1,8 +1,13 @@
 """What all tables of the settings have in common."""
 
+import ast
+import inspect
+import textwrap
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import (
     BaseModel,
@@ -19,9 +24,21 @@ Mpp = Annotated[float, Field(ge=0.1, le=60)]
 class Table(BaseModel):
     """A table of the settings file."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def descriptions(cls) -> dict[str, str]:
+        """By key, from the docstrings. Pydantic would parse every table's source at every start."""
+        found = {}
+        for table in reversed(cls.__mro__[: cls.__mro__.index(Table)]):
+            with suppress(OSError, TypeError):  # it has no source
+                source = ast.parse(textwrap.dedent(inspect.getsource(table)))
+                for pair in pairwise(cast(ast.ClassDef, source.body[0]).body):
+                    match pair:
+                        case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))):
+                            found[key] = " ".join(text.split())
+        fields = cls.model_fields.items()
+        return {key: field.description or found.get(key, "") for key, field in fields}
 
     @field_validator("*")
     @classmethod

@@ -17,6 +17,7 @@ from stainqc.settings import Settings
 from .address import database_url, printable_name, sqlite_file
 from .folder import ResultsFolder
 from .inodes import inode_of
+from .models import Base
 from .mounts import network_file_system
 from .ownership import claim, refuse_another_folder
 
@@ -135,6 +136,11 @@ class Database:
                 f"The database was written by a newer stainqc (format {revision}; this one knows "
                 f"up to {known[-1]}). It has been left as it is. Upgrade stainqc."
             )
+        if not revision and not self._frozen:
+            with self.writing.begin() as session:
+                if not inspect(session.connection()).get_table_names():
+                    _create_tables(session.connection(), known[-1])
+                    return
         from alembic import command, config  # slow to import, and rarely needed
 
         if self._frozen and self.file:
@@ -158,6 +164,16 @@ def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
     return connection.scalar(text("SELECT version_num FROM alembic_version"))
+
+
+def _create_tables(connection: Connection, revision: str) -> None:
+    """What the migrations would make of an empty database, in a tenth of their time."""
+    Base.metadata.create_all(connection, checkfirst=False)
+    connection.exec_driver_sql(
+        "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL, "
+        "CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num))"
+    )
+    connection.execute(text("INSERT INTO alembic_version VALUES (:new)"), {"new": revision})
 
 
 _headers: dict[tuple[int, int], int] = {}

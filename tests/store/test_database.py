@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import select, text
+from sqlalchemy import inspect, select, text
 
 import stainqc
 from stainqc import UsageError, load_settings
@@ -26,9 +26,24 @@ from support.formats import write_tiff
 RELEASED = sorted(Path(__file__).with_name("released").iterdir())
 
 
-def test_the_migrations_build_the_models(out, each_database):
-    with Database(out, load_settings(), create=True) as database, database.engine.connect() as link:
-        assert compare_metadata(MigrationContext.configure(link), Base.metadata) == []
+def test_the_migrations_build_what_a_new_database_starts_with(out, each_database):
+    def schema(database):
+        with database.engine.connect() as link:
+            assert compare_metadata(MigrationContext.configure(link), Base.metadata) == []
+            indexes = inspect(link).get_multi_indexes().values()
+            return link.scalar(text("SELECT version_num FROM alembic_version")), {
+                index["name"]: [str(value) for value in index.get("dialect_options", {}).values()]
+                for table in indexes
+                for index in table
+            }
+
+    with Database(out, load_settings(), create=True) as database:
+        new = schema(database)
+        with database.writing.begin() as session:
+            Base.metadata.drop_all(session.connection())
+            session.execute(text("DELETE FROM alembic_version"))
+    with Database(out, load_settings(), create=True) as database:
+        assert schema(database) == new
 
 
 def test_a_newer_database_is_refused_untouched(out, each_database):
