@@ -33,7 +33,7 @@ _LONGEST_PAUSE = timedelta(hours=6)
 
 
 @dataclass(frozen=True)
-class Taken:
+class DueDelivery:
     """A delivery and its slide, as they were when a try began."""
 
     delivery: Delivery
@@ -60,20 +60,20 @@ class DeliveryQueue:
     def has_due(self, session: Session) -> bool:
         return session.scalar(self._due().with_only_columns(Delivery.id).limit(1)) is not None
 
-    def next(self, session: Session) -> Taken | None:
+    def next(self, session: Session) -> DueDelivery | None:
         """The newest first, so that a backlog delays no new slide, and failures last."""
-        due = self._due().order_by(Delivery.tries, Delivery.due_at.desc())
-        if (delivery := session.scalar(due.limit(1))) is None:
+        in_turn = self._due().order_by(Delivery.tries, Delivery.due_at.desc())
+        if (delivery := session.scalar(in_turn.limit(1))) is None:
             return None
         slide = session.get(Slide, delivery.slide_id)
         if not (slide and (result := current_result(session, slide))):
             return None  # just forgotten
-        return Taken(delivery, slide, report_of(result), is_wanted(session, delivery, slide))
+        return DueDelivery(delivery, slide, report_of(result), is_wanted(session, delivery, slide))
 
-    def holder_of(self, session: Session, taken: Taken, name: bytes) -> Holder:
+    def holder_of(self, session: Session, due: DueDelivery, name: bytes) -> Holder:
         named = select(Delivery).filter_by(destination=self.destination, name=name)
-        others = session.scalars(named.where(Delivery.id != taken.delivery.id)).all()
-        if any(each.slide_id != taken.slide.id or each.state == STAGED for each in others):
+        others = session.scalars(named.where(Delivery.id != due.delivery.id)).all()
+        if any(each.slide_id != due.slide.id or each.state == STAGED for each in others):
             return "another slide"
         return "this slide" if others else None
 
@@ -81,9 +81,9 @@ class DeliveryQueue:
         staged = select(Delivery.token).filter_by(destination=self.destination, state=STAGED)
         return list(session.scalars(staged))
 
-    def stage(self, session: Session, taken: Taken, name: bytes, size_bytes: int) -> bool:
+    def stage(self, session: Session, due: DueDelivery, name: bytes, size_bytes: int) -> bool:
         """False if the slide was held, replaced or forgotten while its copy was made."""
-        delivery, slide = _locked(session, taken)
+        delivery, slide = _locked(session, due)
         if not (delivery and slide):
             return False
         if not is_wanted(session, delivery, slide):
@@ -92,22 +92,22 @@ class DeliveryQueue:
         delivery.state, delivery.name, delivery.size_bytes = STAGED, name, size_bytes
         return True
 
-    def unstage(self, session: Session, taken: Taken) -> None:
-        delivery, slide = _locked(session, taken)
+    def unstage(self, session: Session, due: DueDelivery) -> None:
+        delivery, slide = _locked(session, due)
         if delivery and slide:
             delivery.state, delivery.name = WAITING, None
             _mark_changed(slide)
 
-    def finish(self, session: Session, taken: Taken, name: bytes | None) -> None:
-        delivery, slide = _locked(session, taken)
+    def finish(self, session: Session, due: DueDelivery, name: bytes | None) -> None:
+        delivery, slide = _locked(session, due)
         if delivery and slide:
             delivery.state, delivery.cause, delivery.delivered_at = DELIVERED, None, now()
             delivery.name = name or delivery.name
             session.add(event_of(delivery))
             _mark_changed(slide)
 
-    def fail(self, session: Session, taken: Taken, cause: str, pause: timedelta) -> None:
-        delivery, slide = _locked(session, taken)
+    def fail(self, session: Session, due: DueDelivery, cause: str, pause: timedelta) -> None:
+        delivery, slide = _locked(session, due)
         if delivery and slide:
             if cause != delivery.cause:
                 _mark_changed(slide)
@@ -144,9 +144,9 @@ def event_of(delivery: Delivery) -> Event:
     )
 
 
-def _locked(session: Session, taken: Taken) -> tuple[Delivery | None, Slide | None]:
-    slide = session.get(Slide, taken.slide.id, with_for_update={"of": Slide})
-    return session.get(Delivery, taken.delivery.id), slide
+def _locked(session: Session, due: DueDelivery) -> tuple[Delivery | None, Slide | None]:
+    slide = session.get(Slide, due.slide.id, with_for_update={"of": Slide})
+    return session.get(Delivery, due.delivery.id), slide
 
 
 def _mark_changed(slide: Slide) -> None:

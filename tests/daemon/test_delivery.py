@@ -286,3 +286,12 @@ def test_a_destination_inside_the_inbox_is_refused(watch, inbox, out):
         pass
     with pytest.raises(api.UsageError, match="results are written"):
         api.run(write_tiff(inbox / "a.tiff"), out, **to(out / "slides/done"))
+
+
+def test_a_destination_whose_subfolder_for_an_inbox_is_that_inbox_is_refused(watch, tmp_path):
+    inboxes = [tmp_path / "share/left", tmp_path / "share/right"]
+    for folder in inboxes:
+        folder.mkdir(parents=True)
+    refused = pytest.raises(api.UsageError, match="taken in again")
+    with refused, watch(*inboxes, **to(tmp_path / "share", format="ome-tiff")):
+        pass

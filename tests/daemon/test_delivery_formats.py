@@ -4,7 +4,7 @@ import json
 import subprocess
 import threading
 import xml.etree.ElementTree as ElementTree
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import imagecodecs
@@ -36,6 +36,7 @@ from support.formats import (
 
 pytestmark = pytest.mark.usefixtures("passing")
 FAILED_INSTANCE = json.dumps({"00081198": {"Value": [{"00081197": {"Value": [272]}}]}})
+STORED_WITH_A_WARNING = json.dumps({"00081199": {"Value": [{"00081196": {"Value": [0xB000]}}]}})
 PROFILE = wide_gamut_profile()
 AS_APERIO = {"compressionargs": {"outcolorspace": "rgb"}, "subsampling": (1, 1)}
 
@@ -147,6 +148,16 @@ def test_a_corrected_slide_is_marked_as_derived_and_names_no_one(inbox, out, ims
             assert word.encode() not in file.read_bytes()
 
 
+@pytest.mark.parametrize("table", [{"what": "corrected"}, {"with_names": False}])
+def test_a_dicom_original_names_no_one_where_no_names_are_wanted(inbox, out, ims, table):
+    slide = write_dicom(inbox / "a.dcm", picture(256, 256), generate_uid())
+    deliver = {"ims": {"to": ims, "format": "dicom", **table}}
+    assert api.run(slide, out, stages=["probe"], deliver=deliver).corrected.state == "unchanged"
+    (copy,) = ims.rglob("*.dcm")
+    assert PATIENT.encode() in slide.read_bytes() and PATIENT.encode() not in copy.read_bytes()
+    assert (pixels_of(openslide.OpenSlide(copy)) == pixels_of(openslide.OpenSlide(slide))).all()
+
+
 def test_a_case_is_one_study(inbox, out, ims):
     settings = {"identity": {"name_pattern": r"(?P<identifier>(?P<case>C\d)-\d)"}, "render": False}
     headers = []
@@ -246,11 +257,44 @@ def test_a_wrong_password_or_address_is_named(inbox, out, orthanc, wrong, right,
     assert len(orthanc.instances()) == 1
 
 
+@contextmanager
+def stand_in_server(stored, searched=(405, "text/plain", "")):
+    """Each answer is a status, a type and a body. Yields its table and each upload's token."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.answer(*searched)
+
+        def do_POST(self):
+            if b"DICM" not in self.rfile.read(int(self.headers["Content-Length"])):
+                self.send_error(400)
+                return
+            uploads.append(self.headers["Authorization"])
+            self.answer(*stored)
+
+        def answer(self, status, kind, said):
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+            self.wfile.write(said.encode())
+
+    uploads = []
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as store:
+        threading.Thread(target=store.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield {"pacs": {"to": f"http://127.0.0.1:{store.server_port}", "token": "abc"}}, uploads
+        finally:
+            store.shutdown()
+
+
 @pytest.mark.parametrize(
     ("status", "kind", "said", "message"),
     [
         (200, "application/dicom+json", "{}", None),
+        (202, "application/dicom+json", STORED_WITH_A_WARNING, None),
         (202, "application/dicom+json", FAILED_INSTANCE, r"only a part \(DICOM status 272\)"),
+        (202, "application/dicom+xml", "<NativeDicomModel/>", "only a part"),
         (200, "text/html", "<p>Sign in", "a web page"),
         (307, "text/plain", "", "307"),
     ],
@@ -258,26 +302,35 @@ def test_a_wrong_password_or_address_is_named(inbox, out, orthanc, wrong, right,
 def test_a_server_that_only_stores_is_believed_only_if_it_says_so(
     inbox, out, status, kind, said, message
 ):
-    class Store(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_error(405)
-
-        def do_POST(self):
-            if b"DICM" not in self.rfile.read(int(self.headers["Content-Length"])):
-                self.send_error(400)
-                return
-            uploads.append(self.headers["Authorization"])
-            self.send_response(status)
-            self.send_header("Content-Type", kind)
-            self.send_header("Location", "/elsewhere")
-            self.end_headers()
-            self.wfile.write(said.encode())
-
-    uploads, slide = [], write_tiff(inbox / "a.tiff")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Store) as store:
-        threading.Thread(target=store.serve_forever, args=(0.01,), daemon=True).start()
-        table = {"to": f"http://127.0.0.1:{store.server_port}", "token": "abc"}
-        with pytest.raises(api.StainQCError, match=message) if message else nullcontext():
-            api.run(slide, out, render=False, deliver={"pacs": table})
-        store.shutdown()
+    with (
+        stand_in_server((status, kind, said)) as (deliver, uploads),
+        pytest.raises(api.StainQCError, match=message) if message else nullcontext(),
+    ):
+        api.run(write_tiff(inbox / "a.tiff"), out, render=False, deliver=deliver)
     assert uploads == ["Bearer abc"]
+
+
+@pytest.mark.parametrize("said", ["OK", '{"status": "up"}'])
+def test_a_service_that_says_yes_to_anything_gets_no_slide(inbox, out, said):
+    with (
+        stand_in_server(yes := (200, "application/json", said), yes) as (deliver, uploads),
+        pytest.raises(api.StainQCError, match="not DICOMweb"),
+    ):
+        api.run(write_tiff(inbox / "a.tiff"), out, render=False, deliver=deliver)
+    assert not uploads
+
+
+@pytest.mark.parametrize(("status", "states"), [(503, []), (409, []), (504, ["recalled"])])
+def test_a_slide_that_is_held_after_a_refusal_is_sent_on_only_if_part_may_have_arrived(
+    inbox, out, status, states
+):
+    slide = write_tiff(inbox / "a.tiff")
+    with (
+        stand_in_server((status, "text/plain", "")) as (deliver, _),
+        pytest.raises(api.StainQCError, match=str(status)),
+    ):
+        api.run(slide, out, render=False, deliver=deliver)
+    with stand_in_server((200, "application/dicom+json", "{}")) as (deliver, uploads):
+        stage = {"probe": {"darkest": 255}}
+        report = api.run(slide, out, render=False, stage=stage, deliver=deliver)
+    assert ([each.state for each in report.deliveries], len(uploads)) == (states, len(states))

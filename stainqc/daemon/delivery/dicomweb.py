@@ -17,6 +17,7 @@ from pydicom.config import disable_value_validation
 from stainqc.errors import StainQCError
 from stainqc.settings import DeliverSettings
 from stainqc.store.delivery_queue import Holder
+from stainqc.store.folder import sync
 
 from .payload import BODY, Payload
 from .target import Address
@@ -27,9 +28,14 @@ _STORE_SECONDS = 600
 _CHUNK_BYTES = 2**20
 _UIDS = ["SeriesInstanceUID", "SOPInstanceUID"]
 _INSTANCE_UID, _FAILED_SEQUENCE, _FAILURE_REASON = "00080018", "00081198", "00081197"
+_STORED_SEQUENCE = "00081199"
 # How a server that only stores answers a search.
 _NO_SEARCH = (400, 403, 404, 405, 501)
 _NO_SERVICE = (401, 403, 404, 405, 501)
+# Answers to an upload of which nothing was stored. After a gateway's 502 or 504, nobody knows.
+_NOTHING_STORED = (*range(400, 500), 503)
+_UNSENT = "unsent"
+"""A file beside a staged copy, for as long as none of it can have arrived."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +53,7 @@ class DicomWeb:
         self._only_stores = False
 
     def check(self) -> None:
-        answer = self._search(f"2.25.{uuid.uuid4().int}")
-        if answer.status_code not in _NO_SEARCH:
-            if not answer.ok:
-                raise self._refusal(answer)
-        elif not self._only_stores:
+        if self._search(f"2.25.{uuid.uuid4().int}") is None and not self._only_stores:
             # Or the address is wrong. An empty upload tells, and is refused for other reasons.
             if (answer := self._store([])).status_code in _NO_SERVICE:
                 raise self._refusal(answer)
@@ -61,12 +63,15 @@ class DicomWeb:
         return Address({})
 
     def seal(self, staging: Path, address: Address) -> str:
+        (staging / _UNSENT).touch()
         return _instances(staging)[0].series_uid
 
     def is_sealed(self, staging: Path) -> bool:
         return (staging / BODY).exists()
 
     def has_begun(self, staging: Path) -> bool:
+        if (staging / _UNSENT).exists():
+            return False
         instances = _instances(staging)
         return self._missing(instances) != instances
 
@@ -74,22 +79,25 @@ class DicomWeb:
         missing = self._missing(instances := _instances(staging))
         if missing == []:
             return
-        answer = self._store([instance.path for instance in missing or instances])
-        # 202 means that there were warnings, or that only some instances were stored.
+        files = [instance.path for instance in missing or instances]
+        if was_unsent := (staging / _UNSENT).exists():
+            (staging / _UNSENT).unlink()
+            sync(staging)
+        answer = self._store(files)
+        if was_unsent and answer.status_code in _NOTHING_STORED:
+            (staging / _UNSENT).touch()
         said = _json_of(answer)
-        failed = _values(said, _FAILED_SEQUENCE)
-        if failed or answer.status_code not in (200, 202):
+        failed, stored = _values(said, _FAILED_SEQUENCE), _values(said, _STORED_SEQUENCE)
+        # 202 means that there were warnings, or that only some instances were stored.
+        has_only_warnings = answer.status_code == 202 and len(stored) == len(files)
+        if failed or not (answer.status_code == 200 or has_only_warnings):
             codes = {code for each in failed for code in _values(each, _FAILURE_REASON)}
             raise self._refusal(answer, "".join(f" (DICOM status {code})" for code in codes))
 
     def _missing(self, instances: list[_Instance]) -> list[_Instance] | None:
         """None if the server cannot be searched. Sent again, an instance keeps its UID."""
-        answer = self._search(instances[0].series_uid)
-        if answer.status_code in _NO_SEARCH:
+        if (found := self._search(instances[0].series_uid)) is None:
             return None
-        if not answer.ok:
-            raise self._refusal(answer)
-        found = {uid for each in _json_of(answer) or () for uid in _values(each, _INSTANCE_UID)}
         return [instance for instance in instances if instance.uid not in found]
 
     def _store(self, files: Sequence[Path]) -> requests.Response:
@@ -97,9 +105,18 @@ class DicomWeb:
         kind = f'multipart/related; type="application/dicom"; boundary={body.boundary}'
         return self._ask("POST", "studies", _STORE_SECONDS, {"Content-Type": kind}, data=body)
 
-    def _search(self, series_uid: str) -> requests.Response:
+    def _search(self, series_uid: str) -> set[str] | None:
+        """The UIDs of the series' instances, or None if the server cannot be searched."""
         search = {"SeriesInstanceUID": series_uid}
-        return self._ask("GET", "instances", _SEARCH_SECONDS, {}, params=search)
+        answer = self._ask("GET", "instances", _SEARCH_SECONDS, {}, params=search)
+        if answer.status_code in _NO_SEARCH:
+            return None
+        if not answer.ok:
+            raise self._refusal(answer)
+        # Another service that says yes to anything would also seem to take the slides.
+        if not isinstance(found := _json_of(answer) if answer.content else [], list):
+            raise StainQCError(f"{self._settings.place} answers, but it is not DICOMweb.")
+        return {uid for each in found for uid in _values(each, _INSTANCE_UID)}
 
     def _ask(
         self, method: str, path: str, seconds: float, headers: dict[str, str], **options: Any

@@ -42,9 +42,10 @@ class Payload:
 
     @property
     def format(self) -> str:
-        """A DICOM original is not converted, for it would lose its patient and study."""
+        """A DICOM original keeps its patient and study, and so its bytes, where names may go."""
         wanted = "dicom" if self.settings.url else self.settings.format
-        return "as-is" if wanted == "dicom" and self._is_dicom else wanted
+        is_kept = wanted == "dicom" and self.settings.names_slides and self._is_dicom
+        return "as-is" if is_kept else wanted
 
     @cached_property
     def copies(self) -> dict[PurePath, Path]:

@@ -12,7 +12,7 @@ from stainqc.errors import StainQCError
 from stainqc.ingest.names import split_extension
 from stainqc.pipeline.report import Job
 from stainqc.settings import DeliverSettings, Settings
-from stainqc.store.delivery_queue import Taken
+from stainqc.store.delivery_queue import DueDelivery
 from stainqc.store.folder import ResultsFolder
 from stainqc.store.results import path_of
 
@@ -32,11 +32,11 @@ class PayloadWriter:
     """Whether to convert in this process, as the Python API does all its work."""
     _pool: Pool = field(default_factory=lambda: Pool(CONVERT))
 
-    def payload_of(self, taken: Taken) -> Payload:
-        slide = taken.slide
+    def payload_of(self, due: DueDelivery) -> Payload:
+        slide = due.slide
         return Payload(
             settings=self.own,
-            report=taken.report,
+            report=due.report,
             original=path_of(slide),
             stamp=slide.checked_stamp if slide.verdict else slide.stamp,
             results=self.results.of(slide.folder),
@@ -44,7 +44,7 @@ class PayloadWriter:
         )
 
     def write(
-        self, payload: Payload, taken: Taken, staging: Path, stopping: threading.Event
+        self, payload: Payload, due: DueDelivery, staging: Path, stopping: threading.Event
     ) -> None:
         if self.own.url:
             staging.parent.mkdir(exist_ok=True)
@@ -56,15 +56,15 @@ class PayloadWriter:
         if payload.format == "as-is":
             payload.copy_to(staging)
         elif self.inline:
-            convert(self._conversion(payload, taken, staging))
+            convert(self._conversion(payload, due, staging))
         else:
-            self._convert_apart(self._conversion(payload, taken, staging), payload, stopping)
+            self._convert_apart(self._conversion(payload, due, staging), payload, stopping)
 
     def close(self) -> None:
         self._pool.close()
 
-    def _conversion(self, payload: Payload, taken: Taken, staging: Path) -> Conversion:
-        slide, report = taken.slide, taken.report
+    def _conversion(self, payload: Payload, due: DueDelivery, staging: Path) -> Conversion:
+        slide, report = due.slide, due.report
         name = slide.identifier or split_extension(report.slide.name)[0]
         study = f"case/{slide.case}" if slide.case else f"slide/{slide.id}"
         named = self.own.names_slides
@@ -74,7 +74,7 @@ class PayloadWriter:
             format=payload.format,
             mpp=report.slide.mpp,
             corrections=report.corrected.corrections if payload.is_corrected else None,
-            key=taken.delivery.token,
+            key=due.delivery.token,
             study_key=f"{self.token}/{study}",
             container=name if named else f"stainqc-{slide.id}",
             case=slide.case if named else None,

@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from stainqc.errors import StainQCError
 from stainqc.pipeline.report import printable
 from stainqc.store.database import Database
-from stainqc.store.delivery_queue import DeliveryQueue, Holder, Taken
+from stainqc.store.delivery_queue import DeliveryQueue, DueDelivery, Holder
 from stainqc.store.folder import sync_tree
 from stainqc.store.models import STAGED, Destination
 
@@ -92,17 +92,17 @@ class Sender(threading.Thread):
         if self.fault and not is_time:
             return False
         with self._database.reading() as session:
-            taken = self._queue.next(session)
-        if not (taken or is_time) or not self._is_reachable() or not taken:
+            due = self._queue.next(session)
+        if not (due or is_time) or not self._is_reachable() or not due:
             return False
         started = time.monotonic()
         try:
-            self._deliver(taken)
+            self._deliver(due)
         except SQLAlchemyError:
             raise
         except Exception as error:
             if not self._stopping.is_set():
-                self._fail(taken, error, time.monotonic() - started)
+                self._fail(due, error, time.monotonic() - started)
         return True
 
     def _is_reachable(self) -> bool:
@@ -129,40 +129,40 @@ class Sender(threading.Thread):
             self._wake_loop()
         return not fault
 
-    def _deliver(self, taken: Taken) -> None:
-        staging = self._target.staging_root / (self._prefix + taken.delivery.token)
-        if taken.delivery.state != STAGED:
-            is_ready = self._stage(taken, staging)
+    def _deliver(self, due: DueDelivery) -> None:
+        staging = self._target.staging_root / (self._prefix + due.delivery.token)
+        if due.delivery.state != STAGED:
+            is_ready = self._stage(due, staging)
         else:
             # One that has begun is finished even if it is held now. It is then recalled.
             is_ready = self._target.is_sealed(staging) and (
-                taken.is_wanted or self._target.has_begun(staging)
+                due.is_wanted or self._target.has_begun(staging)
             )
             if not is_ready:
                 self._target.check()  # on a share that has just gone, nothing seems to be there
                 with self._database.writing.begin() as session:
-                    self._queue.unstage(session, taken)
+                    self._queue.unstage(session, due)
         if is_ready:
             self._target.hand_over(staging)
-            self._finish(taken)
+            self._finish(due)
         shutil.rmtree(staging, ignore_errors=True)
 
-    def _stage(self, taken: Taken, staging: Path) -> bool:
+    def _stage(self, due: DueDelivery, staging: Path) -> bool:
         """Returns whether a whole copy waits, and the database says so."""
-        payload = self._writer.payload_of(taken)
+        payload = self._writer.payload_of(due)
         payload.check_source()
 
         def holder_of(name: PurePath) -> Holder:
             with self._database.reading() as session:
-                return self._queue.holder_of(session, taken, os.fsencode(name))
+                return self._queue.holder_of(session, due, os.fsencode(name))
 
         address = self._target.address(payload, holder_of)
         if address.is_there:
-            self._finish(taken, os.fsencode(address.name))
+            self._finish(due, os.fsencode(address.name))
             return False
         shutil.rmtree(staging, ignore_errors=True)
         try:
-            self._writer.write(payload, taken, staging, self._stopping)
+            self._writer.write(payload, due, staging, self._stopping)
             payload.check_source()
             name = self._target.seal(staging, address)
             sync_tree(staging)
@@ -173,20 +173,20 @@ class Sender(threading.Thread):
             return False
         size_bytes = sum(file.stat().st_size for file in staging.rglob("*") if file.is_file())
         with self._database.writing.begin() as session:
-            return self._queue.stage(session, taken, os.fsencode(name), size_bytes)
+            return self._queue.stage(session, due, os.fsencode(name), size_bytes)
 
-    def _finish(self, taken: Taken, name: bytes | None = None) -> None:
+    def _finish(self, due: DueDelivery, name: bytes | None = None) -> None:
         with self._database.writing.begin() as session:
-            self._queue.finish(session, taken, name)
-        log.info("delivered", destination=self.destination, slide_id=taken.slide.id)
+            self._queue.finish(session, due, name)
+        log.info("delivered", destination=self.destination, slide_id=due.slide.id)
 
-    def _fail(self, taken: Taken, error: Exception, seconds: float) -> None:
-        cause, delivery = cause_of(error), taken.delivery
+    def _fail(self, due: DueDelivery, error: Exception, seconds: float) -> None:
+        cause, delivery = cause_of(error), due.delivery
         pause = min(2 ** min(delivery.tries, 20), max(_USUAL_PAUSE_SECONDS, seconds / _RETRY_DUTY))
         with self._database.writing.begin() as session:
-            self._queue.fail(session, taken, cause, timedelta(seconds=pause))
+            self._queue.fail(session, due, cause, timedelta(seconds=pause))
         if cause != delivery.cause:
-            about = {"destination": self.destination, "slide_id": taken.slide.id}
+            about = {"destination": self.destination, "slide_id": due.slide.id}
             log.warning("a delivery failed, and will be tried again", **about, cause=cause)
         if delivery.tries:
             self._stopping.wait(_BETWEEN_FAILURES_SECONDS)

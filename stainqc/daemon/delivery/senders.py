@@ -1,7 +1,8 @@
 """Sets up a sender for each `[deliver.NAME]` table."""
 
+import itertools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import structlog
@@ -22,20 +23,22 @@ from .target import Target
 log = structlog.get_logger()
 
 
-def refuse_circles(settings: Settings, out: Path, searched: Iterable[Path]) -> None:
+def refuse_circles(settings: Settings, out: Path, searched: Collection[Path]) -> None:
     """`searched` are the folders whose every slide is taken in."""
-    results = ResultsFolder(out)
+    results, names = ResultsFolder(out), settings.inbox_names()
     for name, own in settings.deliver.items():
         if own.folder is None:
             continue
         folder = own.folder.resolve()
         if folder == results.root or folder.is_relative_to(results.slides):
             raise UsageError(f"Setting deliver.{name}.to: results are written to {folder}.")
-        for root in searched:
-            if folder.is_relative_to(root):
+        # The slides of each of several sources go into a folder of that source's name.
+        by_source = [folder / names.get(root, root.name) for root in searched]
+        for place, root in itertools.product([folder, *by_source * (len(searched) > 1)], searched):
+            if place.is_relative_to(root):
                 raise UsageError(
-                    f"Setting deliver.{name}.to: {folder} is inside {root}, so each slide that is "
-                    "delivered would be taken in again."
+                    f"Setting deliver.{name}.to: slides would go to {place}, which is inside "
+                    f"{root}, so each one would be taken in again."
                 )
 
 
