@@ -11,7 +11,13 @@ from starlette.exceptions import HTTPException
 
 from .rendering import render
 from .sessions import SIGN_IN
+from .throttle import WINDOW_SECONDS
 
+_HEADERS = {
+    # Not Basic, for which a browser would put up its own box.
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": str(WINDOW_SECONDS)},
+}
 _SENTENCES = {
     "missing": "The {field} is missing.",
     "string_too_short": "The {field} is empty.",
@@ -31,8 +37,7 @@ _SENTENCES = {
 
 
 def refusal(request: Request, status: int, detail: str) -> Response:
-    # Not Basic, for which a browser would put up its own box.
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    headers = _HEADERS.get(status)
     if request.scope["path"].startswith(("/api/", "/metrics", SIGN_IN)):
         return JSONResponse({"detail": detail}, status, headers)
     page = "sign_in.html" if status == 401 else "error.html"

@@ -4,6 +4,7 @@ import base64
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -62,8 +63,11 @@ class Guard:
         )
         if foreign and not following_a_link:
             return refusal(request, 403, "Other sites may not use this server.")
-        if not self._admits(request):
-            return refusal(request, 401, "Sign in, or send the password as a bearer token.")
+        try:
+            if not self._admits(request):
+                return refusal(request, 401, "Sign in, or send the password as a bearer token.")
+        except HTTPException as error:
+            return refusal(request, error.status_code, error.detail)
         if request.method not in ("GET", "HEAD"):
             # No plain form can send this type.
             if not headers.get("content-type", "").lower().startswith("application/json"):
@@ -80,8 +84,10 @@ class Guard:
         return (
             path in ("/healthz", SIGN_IN)
             or path.startswith("/static/")
-            or self._sessions.admits(_password_in(request.headers.get("authorization", "")))
             or self._sessions.person_of(request) is not None
+            or self._sessions.admits(
+                request, _password_in(request.headers.get("authorization", ""))
+            )
         )
 
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from stainqc.settings import Settings
 
 from .fields import Name
+from .throttle import Throttle
 
 router = APIRouter(include_in_schema=False)
 
@@ -28,9 +29,16 @@ class Sessions:
         self._signer = URLSafeTimedSerializer(key)
         # Browsers send a host's cookies to all of its ports.
         self._cookie = f"stainqc-{settings.port}"
+        self._throttle = Throttle()
 
-    def admits(self, password: bytes) -> bool:
-        return not self.password or secrets.compare_digest(password, self.password)
+    def admits(self, request: Request, password: bytes) -> bool:
+        """Raises HTTPException while there are too many guesses."""
+        if not (self.password and password):
+            return not self.password
+        is_right = secrets.compare_digest(password, self.password)
+        address = request.client.host if request.client else ""
+        self._throttle.count(address, password, is_right=is_right)
+        return is_right
 
     def person_of(self, request: Request) -> str | None:
         try:
@@ -60,7 +68,7 @@ class Credentials(BaseModel):
 @router.post(SIGN_IN)
 def sign_in(request: Request, given: Credentials) -> Response:
     sessions: Sessions = request.app.state.sessions
-    if not sessions.admits(given.password.encode(errors="replace")):
+    if not sessions.admits(request, given.password.encode(errors="replace")):
         raise HTTPException(403, "That is not the password.")
     return sessions.answer(request, given.name)
 

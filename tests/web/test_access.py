@@ -1,8 +1,15 @@
 import json
+import time
+from types import SimpleNamespace
 
 import pytest
+from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
+from stainqc import Settings
+from stainqc.store.database import Database
+from stainqc.web import throttle
+from stainqc.web.app import create_app
 from support import Daemon, stainqc, wait_until
 from support.browsing import button, look, people_in, press, scan, sign_in
 from support.postgres import free_port
@@ -152,3 +159,38 @@ def test_the_network_needs_a_password(daemon, inbox, out, probe):
         assert guarded.http.get("/metrics", headers=bearer).status_code == 200
         assert guarded.http.get("/healthz").status_code == 200
         assert "--port" in stainqc("serve", "--out", out, "--port", port, status=2).stderr
+
+
+@pytest.fixture
+def caller(out):
+    """Makes a client with an address of its own, for a page with a password."""
+    settings = Settings(password=PASSWORD)
+    with Database(out, settings, create=True) as database:
+        app = create_app(out, database, settings)
+        yield lambda address: TestClient(app, client=(address, 1))
+
+
+def signing_in(client, password):
+    return client.post("/session", json={"name": "Ada", "password": password}).status_code
+
+
+def test_guessing_the_password_shuts_that_address_out_for_a_minute(caller, monkeypatch):
+    guesser, colleague = caller("guesser"), caller("guesser")
+    assert signing_in(colleague, PASSWORD) == 204
+    for number in range(5):
+        assert signing_in(guesser, f"by form {number}") == 403
+        assert guesser.get("/api/slides", auth=("", f"by header {number}")).status_code == 401
+    assert signing_in(guesser, PASSWORD) == 429
+    refused = guesser.get("/api/slides", auth=("", PASSWORD))
+    assert (refused.status_code, refused.headers["Retry-After"]) == (429, "60")
+    assert colleague.get("/api/slides").status_code == 200
+    assert signing_in(caller("elsewhere"), PASSWORD) == 204
+    later = SimpleNamespace(monotonic=lambda: time.monotonic() + 60)
+    monkeypatch.setattr(throttle, "time", later)
+    assert signing_in(guesser, PASSWORD) == 204
+
+
+def test_many_addresses_gain_little_and_one_old_password_shuts_nobody_out(caller):
+    assert {signing_in(caller("monitor"), "the old one") for _ in range(20)} == {403}
+    answers = [signing_in(caller(f"address {number}"), f"{number}") for number in range(100)]
+    assert answers == [403] * 99 + [429]
