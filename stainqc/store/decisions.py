@@ -69,6 +69,10 @@ def decide(
             raise UsageError(f"{slide.name} is already waiting to be checked again.")
         request(session, slide, "retry", **({"mpp": mpp} if mpp else {}))
         return _record(session, slide, kind, person, note)
+    if kind == "accept" and slide.rescanned_as:
+        raise UsageError(
+            f"A rescan supersedes {slide.name}, so it stays held. Undo the link first."
+        )
     standing = standing_decision(session, slide)
     if standing and (standing.kind, standing.person, standing.note) == (kind, person, note):
         return standing  # the same request, sent twice

@@ -10,7 +10,7 @@ from PIL import Image, ImageFilter
 from pydantic import BaseModel, Field
 
 from stainqc.geometry import Box
-from stainqc.pipeline.findings import Flag, Verdict
+from stainqc.pipeline.findings import TISSUE, USABLE, Flag, Verdict
 from stainqc.pipeline.report import THUMBNAIL_FILE, Report
 from stainqc.pipeline.stored import mask_path
 from stainqc.pipeline.verdict import HOST, MISSING
@@ -64,7 +64,7 @@ class _Survey:
         spots, sound = [], None
         # A reason with no place is about all of the tissue, unless it is about the file.
         if flag.region or (flag.verdict != Verdict.PASS and flag.stage not in (HOST, MISSING)):
-            fault, tissue = self._fault(flag), self._mask("tissue")
+            fault, tissue = self._fault(flag), self._mask(TISSUE)
             window = self._window(flag.region.box if flag.region else self._box)
             choices = (window & fault & tissue, window & fault, window & tissue, window)
             area = next(choice for choice in choices if choice.any())
@@ -95,7 +95,7 @@ class _Survey:
                 score = score * (np.hypot(rows - rows[best], columns - columns[best]) > apart)
 
     def _sound(self, fault: Bitmap, colour: NDArray[np.float64]) -> Crop | None:
-        rows, columns = np.nonzero(_core(self._mask("usable") & ~fault))
+        rows, columns = np.nonzero(_core(self._mask(USABLE) & ~fault))
         if not len(rows):
             return None
         distance = _depth(~fault)[rows, columns]

@@ -14,8 +14,8 @@ expect.set_options(timeout=60_000)
 
 
 @contextlib.contextmanager
-def served(out):
-    command = [*COMMAND, "serve", "--out", out, "--port", "0"]
+def served(out, port=0):
+    command = [*COMMAND, "serve", "--out", out, "--port", str(port)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0]

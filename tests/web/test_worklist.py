@@ -1,7 +1,17 @@
 import pytest
+from httpx import HTTPStatusError
 from playwright.sync_api import expect
 
-from support.browsing import HOSTILE, button, look, people_in, press, refresh, scan
+import stainqc
+from support.browsing import HOSTILE, button, look, people_in, press, refresh, scan, served
+from support.formats import picture, write_tiff
+
+_RED_NEAR_THE_EDGE = """async (image) => {
+    await image.decode();
+    const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+    canvas.drawImage(image, -image.naturalWidth + 20, -image.naturalHeight / 2);
+    return canvas.getImageData(0, 0, 1, 1).data[0];
+}"""
 
 
 def decide(daemon, slide, kind, **more):
@@ -75,6 +85,50 @@ def test_several_are_decided_and_undone_at_once_but_never_one_that_changed(daemo
     assert now[1]["standing"]["note"] == "Seen under the microscope."
     button(page, "Undo").click()
     expect(page.locator(".row")).to_have_count(2)
+
+
+def test_a_tick_does_not_pass_to_a_new_scan_of_the_same_name(daemon, page):
+    daemon.gate.touch()
+    scan(daemon, name := "tick-judge-gated.tiff")
+    page.goto(f"{daemon.url}/?view=all&search=tick-")
+    page.get_by_label(f"Select {name}").check()
+    daemon.gate.unlink()
+    write_tiff(daemon.inbox / name, picture(brightness=60))
+    daemon.wait_for(name, state="running")
+    refresh(page)
+    daemon.gate.touch()
+    daemon.wait_for(name, verdict="rescan")
+    daemon.gate.unlink()
+    refresh(page)
+    assert not page.get_by_label(f"Select {name}").is_checked()
+    expect(page.locator("#toast")).to_contain_text(f"no longer selected: {name}")
+
+
+def test_a_superseded_slide_cannot_be_accepted_since_it_would_stay_held(daemon, page):
+    old, new = scan(daemon, "superseded-1.tiff", "superseded-2.tiff")
+    link = {"rescan": new["id"], "person": "Ben"}
+    daemon.http.post(f"/api/slides/{old['id']}/rescan", json=link).raise_for_status()
+    with pytest.raises(HTTPStatusError, match="409"):
+        decide(daemon, old, "accept")
+    page.goto(f"{daemon.url}/?view=all&search=superseded-")
+    page.get_by_label("Select all").check()
+    button(page, "Accept").click()
+    expect(page.locator("#toast")).to_contain_text("Accepted superseded-2.tiff.")
+
+
+def test_a_browser_does_not_show_the_previews_of_other_results_that_it_has_kept(
+    tmp_path, probe, visitor
+):
+    page, seen, port = visitor(), [], 0
+    for brightness in (60, 190):
+        slide = write_tiff(tmp_path / "a.tiff", picture(brightness=brightness))
+        stainqc.run(slide, out := tmp_path / str(brightness), render=False)
+        with served(out, port) as url:
+            page.goto(url)
+            seen.append(page.locator("img.preview").evaluate(_RED_NEAR_THE_EDGE))
+            port = url.rpartition(":")[2]
+            page.goto("about:blank")
+    assert seen[0] < 100 < seen[1]
 
 
 def test_it_updates_by_itself_and_keeps_focus_ticks_text_and_place(daemon, page):

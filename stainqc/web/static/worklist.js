@@ -31,7 +31,7 @@ function untick(row) {
 
 function dropChanged() {
   const changed = [...selected.keys()].filter(
-    (row) => !row.isConnected || row.dataset.version !== selected.get(row),
+    (row) => !row.isConnected || !tickOf(row) || row.dataset.version !== selected.get(row),
   );
   changed.forEach(untick);
   noteTicks();
