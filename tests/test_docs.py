@@ -9,7 +9,6 @@ import tomllib
 from pathlib import Path
 
 import pytest
-import torch
 
 from docs import generate
 from stainqc import Box, Report, Settings, open_slide
@@ -24,7 +23,7 @@ from support.patches import write_patches
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-TOPICS = ["classifiers.md", "ink-finding.md", "ink-removal.md", "normalization.md", "study.md"]
+TOPICS = ["stages.md", "training.md"]
 # Options that cut a training short.
 BRIEFLY = {
     "train ink": "--steps 1 --batch 2",
@@ -64,7 +63,7 @@ def test_the_guides_work_from_top_to_bottom(tmp_path):
     programs = {"sh": ["bash", "-euc"], "python": [sys.executable, "-c"]}
     path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
     (tmp_path / "scans").mkdir()
-    for guide in ("researcher.md", "exports.md", "quality.md", "operator.md"):
+    for guide in ("researcher.md", "exports.md", "calibration.md", "operator.md"):
         for saved_as, language, text in blocks(ROOT / "docs" / guide):
             if saved_as:
                 (tmp_path / saved_as).write_text(text)
@@ -83,11 +82,9 @@ def lab(tmp_path_factory):
     """The files that the topic pages take a reader to have."""
     folder = tmp_path_factory.mktemp("lab")
     small = {"width": 512, "height": 512, "mpp": 2}
-    for name in ("slides/with-pen/a.tiff", "archive/inked/a.tiff"):
-        make_slide(folder / name, ink=[Stroke(width_um=200)], **small)
-    for name in ("slides/no-pen/b.tiff", "archive/clean/b.tiff", "good-slides/b.tiff"):
+    make_slide(folder / "slides/with-pen/a.tiff", ink=[Stroke(width_um=200)], **small)
+    for name in ("slides/no-pen/b.tiff", "good-slides/b.tiff"):
         make_slide(folder / name, **small)
-    make_slide(folder / "one-more.svs", seed=1, **small)
     write_patches(folder, ["north", "south"])
     return folder
 
@@ -105,21 +102,14 @@ def test_the_commands_of_a_topic_run(page, lab, monkeypatch):
         assert Path(words[words.index("--out") + 1]).exists()
 
 
-@pytest.mark.parametrize("page", ["augmentation.md", "normalization.md"])
-def test_the_python_of_a_topic_runs(page, lab):
-    with open_slide(lab / "one-more.svs") as slide:
-        pixels = slide.read(Box(128, 128, 256, 256))
-    names = {
-        "pixels": pixels,
-        "reference": pixels,
-        "patches_of_one_slide": [pixels, pixels],
-        "loader": [(torch.rand(2, 3, 32, 32), None)],
-        "device": "cpu",
-    }
-    examples = [text for _, language, text in blocks(ROOT / "docs" / page) if language == "python"]
-    assert examples
-    for example in examples:
-        exec(example, names)
+def test_the_python_for_training_runs(lab):
+    with open_slide(lab / "good-slides/b.tiff") as slide:
+        names = {"pixels": slide.read(Box(128, 128, 256, 256))}
+    for _, language, text in blocks(ROOT / "docs/training.md"):
+        if language == "python":
+            exec(text, names)
+    for result in (names["augmented"], names["colour_only"](names["pixels"])):
+        assert result.shape == names["pixels"].shape and (result != names["pixels"]).any()
 
 
 @pytest.fixture(scope="module")

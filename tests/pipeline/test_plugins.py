@@ -9,8 +9,8 @@ from stainqc.pipeline.plan import Plan
 from stainqc.testing import make_slide
 from support import stainqc as command
 
-README = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
-SMALLEST = README.partition("```python\n")[2].partition("```")[0]
+GUIDE = (Path(__file__).parents[2] / "docs/plugins.md").read_text("utf-8")
+SMALLEST = GUIDE.partition("```python\n")[2].partition("```")[0]
 
 
 def stage(body, name="own"):

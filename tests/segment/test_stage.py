@@ -99,7 +99,7 @@ def test_a_fault_holds_the_slide_and_leaves_usable(slide, model, out):
 
 
 def test_a_model_can_find_the_tissue(slide, model, tmp_path, out):
-    guide = (Path(__file__).parents[2] / "docs/segmentation.md").read_text("utf-8")
+    guide = (Path(__file__).parents[2] / "docs/training.md").read_text("utf-8")
     (tmp_path / "ours.py").write_text(guide.partition("```python\n")[2].partition("```")[0])
     stage = {"our_tissue": {"model": model}, "tissue": {"replaced_by": "our_tissue"}}
     report = stainqc.run(slide, out, stage=stage, plugins=tmp_path)
