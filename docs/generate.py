@@ -2,8 +2,10 @@
 
 import json
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal, get_args, get_origin
 from unittest import mock
 
 import typer.main
@@ -24,44 +26,53 @@ SETTINGS = """# Settings
 
 <!-- Written by docs/generate.py. -->
 
-No file is needed. Settings come from one TOML file (`--config`), then from variables, then from
-flags, each overriding the last. A variable is `STAINQC_` and the key, with `__` between tables:
-`STAINQC_STAGE__FOCUS__RESCAN_SHARE=0.2`. Lists in variables are JSON. Relative paths start at the
-working folder. An unknown key is an error that suggests the right one.
+No settings are needed. They come from a TOML file (`--config`), then from variables, then from
+options, each overriding the one before. A variable is `STAINQC_` and the key, with `__` between
+tables, as in `STAINQC_STAGE__FOCUS__RESCAN_SHARE=0.2`; lists in variables are JSON. Relative paths
+start at the working folder. An unknown key is an error. Shares run from 0 to 1.
 """
 
 COMMANDS = """# Commands
 
 <!-- Written by docs/generate.py. -->
 
-| exit status | meaning |
-| --- | --- |
-| 0 | every slide was processed, whatever its verdict |
-| 1 | a slide is damaged or unsupported, a job or stage failed, or a file could not be used |
-| 2 | wrong usage, settings or plugins, or the results are in use |
-| 130 | `run` was stopped early |
+Each command's first line shows its options, with their defaults. Those that several commands have
+are explained once, under [shared options](#shared-options).
 
-On a terminal there are progress bars; otherwise standard error has JSON log lines. `SLIDE` is a
-slide's file name, its path, its result folder or its ID.
+| Exit status | Meaning |
+| --- | --- |
+| 0 | Every slide was processed, whatever its verdict. |
+| 1 | A slide is damaged or unsupported, or some work failed or was left unfinished. |
+| 2 | The usage, settings or plugins are wrong, or the results are in use. |
+| 130 | `run` was stopped early. |
 """
 
 
-def _cell(text: str | None) -> str:
+def _one_line(text: str | None) -> str:
     return " ".join((text or "").split()).replace("|", "\\|")
+
+
+def _choices(annotation: object) -> list[str]:
+    """The words that a setting may be, if it is a `Literal` or an optional one."""
+    kinds = annotation, *get_args(annotation)
+    return [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
 
 
 def _table(title: str, table: type) -> Iterator[str]:
     if not table.model_fields:
         return
-    yield f"\n## {title}\n\n| key | default | meaning |\n| --- | --- | --- |"
-    descriptions = table.descriptions()
-    for name, field in table.model_fields.items():
-        assert descriptions[name], f"{title}: {name} has no docstring"
-        default = field.default
+    yield f"\n## {title}\n\n| Key | Default | Meaning |\n| --- | --- | --- |"
+    for name, description in table.descriptions().items():
+        assert description, f"{title}: {name} has no docstring"
+        field = table.model_fields[name]
+        default, meaning = field.default, _one_line(description)
         plain = isinstance(default, str | int | float | tuple) and default != ()
         shown = f"`{json.dumps(default, ensure_ascii=False)}`" if plain else ""
         shown = "required" if field.is_required() else shown
-        yield f"| `{name}` | {shown} | {_cell(descriptions[name])} |"
+        choices = [f"`{word}`" for word in _choices(field.annotation)]
+        if any(word not in meaning for word in choices):
+            meaning += f" Choose from {', '.join(choices[:-1])} or {choices[-1]}."
+        yield f"| `{name}` | {shown} | {meaning} |"
 
 
 def settings_page() -> str:
@@ -86,21 +97,55 @@ def commands() -> Iterator[tuple[str, object]]:
         yield from ((f"{name} {child}", own) for child, own in children.items())
 
 
+def _name(parameter) -> str:
+    flag = parameter.opts[0]
+    return flag if flag.startswith("-") else (parameter.metavar or flag).strip("[].").upper()
+
+
+def _usage(parameter) -> str:
+    word = _name(parameter) + "..." * (parameter.nargs == -1)
+    default = getattr(parameter.default, "value", parameter.default)
+    if parameter.required:
+        return word
+    has_value = default is not None and default is not False and default != ""
+    return f"[{word}={default}]" if has_value else f"[{word}]"
+
+
+def _meanings(parameters) -> list[tuple[str, str]]:
+    for parameter in parameters:
+        assert parameter.help, f"{_name(parameter)} has no help"
+    return [(_name(parameter), _one_line(parameter.help)) for parameter in parameters]
+
+
+def _listed(meanings) -> str:
+    return "\n".join(f"- `{name}`: {meaning}" for name, meaning in meanings)
+
+
+def _descriptions(helps: dict[str, str]) -> list[str]:
+    """Of several commands: each one's summary, and then the details that they have in common."""
+    if len(helps) == 1:
+        return [_one_line(*helps.values())]
+    split = {name: text.partition("\n\n") for name, text in helps.items()}
+    summaries = _listed((name, summary) for name, (summary, _, _) in split.items())
+    return [summaries, *dict.fromkeys(_one_line(details) for _, _, details in split.values())]
+
+
 def commands_page() -> str:
-    lines = []
+    # Commands that differ only in name share a section.
+    sections = defaultdict(dict)
     for name, command in commands():
-        lines += ["", f"## {name}", "", _cell(command.help), "", "| | |", "| --- | --- |"]
-        for parameter in command.params:
-            flag = parameter.opts[0]
-            word = flag if flag.startswith("-") else (parameter.metavar or flag).upper()
-            default = getattr(parameter.default, "value", parameter.default)
-            shown = isinstance(default, str | int | float | Path) and default is not False
-            notes = [parameter.required and "Required."]
-            notes += [shown and not parameter.required and f"Default: `{default}`."]
-            lines.append(
-                f"| `{word}` | {_cell(' '.join(filter(None, [parameter.help, *notes])))} |"
-            )
-    return COMMANDS + "\n".join(lines) + "\n"
+        parameters = sorted(command.params, key=lambda one: _name(one).startswith("-"))
+        usage = " ".join(map(_usage, parameters))
+        sections[usage, tuple(_meanings(parameters))][name] = command.help
+    uses = Counter(meaning for _, meanings in sections for meaning in meanings)
+    # Where an option has several meanings, the commonest is the shared one.
+    shared = {name: meaning for (name, meaning), count in uses.most_common()[::-1] if count > 1}
+    parts = ["## Shared options", _listed(sorted(shared.items()))]
+    for (usage, meanings), alike in sections.items():
+        parts += [f"## {', '.join(alike)}", f"`stainqc {next(iter(alike))} {usage}`"]
+        parts += _descriptions(alike)
+        parts += [_listed(own for own in meanings if own not in shared.items())]
+    return "\n".join([COMMANDS, *(f"{part}\n" for part in parts if part)])
 
 
 PAGES = {"settings.md": settings_page, "commands.md": commands_page}

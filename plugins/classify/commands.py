@@ -15,14 +15,19 @@ Patches = Annotated[
     ),
 ]
 Column = Annotated[
-    str | None, typer.Option(help="Its heading, if that is unusual.", rich_help_panel=_TABLE)
+    str | None,
+    typer.Option(help="That column's heading, if it is unusual.", rich_help_panel=_TABLE),
 ]
-Encoding = Annotated[str, typer.Option(help="Such as cp1252 or utf-16.", rich_help_panel=_TABLE)]
+Encoding = Annotated[
+    str, typer.Option(help="The table's text encoding, such as cp1252.", rich_help_panel=_TABLE)
+]
 Crop = Annotated[
     int | None,
     typer.Option(min=1, help="Use this many central pixels a side.", rich_help_panel=_TRAINING),
 ]
-BatchSize = Annotated[int, typer.Option(min=2, help="Patches a step.", rich_help_panel=_TRAINING)]
+BatchSize = Annotated[
+    int, typer.Option(min=2, help="Patches in each step.", rich_help_panel=_TRAINING)
+]
 EpochSteps = Annotated[
     int | None,
     typer.Option(
@@ -32,24 +37,25 @@ EpochSteps = Annotated[
     ),
 ]
 MaxEpochs = Annotated[
-    int, typer.Option(min=1, help="Stop here if the schedule has not.", rich_help_panel=_TRAINING)
+    int, typer.Option(min=1, help="The most epochs to train for.", rich_help_panel=_TRAINING)
 ]
 Seed = Annotated[
     int,
-    typer.Option(min=0, max=2**32, help="Of the split and the weights.", rich_help_panel=_TRAINING),
+    typer.Option(min=0, max=2**32, help="The seed for random choices.", rich_help_panel=_TRAINING),
 ]
 Mpp = Annotated[float | None, typer.Option(min=0.1, max=60, help="The patches' µm a pixel.")]
 OwnModel = Annotated[
-    Path | None, typer.Option(exists=True, dir_okay=False, help="A lab's own normalizing network.")
+    Path | None,
+    typer.Option(exists=True, dir_okay=False, help="Your own model for this normalization."),
 ]
 
 
 def train(
     patches: Patches,
     mpp: Mpp = None,
-    out: Annotated[Path, typer.Option(dir_okay=False, help="The ONNX file to write.")] = Path(
-        "classifier.onnx"
-    ),
+    out: Annotated[
+        Path, typer.Option(dir_okay=False, help="The model to write, ending in .onnx.")
+    ] = Path("classifier.onnx"),
     augmentation: Annotated[
         str,
         typer.Option(help="basic, morphology, bc, hsv-light, hsv-strong, hed-light or hed-strong."),

@@ -21,7 +21,7 @@ class ClassifySettings(StageSettings):
     classes: tuple[str, ...] | None = None
     """The names of the model's outputs in order, if the file does not say."""
     pixels: Literal["original", "corrected"] | None = None
-    """What the model sees. The default is what the file says, or else `original`."""
+    """Whether the model sees `original` or `corrected` pixels. Unset: as its file says."""
     mean: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """Subtracted from red, green and blue in 0..1."""
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (1.0, 1.0, 1.0)
@@ -31,11 +31,11 @@ class ClassifySettings(StageSettings):
     output: Literal["auto", "probabilities", "logits"] = "auto"
     """What the model gives. `auto` tries it on a few test pictures."""
     positive: str | None = None
-    """The class that the heat map shows. The default is the first flagged one, or else the last."""
+    """The class that the heat map shows. Unset: the first with a limit, or else the last."""
     min_usable_share: float = Field(0.5, gt=0, le=1)
     """The share of a patch that must be usable tissue."""
     max_patches: int = Field(5000, ge=1)
-    """Of more usable patches than this, an even sample is classified. The verdict waits."""
+    """If there are more usable patches than this, an even sample is classified."""
     review_above: dict[str, Share] = Field(default={})
     """By class: the share of patches above which the slide goes to review."""
     rescan_above: dict[str, Share] = Field(default={})

@@ -10,15 +10,21 @@ def train(
     fields: Annotated[
         Path,
         typer.Argument(
-            exists=True, dir_okay=False, help="A CSV table of sharp images: file and mpp."
+            exists=True,
+            dir_okay=False,
+            help="A CSV table of sharp images, with the columns file and mpp.",
         ),
     ],
-    out: Annotated[Path, typer.Option(dir_okay=False, help="The ONNX file to write.")] = Path(
-        "focus.onnx"
-    ),
+    out: Annotated[
+        Path, typer.Option(dir_okay=False, help="The model to write, ending in .onnx.")
+    ] = Path("focus.onnx"),
     cells: Annotated[int, typer.Option(min=64, help="How many examples to make.")] = 1_200_000,
-    steps: Annotated[int, typer.Option(min=1)] = 30_000,
-    minutes: Annotated[float | None, typer.Option(min=0.001, help="Stop after this long.")] = None,
+    steps: Annotated[
+        int, typer.Option(min=1, help="Steps in all, earlier runs included.")
+    ] = 30_000,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.001, help="Finish within this much training time.")
+    ] = None,
     workers: Annotated[int, typer.Option(min=1, help="Processes that make examples.")] = 3,
 ) -> None:
     """Train the focus network on sharp fields, which it blurs by itself."""

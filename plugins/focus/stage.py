@@ -73,13 +73,13 @@ class Focus(Stage):
         model: FilePath | None = None
         """A model made by `stainqc train focus`, in place of the one that ships."""
         blur_um: float = Field(0.9, gt=0.4, le=3)
-        """Tissue is blurred past this width, as a Gaussian's sigma. Sharp tissue has about 0.4."""
+        """Blur wider than this, as a Gaussian's sigma, is out of focus. Sharp tissue has 0.4."""
         review_share: JudgeOnly[float] = Field(0.05, ge=0, le=1)
-        """More of the tissue than this out of focus sends the slide to review."""
+        """A slide goes to review if more than this share of its tissue is out of focus."""
         rescan_share: JudgeOnly[float] = Field(0.1, ge=0, le=1)
-        """More of the tissue than this out of focus asks for a rescan."""
+        """A slide needs a rescan if more than this share of its tissue is out of focus."""
         piece_share: JudgeOnly[float] = Field(0.5, ge=0, le=1)
-        """More of any one piece or core than this out of focus sends the slide to review."""
+        """A slide goes to review if more than this share of one piece or core is out of focus."""
         probes: int = Field(400, ge=1)
         """About how many tiles are read at first, spread over the tissue."""
         max_probes: int = Field(2500, ge=1)

@@ -14,13 +14,14 @@ def training_command(design: str, purpose: str, selection: str) -> Callable[...,
             list[Path] | None, Option(help="A folder of slides or pictures with pen. Repeatable.")
         ] = None,
         clean: Annotated[
-            list[Path] | None, Option(help="A folder of slides or pictures with none. Repeatable.")
+            list[Path] | None,
+            Option(help="A folder of slides or pictures without pen. Repeatable."),
         ] = None,
         steps: Annotated[int, Option(min=1, help="Steps in all, earlier runs included.")] = 20_000,
         minutes: Annotated[
-            float | None, Option(min=0.001, help="Finish within this much training time instead.")
+            float | None, Option(min=0.001, help="Finish within this much training time.")
         ] = None,
-        batch: Annotated[int, Option(min=1, help="Crops in each step.")] = 48,
+        batch: Annotated[int, Option(min=1, help="Patches in each step.")] = 48,
         checkpoint: Annotated[
             Path | None, Option(help="Where to save and resume. By default, beside the model.")
         ] = None,
@@ -34,7 +35,7 @@ def training_command(design: str, purpose: str, selection: str) -> Callable[...,
                 min=0, max=1, help="How far to move from the starting weights to the trained ones."
             ),
         ] = 1.0,
-        seed: Annotated[int, Option(help="Seeds the weights and the crops.")] = 0,
+        seed: Annotated[int, Option(help="The seed for random choices.")] = 0,
     ) -> None:
         from .training.designs import DESIGNS
         from .training.recipe import train_network
@@ -55,11 +56,9 @@ def training_command(design: str, purpose: str, selection: str) -> Callable[...,
         print(f"Wrote {out}. Select it with {selection} in the settings.")
 
     train.__doc__ = (
-        f"Train {purpose} on your own slides.\n\n"
-        "Plain cases are labelled by colour and shape, and generated ink and faults are "
-        "laid over the rest. "
-        "A mask beside a slide, such as NAME.ink.png, NAME.tissue.png or NAME.fold.png, "
-        "replaces those labels. Run it again to resume."
+        f"Train {purpose}.\n\n"
+        "Labels are optional: put a mask such as NAME.ink.png beside a slide. "
+        "Run it again to resume."
     )
     return train
 

@@ -16,7 +16,7 @@ class NetworkSettings(StageSettings):
     model: FilePath | None = None
     """A model made by `stainqc train` for this stage, in place of the one that ships."""
     close_up_model: FilePath | None = None
-    """The same for `stainqc train close-up`."""
+    """A model made by `stainqc train close-up`, in place of the one that ships."""
 
     def model_post_init(self, _: object) -> None:
         for name in self.needed_maps:

@@ -7,9 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 Slides = Annotated[list[Path], Argument(help="H&E slides or images, or folders of them.")]
-Mpp = Annotated[
-    float | None, Option(help="Micrometres a pixel, for files that state no plausible scale.")
-]
+Mpp = Annotated[float | None, Option(help="Micrometres a pixel, for files that do not state it.")]
 
 
 class NetworkName(StrEnum):
@@ -38,7 +36,7 @@ def template(
 def train(
     slides: Slides,
     out: Annotated[Path, Option(help="The model to write, ending in .onnx.")],
-    method: Annotated[NetworkName, Option(help="Which network.")] = NetworkName.NETWORK,
+    method: Annotated[NetworkName, Option(help="network or style.")] = NetworkName.NETWORK,
     template: Annotated[
         Path | None, Option(help="Learn this template's look, not that of the slides.")
     ] = None,
@@ -49,10 +47,10 @@ def train(
     ] = None,
     steps: Annotated[int, Option(min=1, help="Steps in all, earlier runs included.")] = 20_000,
     minutes: Annotated[
-        float | None, Option(min=0.001, help="Finish within this much training time instead.")
+        float | None, Option(min=0.001, help="Finish within this much training time.")
     ] = None,
     batch: Annotated[int, Option(min=1, help="Patches in each step.")] = 64,
-    seed: Annotated[int, Option(help="Seeds the weights and the augmentation.")] = 0,
+    seed: Annotated[int, Option(help="The seed for random choices.")] = 0,
 ) -> None:
     """Train a network to give any H&E the look of your slides. Run it again to resume."""
     from stainqc import UsageError

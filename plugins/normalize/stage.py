@@ -64,7 +64,7 @@ class Normalize(Stage):
         method: str = DEFAULT_METHOD
         """identity, grayscale, reinhard, macenko, bejnordi, style, network, or a plugin's."""
         template: Path | None = None
-        """A file from `stainqc template`, in place of the shipped one. Not for the networks."""
+        """A file from `stainqc template`, in place of the shipped one. Networks take none."""
         model: Path | None = None
         """A file from `stainqc train normalizer`, for the style and network methods."""
         full: bool = False

@@ -9,11 +9,13 @@ from typer import Argument, Option, echo
 def train(
     slides: Annotated[
         Path,
-        Argument(exists=True, dir_okay=False, help="A CSV table of slides: file, stain and mpp."),
+        Argument(
+            exists=True, dir_okay=False, help="A CSV table with the columns file, stain and mpp."
+        ),
     ],
-    out: Annotated[Path, Option(dir_okay=False, help="The ONNX file to write.")] = Path(
-        "stain.onnx"
-    ),
+    out: Annotated[
+        Path, Option(dir_okay=False, help="The model to write, ending in .onnx.")
+    ] = Path("stain.onnx"),
     examples: Annotated[int, Option(min=16, help="How many examples to make.")] = 21_000,
     extractor: Annotated[
         Path | None, Option(help="A ResNet-18 state dict, in place of the shipped model's layers.")

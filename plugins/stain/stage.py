@@ -77,7 +77,7 @@ class Stain(Stage):
         kind: StatedKind | None = None
         """States every slide's stain: H&E, IHC, special or cytology. Unset: it is recognized."""
         names: dict[str, StatedKind] = Field(default={})
-        """States it by patterns on the identity's stain or the file's name: `PAS = "special"`."""
+        """States the kind of stain by patterns on the identity's stain or the file's name."""
         min_he_probability: float = Field(0.9, gt=0, le=1)
         """How sure the network must be before a slide counts as H&E, and is normalized."""
         model: FilePath | None = None

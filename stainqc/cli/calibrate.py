@@ -26,7 +26,7 @@ def calibrate(
         typer.Option(metavar="FILE", help="A CSV of further decisions: slide, decision, cause."),
     ] = None,
     false_pass_cost: Annotated[
-        float, typer.Option(help="How many needless reviews a false pass is as bad as.")
+        float, typer.Option(help="The cost of a false pass, in needless reviews.")
     ] = 10,
     day: Day = None,
     week: Week = None,
@@ -38,7 +38,7 @@ def calibrate(
     config: Config = None,
     as_json: AsJson = False,
 ) -> None:
-    """Set the verdicts beside people's decisions, and propose thresholds. Nothing is changed."""
+    """Compare verdicts with people's decisions, and propose thresholds. Nothing is changed."""
     from pydantic_core import to_json
 
     from stainqc.calibration.calibrate import calibration_of

@@ -10,11 +10,9 @@ from .options import Backend, Config
 
 def doctor(
     inboxes: Annotated[
-        list[Path] | None, typer.Argument(help="Folders to check instead of the settings' inboxes.")
+        list[Path] | None, typer.Argument(help="Inboxes to check, if not those in the settings.")
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The results folder to check.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder.")] = None,
     config: Config = None,
     backend: Backend = None,
 ) -> None:

@@ -15,14 +15,12 @@ def retry(
     out: Out,
     slides: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[SLIDE]...", help="With none, every slide that failed or is damaged."
-        ),
+        typer.Argument(metavar="[SLIDE]...", help="By default, every failed or damaged slide."),
     ] = None,
     config: Config = None,
     mpp: Mpp = None,
 ) -> None:
-    """Do slides again: through the daemon if one is running, else here and now."""
+    """Check slides again, through the daemon if one is running."""
     from stainqc.daemon.batch import batch_of
     from stainqc.daemon.requests import pending_requests
     from stainqc.settings import load_settings
@@ -62,7 +60,7 @@ def rejudge(
         bool, typer.Option("--preview", "--dry-run", help="Only show what would change.")
     ] = False,
 ) -> None:
-    """Judge stored findings again with today's thresholds, without reading a slide."""
+    """Judge stored findings again with the given thresholds, without reading a slide."""
     from stainqc.daemon.rejudge import count_unmade, rejudging, request_changes
     from stainqc.daemon.requests import see_served
     from stainqc.settings import load_settings

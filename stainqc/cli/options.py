@@ -21,4 +21,4 @@ Cluster = Annotated[
 Host = Annotated[str | None, Option(help="The address to serve on; 127.0.0.1 unless set.")]
 Port = Annotated[int | None, Option(metavar="N", help="The port to serve on; 8642 unless set.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-SlideName = Annotated[str, Argument(metavar="SLIDE", help="A slide's name, path or ID.")]
+SlideName = Annotated[str, Argument(metavar="SLIDE", help="A slide's name, path, folder or ID.")]

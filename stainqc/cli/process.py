@@ -19,13 +19,15 @@ def watch(
     out: Out,
     inboxes: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[INBOX]...", help="Folders to watch, in place of the settings'."),
+        typer.Argument(
+            metavar="[INBOX]...", help="Folders to watch, if not those in the settings."
+        ),
     ] = None,
     config: Config = None,
     host: Host = None,
     port: Port = None,
     settle: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="How long a slide must be quiet.")
+        float | None, typer.Option(metavar="SECONDS", help="Seconds that files must be unchanged.")
     ] = None,
     mpp: Mpp = None,
     workers: Workers = None,
@@ -52,7 +54,7 @@ def run(
         typer.Option(metavar="CSV", help="A table of slides' mpp, stain, identifier and case."),
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(help="The manifest's, if it is not UTF-8, such as cp1252.")
+        str | None, typer.Option(help="The table's text encoding, such as cp1252.")
     ] = None,
     stages: Annotated[
         str | None, typer.Option(metavar="A,B", help="Run only these stages and what they need.")

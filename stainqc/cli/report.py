@@ -29,12 +29,12 @@ def report(
     form: Annotated[
         Literal["html", "csv", "json"] | None,
         typer.Option(
-            "--format", case_sensitive=False, help="html, csv or json; by --to, or else html."
+            "--format", case_sensitive=False, help="html, csv or json. The default follows --to."
         ),
     ] = None,
     by: Annotated[
         Literal["day", "week", "month"] | None,
-        typer.Option(case_sensitive=False, help="The charts' step, and a CSV row for each."),
+        typer.Option(case_sensitive=False, help="The period for each point and CSV row."),
     ] = None,
     to: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write it here, not to standard output.")

@@ -131,11 +131,11 @@ def export(
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="For histoqc: where its viewer's pictures go; OUT/histoqc unless set.",
+            help="For histoqc: the pictures' folder; OUT/histoqc unless set.",
         ),
     ] = None,
     no_pictures: Annotated[
-        bool, typer.Option("--no-pictures", help="For histoqc: the table alone.")
+        bool, typer.Option("--no-pictures", help="For histoqc: write no pictures.")
     ] = False,
     day: Day = None,
     week: Week = None,

@@ -15,13 +15,13 @@ Day = Annotated[
 ]
 Week = Annotated[
     str | None,
-    Option(metavar="DATE", help="A week from Monday: a day in it, 2025-W10, this or last."),
+    Option(metavar="DATE", help="One week of scanning: a day in it, 2025-W10, this or last."),
 ]
 Since = Annotated[str | None, Option(metavar="DATE", help="The first day of scanning.")]
 Until = Annotated[str | None, Option(metavar="DATE", help="The last day of scanning.")]
 Scanner = Annotated[str | None, Option(metavar="NAME", help="Only this scanner's slides.")]
-Source = Annotated[str | None, Option(metavar="NAME", help="Only this inbox's or folder's.")]
-Case = Annotated[str | None, Option(metavar="NAME", help="Only this case's.")]
+Source = Annotated[str | None, Option(metavar="NAME", help="Only slides of this inbox or folder.")]
+Case = Annotated[str | None, Option(metavar="NAME", help="Only this case's slides.")]
 
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _WEEKS_AGO = {"this": 0, "last": 7}

@@ -36,17 +36,17 @@ def tiles(
         typer.Option(
             "--format",
             case_sensitive=False,
-            help="csv, or h5 for CLAM and TRIDENT. png and jpg are csv with such `--images`.",
+            help="csv or h5. png or jpg means csv, with --images in that format.",
         ),
     ] = "csv",
     to: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write one file a slide here.")
     ] = None,
     trident: Annotated[
-        bool, typer.Option("--trident", help="For h5: names and sizes as TRIDENT's own.")
+        bool, typer.Option("--trident", help="For h5: use TRIDENT's names and sizes.")
     ] = False,
     images: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also write the tiles here.")
+        Path | None, typer.Option(metavar="DIR", help="Also write the tiles' images here.")
     ] = None,
     corrected: Annotated[bool, typer.Option("--corrected", help="Use corrected pixels.")] = False,
     config: Config = None,

@@ -43,11 +43,11 @@ class DeliverSettings(Table):
     format: Annotated[Literal["as-is", "dicom", "ome-tiff"], BeforeValidator(_word)] = "as-is"
     """`as-is`, `dicom` or `ome-tiff`. A URL always gets DICOM."""
     since: date | None = None
-    """Slides that were released or held from this day on go. Unset: from its first use on."""
+    """Also deliver the earlier slides that were released or held on or after this day."""
     token: SecretStr | None = Field(default=None, min_length=1)
     """A bearer token for the URL."""
     with_names: bool | None = None
-    """Whether DICOM holds the slide's name or identifier, and its case. Unset: for originals."""
+    """Whether DICOM names the slide and its case. Unset: true for originals only."""
 
     def model_post_init(self, _: object) -> None:
         if self.url and self.format == "ome-tiff":

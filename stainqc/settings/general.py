@@ -22,7 +22,7 @@ from .table import Mpp, SourceName, Table, merged, split_words
 
 class Settings(Table):
     mpp: Mpp | None = None
-    """Micrometres a pixel, for files that state no plausible scale."""
+    """Micrometres a pixel, for files that do not state it."""
     stages: Annotated[tuple[str, ...] | None, BeforeValidator(split_words)] = None
     """Run only these stages and what they need."""
     stage: dict[str, dict[str, Any]] = {}
@@ -34,18 +34,18 @@ class Settings(Table):
     render: bool = True
     """Whether to write corrected slides."""
     identity: IdentitySettings = IdentitySettings()
-    """Where a slide's identifier, case and stain are read. Unset: nowhere."""
+    """The `[identity]` table, which reads a slide's identifier, case and stain."""
     audit_share: float = Field(default=0, ge=0, le=1)
     """The share of passes that is drawn at random and sent to review, to find false passes."""
 
     inbox: dict[SourceName, InboxSettings] = {}
     """Folders to watch, as `[inbox.NAME]` tables. The name is the slides' source."""
     settle_seconds: float = Field(default=5, ge=0)
-    """How long a slide's files must be quiet before it is read."""
+    """How long a slide's files must be unchanged before it is read."""
     patience_seconds: float | None = Field(default=None, ge=0)
-    """How long a quiet but incomplete slide waits before it is `damaged`. Unset: 10 × settle."""
+    """How long an incomplete slide waits before it is `damaged`. Unset: 10 × `settle_seconds`."""
     scan_seconds: float = Field(default=5, gt=0)
-    """How often inboxes are searched for slides that raised no event. Huge ones, less often."""
+    """How often the inboxes are searched. A huge inbox is searched less often."""
 
     workers: int | None = Field(default=None, ge=1)
     """Slides judged at once; half as many are verified or rendered. Unset: one a core, up to 8."""
@@ -54,19 +54,19 @@ class Settings(Table):
     deadline_seconds: float = Field(default=600, gt=0)
     """The time allowed for judging a slide, and for each gigapixel of verifying or rendering."""
     memory_gb: float = Field(default=4, gt=0)
-    """A worker that holds more is stopped."""
+    """A worker that uses more memory than this is stopped."""
     attempts: int = Field(default=3, ge=1)
     """How often a slide may crash or hang its worker before it is `failed`."""
 
     database: SecretStr | None = None
     """A PostgreSQL or SQLite URL. Unset: `stainqc.db` in the results folder."""
     min_free_gb: float = Field(default=2, ge=0)
-    """Rendering pauses while the results' disk has less free."""
+    """Rendering pauses while the results' disk has less free space than this."""
     keep_corrected_days: float | None = Field(default=None, gt=0)
     """Corrected slides older than this are deleted. Unset: they are kept."""
 
     host: str = "127.0.0.1"
-    """The address to serve on. Any but loopback needs a password."""
+    """The address to serve on. An address other than loopback needs a password."""
     port: int = Field(default=8642, ge=0, le=65535)
     """The port of the page, the API, `/metrics` and `/healthz`."""
     password: SecretStr | None = None
@@ -74,7 +74,7 @@ class Settings(Table):
     public_url: str | None = None
     """The page's address as people reach it, for links and behind a proxy."""
     notify: NotifySettings = NotifySettings()
-    """Messages about finished slides."""
+    """The `[notify]` table, for messages about finished slides."""
     deliver: dict[SourceName, DeliverSettings] = {}
     """Where slides go, as `[deliver.NAME]` tables."""
 

@@ -71,7 +71,7 @@ class Artefacts(Stage):
         max_stripe_contrast: JudgeOnly[float] = Field(0.05, ge=0, le=1)
         """A slide goes to review if stripes change its brightness by more than this share."""
         max_missing_share: JudgeOnly[float] = Field(0.001, ge=0, le=1)
-        """More of the tissue than this in missing tiles needs a rescan. Less goes to review."""
+        """A slide needs a rescan if more than this share of its tissue is in missing tiles."""
         min_glass_level: JudgeOnly[float] = Field(185, ge=0, le=255)
         """A scan whose bare glass is darker than this, of 255, needs a rescan."""
         max_colour_cast: JudgeOnly[float] = Field(0.1, ge=0, le=1)

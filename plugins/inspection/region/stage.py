@@ -27,13 +27,13 @@ from ..ink.mask_files import BadMaskFile, drawn_masks, read_layers
 
 class RegionSettings(StageSettings):
     ending: str | None = None
-    """Of the annotation file beside each slide, such as `.geojson` or `.xml`. Unset: it is off."""
+    """The annotation files' ending, such as `.geojson`. Without one the stage is off."""
     classes: tuple[str, ...] = ()
     """The classes or layers whose shapes make up the region. Unset: all of them."""
     exclude: tuple[str, ...] = ()
-    """Classes whose shapes are cut out of it. With only these drawn, the rest is the region."""
+    """Classes to cut out of the region. If only these are drawn, the rest is the region."""
     if_missing: Literal["review", "whole"] = "review"
-    """A slide that has no such file is held unchecked, or else is checked whole."""
+    """For a slide with no such file: `review` holds it, and `whole` checks all of it."""
 
     @field_validator("ending")
     @classmethod

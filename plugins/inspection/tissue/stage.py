@@ -68,7 +68,7 @@ class Tissue(Stage):
         gap_mm: float = Field(0.1, ge=0)
         """Lumens and gaps narrower than this count as tissue."""
         debris_mm2: float = Field(0.004, ge=0)
-        """Smaller pieces are left out, and their area is reported."""
+        """Pieces smaller than this are debris, and are left out of the tissue."""
         min_area_mm2: JudgeOnly[float] = Field(0.02, ge=0)
         """A scan with less tissue than this needs a rescan."""
         max_cut_off_mm: JudgeOnly[float] = Field(0.75, ge=0)

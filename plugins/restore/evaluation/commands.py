@@ -19,14 +19,19 @@ def evaluate(
         list[Path] | None, Argument(exists=True, help="Slides or folders, inked or not.")
     ] = None,
     clean: Annotated[
-        list[Path] | None, Option(exists=True, help="More slides, known to have no ink.")
+        list[Path] | None,
+        Option(exists=True, help="A folder of slides or pictures without pen. Repeatable."),
     ] = None,
     method: Annotated[str | None, Option(help="The restorer: field or cyclegan.")] = None,
     model: Annotated[Path | None, Option(exists=True, help="The restorer's model.")] = None,
-    config: Annotated[Path | None, Option(help="A settings file.")] = None,
-    mpp: Annotated[float | None, Option(help="For files that state no scale.")] = None,
-    backend: Annotated[str | None, Option(help="What runs the networks.")] = None,
-    fields: Annotated[int, Option(min=1, help="The most of each kind from one slide.")] = 4,
+    config: Annotated[Path | None, Option(help="A TOML settings file.")] = None,
+    mpp: Annotated[
+        float | None, Option(help="Micrometres a pixel, for files that do not state it.")
+    ] = None,
+    backend: Annotated[
+        str | None, Option(help="What runs the networks: auto, onnxruntime, tensorrt or torch.")
+    ] = None,
+    fields: Annotated[int, Option(min=1, help="The most fields of each kind from a slide.")] = 4,
     given_masks: Annotated[
         bool, Option("--given-masks", help="Tell the restorer where the generated ink lies.")
     ] = False,
@@ -37,9 +42,11 @@ def evaluate(
         list[Path] | None,
         Option(exists=True, help="Slides to train the classifier on. Unset: two of every three."),
     ] = None,
-    steps: Annotated[int, Option(min=1, help="Of the classifier's training.")] = 4000,
-    minutes: Annotated[float | None, Option(min=0.001, help="Stop its training sooner.")] = None,
-    batch: Annotated[int, Option(min=4, help="Patches in each of its steps.")] = 128,
+    steps: Annotated[int, Option(min=1, help="Steps of the classifier's training.")] = 4000,
+    minutes: Annotated[
+        float | None, Option(min=0.001, help="Finish within this much training time.")
+    ] = None,
+    batch: Annotated[int, Option(min=4, help="Patches in each step.")] = 128,
 ) -> None:
     """Run the four validations of Venkatesh et al. on a restorer, into one HTML report."""
     from stainqc import load_settings

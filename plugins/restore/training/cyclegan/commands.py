@@ -13,16 +13,21 @@ def train(
     ],
     out: Annotated[Path, typer.Option(help="The folder for patches, checkpoint and model.")],
     clean: Annotated[
-        list[Path] | None, typer.Option(exists=True, help="More slides, known to have no ink.")
+        list[Path] | None,
+        typer.Option(exists=True, help="A folder of slides or pictures without pen. Repeatable."),
     ] = None,
-    patches: Annotated[int, typer.Option(min=8, help="Half are inked. Each is 48 kB.")] = 250_000,
-    epochs: Annotated[int, typer.Option(min=1)] = 150,
-    steps: Annotated[int | None, typer.Option(min=1, help="In place of --epochs.")] = None,
-    minutes: Annotated[float | None, typer.Option(min=0.001, help="Stop after this long.")] = None,
-    batch: Annotated[int, typer.Option(min=1, help="Inked patches a step, and clean ones.")] = 64,
+    patches: Annotated[int, typer.Option(min=8, help="Patches to cut, of 48 kB each.")] = 250_000,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the patches.")] = 150,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Steps to train for, in place of --epochs.")
+    ] = None,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.001, help="Finish within this much training time.")
+    ] = None,
+    batch: Annotated[int, typer.Option(min=1, help="Pairs of patches in each step.")] = 64,
     width: Annotated[
         int | None,
-        typer.Option(min=1, help="Start from random weights, with this many first channels."),
+        typer.Option(min=1, help="Start afresh, with this many channels in the first layer."),
     ] = None,
     paired_steps: Annotated[
         int, typer.Option(min=0, help="Supervised steps on generated ink, before the rest.")
@@ -30,7 +35,9 @@ def train(
     generated_ink: Annotated[
         float, typer.Option(min=0, max=1, help="The share of inked patches that is simulated.")
     ] = 0.0,
-    mpp: Annotated[float | None, typer.Option(help="For files that state no scale.")] = None,
+    mpp: Annotated[
+        float | None, typer.Option(help="Micrometres a pixel, for files that do not state it.")
+    ] = None,
 ) -> None:
     """Train the CycleGAN of Venkatesh et al. on your own slides. Run it again to resume."""
     import torch

@@ -10,22 +10,29 @@ def train(
     out: Annotated[Path, Option(help="The model to write, ending in .onnx.")],
     inked: Annotated[
         list[Path] | None,
-        Option(exists=True, help="Slides or a folder with pen, which is avoided. Repeatable."),
+        Option(exists=True, help="A folder of slides or pictures with pen. Repeatable."),
     ] = None,
     clean: Annotated[
-        list[Path] | None, Option(exists=True, help="Slides or a folder with none. Repeatable.")
+        list[Path] | None,
+        Option(exists=True, help="A folder of slides or pictures without pen. Repeatable."),
     ] = None,
     steps: Annotated[int, Option(min=1, help="Steps in all, earlier runs included.")] = 10_000,
     minutes: Annotated[
-        float | None, Option(min=0.001, help="Finish within this much training time instead.")
+        float | None, Option(min=0.001, help="Finish within this much training time.")
     ] = None,
     start_from: Annotated[
         Path | None,
-        Option(exists=True, dir_okay=False, help="A model to improve, instead of the shipped one."),
+        Option(
+            exists=True,
+            dir_okay=False,
+            help="The model to start from, in place of the one that ships.",
+        ),
     ] = None,
     afresh: Annotated[bool, Option("--afresh", help="Start from random weights.")] = False,
-    mpp: Annotated[float | None, Option(help="For files that state no scale.")] = None,
-    seed: Annotated[int, Option(help="Seeds the weights and the generated ink.")] = 0,
+    mpp: Annotated[
+        float | None, Option(help="Micrometres a pixel, for files that do not state it.")
+    ] = None,
+    seed: Annotated[int, Option(help="The seed for random choices.")] = 0,
 ) -> None:
     """Train the default restorer on your own tissue, under generated ink. No pairs are needed.
 
