@@ -11,16 +11,19 @@ import typer
 
 from .options import AsJson, Config, Out
 from .results import reading
-from .selection import Case, Day, Scanner, Since, Source, Until, Week, selection
+from .selection import selecting
 
 if TYPE_CHECKING:
     from stainqc.calibration.agreement import Errors, Rate
     from stainqc.calibration.calibrate import Calibration
     from stainqc.calibration.proposal import Proposal
+    from stainqc.store.selection import Selection
 
 
+@selecting
 def calibrate(
     out: Out,
+    chosen: "Selection",
     decisions: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A CSV of further decisions: slide, decision, cause."),
@@ -28,13 +31,6 @@ def calibrate(
     false_pass_cost: Annotated[
         float, typer.Option(help="The cost of a false pass, in needless reviews.")
     ] = 10,
-    day: Day = None,
-    week: Week = None,
-    since: Since = None,
-    until: Until = None,
-    scanner: Scanner = None,
-    source: Source = None,
-    case: Case = None,
     config: Config = None,
     as_json: AsJson = False,
 ) -> None:
@@ -48,7 +44,6 @@ def calibrate(
 
     if not 0 < false_pass_cost <= 1e6:
         raise UsageError("--false-pass-cost must be over 0, and a million at most.")
-    chosen = selection(day, week, since, until, scanner, source, case)
     with reading(out, config) as (session, settings):
         chosen.check(session)
         found = calibration_of(session, chosen, settings, false_pass_cost, decisions)

@@ -8,7 +8,7 @@ import typer
 
 from .options import Config, Out
 from .results import reading
-from .selection import Case, Day, Scanner, Since, Source, Until, Week, selection
+from .selection import selecting
 
 if TYPE_CHECKING:
     from stainqc.store.figures import Figures
@@ -17,15 +17,10 @@ if TYPE_CHECKING:
 _FORMATS = {".html": "html", ".htm": "html", ".csv": "csv", ".json": "json"}
 
 
+@selecting
 def report(
     out: Out,
-    day: Day = None,
-    week: Week = None,
-    since: Since = None,
-    until: Until = None,
-    scanner: Scanner = None,
-    source: Source = None,
-    case: Case = None,
+    chosen: "Selection",
     form: Annotated[
         Literal["html", "csv", "json"] | None,
         typer.Option(
@@ -45,7 +40,6 @@ def report(
     from stainqc.errors import UsageError
     from stainqc.store.figures import figures
 
-    chosen = selection(day, week, since, until, scanner, source, case)
     if to and not form and to.suffix.lower() not in _FORMATS:
         raise UsageError(f"{to} should end in .html, .csv or .json, unless --format is given.")
     with reading(out, config) as (session, settings):

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from .options import AsJson, Config, Out, SlideName
-from .selection import Case, Day, Scanner, Since, Source, Until, Week, selection
+from .selection import selecting
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
     from stainqc.settings import Settings
+    from stainqc.store.selection import Selection
 
 _MOST_CAUSES = 10
 
@@ -121,8 +122,10 @@ def show(slide: SlideName, out: Out, config: Config = None, as_json: AsJson = Fa
             say_table(headings, rows)
 
 
+@selecting
 def export(
     out: Out,
+    chosen: "Selection",
     table_format: Annotated[
         Literal["json", "csv", "histoqc"],
         typer.Option("--format", case_sensitive=False, help="json (one array), csv or histoqc."),
@@ -137,13 +140,6 @@ def export(
     no_pictures: Annotated[
         bool, typer.Option("--no-pictures", help="For histoqc: write no pictures.")
     ] = False,
-    day: Day = None,
-    week: Week = None,
-    since: Since = None,
-    until: Until = None,
-    scanner: Scanner = None,
-    source: Source = None,
-    case: Case = None,
     config: Config = None,
 ) -> None:
     """Write one record a slide, with people's decisions, to standard output."""
@@ -152,7 +148,7 @@ def export(
     from stainqc.store.exported import decided_reports
     from stainqc.store.folder import ResultsFolder
 
-    folder, chosen = ResultsFolder(out), selection(day, week, since, until, scanner, source, case)
+    folder = ResultsFolder(out)
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     with reading(out, config) as (session, _):
         chosen.check(session)

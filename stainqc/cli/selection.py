@@ -1,7 +1,10 @@
 """The options with which `report`, `export` and `calibrate` choose their slides."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from datetime import date, timedelta
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -10,25 +13,48 @@ from stainqc.errors import UsageError
 if TYPE_CHECKING:
     from stainqc.store.selection import Selection
 
-Day = Annotated[
-    str | None, Option(metavar="DATE", help="One day of scanning: 2025-03-04, today or yesterday.")
-]
-Week = Annotated[
-    str | None,
-    Option(metavar="DATE", help="One week of scanning: a day in it, 2025-W10, this or last."),
-]
-Since = Annotated[str | None, Option(metavar="DATE", help="The first day of scanning.")]
-Until = Annotated[str | None, Option(metavar="DATE", help="The last day of scanning.")]
-Scanner = Annotated[str | None, Option(metavar="NAME", help="Only this scanner's slides.")]
-Source = Annotated[str | None, Option(metavar="NAME", help="Only slides of this inbox or folder.")]
-Case = Annotated[str | None, Option(metavar="NAME", help="Only this case's slides.")]
-
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _WEEKS_AGO = {"this": 0, "last": 7}
 
 
+def selecting(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of `selection`, in the place of its parameter `chosen`."""
+    options = inspect.signature(selection).parameters
+
+    @functools.wraps(command)
+    def with_options(**given: Any) -> None:
+        chosen = selection(**{name: given.pop(name) for name in options})
+        command(chosen=chosen, **given)
+
+    # Typer reads a command's options from its signature and its annotations.
+    parameters = [
+        each.replace(kind=each.KEYWORD_ONLY)
+        for name, own in inspect.signature(command).parameters.items()
+        for each in (options.values() if name == "chosen" else [own])
+    ]
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options
+
+
 def selection(
-    day: Day, week: Week, since: Since, until: Until, scanner: Scanner, source: Source, case: Case
+    day: Annotated[
+        str | None,
+        Option(metavar="DATE", help="One day of scanning: 2025-03-04, today or yesterday."),
+    ] = None,
+    week: Annotated[
+        str | None,
+        Option(metavar="DATE", help="One week of scanning: a day in it, 2025-W10, this or last."),
+    ] = None,
+    since: Annotated[str | None, Option(metavar="DATE", help="The first day of scanning.")] = None,
+    until: Annotated[str | None, Option(metavar="DATE", help="The last day of scanning.")] = None,
+    scanner: Annotated[
+        str | None, Option(metavar="NAME", help="Only this scanner's slides.")
+    ] = None,
+    source: Annotated[
+        str | None, Option(metavar="NAME", help="Only slides of this inbox or folder.")
+    ] = None,
+    case: Annotated[str | None, Option(metavar="NAME", help="Only this case's slides.")] = None,
 ) -> "Selection":
     from stainqc.store.selection import Selection
 
