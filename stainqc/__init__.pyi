@@ -1,5 +1,6 @@
 from . import bitmaps as bitmaps
 from .api import run as run
+from .digest import file_digest as file_digest
 from .errors import BackendError as BackendError
 from .errors import DamagedSlide as DamagedSlide
 from .errors import NotApplicable as NotApplicable

@@ -1,12 +1,11 @@
 """Which stages run, with which settings, in which order."""
 
-import functools
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
+from stainqc.digest import file_digest
 from stainqc.errors import UsageError, unknown_name
 from stainqc.settings import IdentitySettings, Settings
 
@@ -51,7 +50,7 @@ class Plan:
             for name, stage in stage_set.running.items()
             if stage.required and stage not in chosen
         ]
-        code = tuple(_digest(path, path.stat().st_mtime_ns) for path in plugins.files)
+        code = tuple(file_digest(path) for path in plugins.files)
         return cls(
             chosen,
             tuple(left_out),
@@ -85,7 +84,7 @@ class Plan:
 def models_of(stage: Stage) -> str | None:
     """The stage's model files, each as `name@digest`."""
     try:
-        names = [f"{path.name}@{_digest(path, path.stat().st_mtime_ns)}" for path in stage.models()]
+        names = [f"{path.name}@{file_digest(path)}" for path in stage.models()]
     except OSError as error:
         raise UsageError(
             f"The {stage.name} stage cannot read {error.filename}: {error.strerror}."
@@ -97,9 +96,3 @@ def _is_shipped(path: Path) -> bool:
     """Loading these would slow every start, and `doctor` runs them."""
     packages = resources.files("stainqc"), resources.files("stainqc_plugins")
     return any(path.is_relative_to(str(package)) for package in packages)
-
-
-@functools.cache
-def _digest(path: Path, modified: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:12]

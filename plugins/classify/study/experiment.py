@@ -1,6 +1,5 @@
 """A whole study, from patches to table and plots. It carries on from whatever is finished."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import structlog
 
-from stainqc import fit_normalization, normalizer_named
+from stainqc import file_digest, fit_normalization, normalizer_named
 from stainqc.colour import ContextNormalizer, Template
 
 from ..patches.labelled import LabelledPatches
@@ -123,10 +122,7 @@ def _description(
         **asdict(protocol.schedule),
         "narrowing": protocol.narrowing,
         "models": {method: path.name for method, path in protocol.models.items()},
-        "model_digests": {
-            method: hashlib.sha256(path.read_bytes()).hexdigest()[:12]
-            for method, path in protocol.models.items()
-        },
+        "model_digests": {method: file_digest(path) for method, path in protocol.models.items()},
         "classes": patches.classes,
         "training_patches": counted(split.training),
         "validation_patches": counted(split.validation),
