@@ -81,7 +81,7 @@ COLUMNS = tuple(_columns())
 
 
 def numbers(report: Report) -> Mapping[str, float]:
-    found = report.measurements
+    found = report.measurements_with_aliases()
     row = {theirs: found[name] * factor for theirs, name, factor in COLUMNS if name in found}
     if usable := row.get("pixels_to_use"):
         row["pixels_to_use"] = round(usable)

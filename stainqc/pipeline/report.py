@@ -208,6 +208,16 @@ class Report(BaseModel):
     def save(self, folder: Path) -> None:
         (folder / REPORT_FILE).write_text(self.model_dump_json(indent=2) + "\n", "utf-8")
 
+    def measurements_with_aliases(self) -> dict[str, float]:
+        """A stage that runs in another's place has its measurements under that name as well."""
+        aliases = {
+            f"{stage}.{name}": value
+            for stage, record in self.stages.items()
+            if record.replaced_by and record.replaced_by in self.stages
+            for name, value in self.findings(record.replaced_by).measurements.items()
+        }
+        return self.measurements | aliases
+
     def findings(self, stage: str) -> Findings:
         """A stage's findings, less its masks and arrays."""
         prefix = f"{stage}."

@@ -54,7 +54,7 @@ def record_result(
     ]
     measurements = [
         {"result_id": result.id, "name": name, "value": value}
-        for name, value in report.measurements.items()
+        for name, value in report.measurements_with_aliases().items()
     ]
     for table, rows in ((StageResult, stages), (Measurement, measurements)):
         if rows:

@@ -34,8 +34,8 @@ def note_result(session: Session, slide: Slide, report: Report, *, new_scan: boo
     scan.source_id, scan.scanner = slide.source_id, slide.scanner
     scan.scanned_at, scan.day = slide.scanned_at, slide.scanned_at.astimezone().date()
     scan.standing, scan.causes = standing_of(report), ScanRecord.joined(causes_of(report))
-    scan.haematoxylin = report.measurements.get("stain.haematoxylin")
-    scan.eosin = report.measurements.get("stain.eosin")
+    measured = report.measurements_with_aliases()
+    scan.haematoxylin, scan.eosin = measured.get("stain.haematoxylin"), measured.get("stain.eosin")
     session.add(scan)
 
 

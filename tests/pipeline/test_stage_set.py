@@ -8,7 +8,14 @@ import stainqc
 from stainqc import Box, Settings, StainQCError
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.stored import load_mask
+from stainqc.store.database import Database
+from stainqc.store.figures import figures
+from stainqc.store.folder import ResultsFolder
+from stainqc.store.selection import Selection
 from stainqc.testing import Blur, make_slide
+from stainqc.web.cohort import cohort_of
+from stainqc.web.filters import Measured
+from stainqc.web.site import Site
 
 LEFT_HALF = """
 import numpy as np
@@ -80,6 +87,27 @@ def test_a_lab_finds_tissue_its_own_way(slide, out, plugins, columns):
     usable = usable_of(out, report)
     assert not usable.touches(RIGHT) and usable.touches(LEFT) == bool(columns)
     assert ("No tissue was found" in " ".join(report.reasons)) == (not columns)
+
+
+OWN_STAIN = """
+class OwnStain(Stage):
+    name = "own_stain"
+
+    def measure(self, scan):
+        dyes = {"haematoxylin": 0.5, "eosin": 0.25}
+        return Findings({"is_he": 1, "hue": 300, "saturation": 0.3, **dyes})
+"""
+
+
+def test_a_stage_in_the_place_of_stain_has_its_measurements_followed(slide, out, plugins):
+    stage = {"stain": {"replaced_by": "own_stain"}}
+    settings = Settings(plugins=plugins(own_stain=OWN_STAIN), stage=stage)
+    stainqc.run(slide, out, plugins=settings.plugins, stage=stage, stages=["stain"], render=False)
+    with Database(out, settings) as database, database.reading() as session:
+        assert figures(session, Selection()).total.whole.stain["eosin"] == 0.25
+        site = Site(ResultsFolder(out), database, settings, None, None)
+        (source,) = cohort_of(site, session, Measured()).stain
+    assert [point.haematoxylin for point in source.slides] == [0.5]
 
 
 @pytest.mark.parametrize(
