@@ -30,7 +30,7 @@ class StageSettings(Table):
 
 
 class Stage:
-    """One step of the pipeline. It never touches the database or the disk."""
+    """One step of the pipeline. It writes nothing: the host stores what it returns."""
 
     name: ClassVar[str]
     version: ClassVar[str] = "1"

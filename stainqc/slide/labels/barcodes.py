@@ -1,4 +1,4 @@
-"""A slide's barcodes. This is the one place that reads a label, and only text leaves it."""
+"""A slide's barcodes. The label is decoded in memory, and only text leaves this module."""
 
 import os
 from collections.abc import Iterator
