@@ -18,6 +18,12 @@ def test_closing_only_adds_and_opening_only_takes_away(bitmap, radius):
     assert bitmap[opened(bitmap, radius)].all()
 
 
+def test_closing_fills_a_narrow_gap_and_opening_removes_a_thin_line():
+    line = np.zeros((9, 9), bool)
+    line[:, 4] = True
+    assert closed(~line, 1).all() and not opened(line, 1).any()
+
+
 @given(BITMAPS, st.sampled_from([4, 8]))
 def test_pieces_are_measured_as_opencv_measures_them(bitmap, connectivity):
     found = cv2.connectedComponentsWithStats(bitmap.view(np.uint8), connectivity=connectivity)

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from benchmarks.soak.soak import soak
-from support import PLUGINS, Daemon, report_in, stainqc, wait_until
+from support import PLUGINS, Daemon, is_alive, report_in, stainqc, wait_until
 from support.formats import picture, write_tiff
 
 pytestmark = pytest.mark.usefixtures("probe")
@@ -68,11 +68,6 @@ def test_a_stop_leaves_no_process_and_costs_no_attempt(inbox, out, probe, how):
     stainqc("run", inbox, "--out", out, env=once)
     assert attempts(out) == ["interrupted", "ok"]
     assert not (out / ".work").exists()
-
-
-def is_alive(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
 
 
 def test_a_second_writer_is_refused(inbox, out):

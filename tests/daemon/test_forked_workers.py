@@ -5,7 +5,7 @@ import subprocess
 import psutil
 import pytest
 
-from support import COMMAND, report_in, stainqc, wait_until
+from support import COMMAND, is_alive, report_in, stainqc, wait_until
 from support.formats import write_tiff
 
 PLUGIN = """
@@ -63,10 +63,4 @@ def test_no_forked_worker_outlives_a_killed_run(arguments, inbox, tmp_path):
         run.kill()
     assert len(workers) == 4  # three judge, and one verifies
 
-    def is_gone(worker):
-        try:
-            return worker.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    wait_until(lambda: all(map(is_gone, workers)))
+    wait_until(lambda: not any(map(is_alive, workers)))

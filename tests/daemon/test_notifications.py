@@ -102,9 +102,9 @@ def test_a_persons_rescan_is_announced_and_an_acceptance_withdraws_a_message(inb
     assert '"decision": "rescan"' in daemon.log.read_text()
 
 
-@pytest.mark.parametrize("host", ["0.0.0.0", "::"])
-def test_no_link_leads_to_the_address_that_means_all(host):
+@pytest.mark.parametrize(("host", "loopback"), [("0.0.0.0", "127.0.0.1"), ("::", "[::1]")])
+def test_no_link_leads_to_the_address_that_means_all(host, loopback):
     assert api.Settings(host=host).link_url(serves_page=True) is None
-    assert api.Settings(host=host).page_url in ("http://127.0.0.1:8642", "http://[::1]:8642")
+    assert api.Settings(host=host).page_url == f"http://{loopback}:8642"
     public = api.Settings(host=host, public_url="https://qc.example.org/")
     assert public.link_url(serves_page=False) == "https://qc.example.org"

@@ -14,6 +14,7 @@ RELEASED = Path(__file__).parents[1] / "store/released"
 def test_the_built_in_stages_declare_all_that_they_give_and_gave(tmp_path):
     slide = make_slide(tmp_path / "a.tiff", width=2048, height=1792, ink=[Stroke()])
     reports = [Report.load(folder) for folder in RELEASED.glob("*/slides/case/inked.tiff")]
+    assert len(reports) == len(list(RELEASED.iterdir()))
     legend = Legend.of()
     for report in (stainqc.run(slide.path, tmp_path / "out", render=False), *reports):
         assert [key for key in report.measurements if not legend.measurement(key).description] == []

@@ -63,8 +63,9 @@ def test_an_unknown_scale_runs_what_it_can_and_goes_to_review(tmp_path, out):
 )
 def test_a_failing_stage_never_yields_a_pass(slide, out, plugins, body, cause):
     report = stainqc.run(slide, out, plugins=plugins(own=stage(body)), stages=["own"])
-    assert report.verdict == "review"
-    assert any("own stage" in reason and cause in reason for reason in report.reasons)
+    # The stages that are left out hold the slide too, so its verdict would prove nothing.
+    (flag,) = (flag for flag in report.flags if "own stage" in flag.reason)
+    assert flag.verdict == "review" and cause in flag.reason
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_a_failing_stage_never_yields_a_pass(slide, out, plugins, body, cause):
         ("raise SystemExit(1)", "SystemExit"),
         ("@hookimpl\ndef stainqc_slide_finished(report, folder=None): ...", "plain named"),
         ("@hookimpl\ndef stainqc_slide_finished(**everything): ...", "plain named"),
-        ("@hookimpl\ndef stainqc_slide_finished(slide): ...", "slide"),
+        ("@hookimpl\ndef stainqc_slide_finished(slide): ...", "'slide'"),
         ("@hookimpl\ndef stainqc_slide_done(report): ...", "no hook called"),
         ("def stainqc_slide_finished(report): ...", "decorator"),
         (stage("needs = 'tissue'"), "tuple"),

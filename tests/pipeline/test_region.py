@@ -91,5 +91,6 @@ def test_ink_outside_the_region_is_removed_as_it_is_without_one(tmp_path):
     pixels = []
     for stage in ({}, {"region": {"ending": ".geojson"}}):
         with stainqc.examine(slide, stages=["restore"], stage=stage) as scan:
-            pixels.append(scan.read(Box(512, 512, 256, 256), corrected=True))
+            pixels.append(scan.read(box := Box(512, 512, 256, 256), corrected=True))
+            assert pixels[-1].mean() > scan.read(box).mean() + 30
     assert np.array_equal(*pixels)

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 from benchmarks.soak.mishaps import bound_by_permissions
@@ -53,6 +54,13 @@ def wait_until(condition, seconds=120):
 
 def report_in(out, folder):
     return json.loads((Path(out) / "slides" / folder / "report.json").read_text())
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 class Daemon:
