@@ -12,6 +12,7 @@ from .errors import UsageError as UsageError
 from .geometry import Box as Box
 from .geometry import Pixels as Pixels
 from .geometry import Region as Region
+from .geometry import snapped as snapped
 from .inference.backends import open_model as open_model
 from .inference.model import Model as Model
 from .inference.picture_model import PictureModel as PictureModel

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 Pixels: TypeAlias = NDArray[np.uint8]
 """Height × width × 3, in sRGB."""
 
+# Asking for 0.5 µm of a 0.503 µm scan means its own pixels, not a resampling by half a percent.
+_SAME_SCALE = 0.02
+
 _PLACES = (
     ("upper left", "top", "upper right"),
     ("left", "centre", "right"),
@@ -108,3 +111,9 @@ class Region:
     @property
     def box(self) -> Box:
         return Box(self.x, self.y, self.width, self.height)
+
+
+def snapped(downsample: float) -> float:
+    """The nearest whole downsample if that is all but the same, and otherwise this one."""
+    whole = max(round(downsample), 1)
+    return whole if abs(downsample / whole - 1) < _SAME_SCALE else downsample

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from stainqc import Box, Mask, Model, NotApplicable, Pixels, Scan, resize
+from stainqc import Box, Mask, Model, NotApplicable, Pixels, Scan, resize, snapped
 
 from .segmenter import Segmenter
 from .stitching import Tiling
@@ -15,7 +15,6 @@ from .stitching import Tiling
 _MOST_MASK_PIXELS, _MOST_PIXELS_IN_ALL = 8_000_000, 96_000_000
 # Enlarging a scan more than about twice shows the model nothing like what it was trained on.
 _LEAST_DOWNSAMPLE = 0.45
-_SAME_SCALE = 0.02
 _CPU_BATCH_PIXELS, _GPU_BATCH_PIXELS = 512**2, 8 * 512**2
 _OUTSIDE = 255
 
@@ -103,8 +102,7 @@ def _downsample(scan_mpp: float, model_mpp: float) -> float:
         raise NotApplicable(
             f"at {scan_mpp:.3g} µm a pixel the image is too coarse for a model of {model_mpp:g}"
         )
-    whole = max(round(downsample), 1)
-    return whole if abs(downsample / whole - 1) < _SAME_SCALE else downsample
+    return snapped(downsample)
 
 
 def _shrink(picture: Box, step: int, classes: int) -> int:

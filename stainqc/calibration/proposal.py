@@ -63,7 +63,7 @@ class Calibrator:
         """Every example must have a ruling."""
         fitting = [example for example in examples if not _is_held_out(example)]
         held_out = [example for example in examples if _is_held_out(example)]
-        plans = _plans(self.settings)
+        plans = Plan.by_inbox(self.settings)
         stages = {stage.name: stage for stage in plans[self.inbox].stages}
         samples = [self._sample(*each, plans) for each in self._with_inboxes(fitting)]
         moves = [
@@ -71,7 +71,7 @@ class Calibrator:
             for key, value in sorted(fit(samples, list(stages.values())).items())
         ]
         present = self._score(held_out, plans)
-        proposed = self._score(held_out, _plans(self._moved(moves))) if moves else present
+        proposed = self._score(held_out, Plan.by_inbox(self._moved(moves))) if moves else present
         is_better = proposed.cost < present.cost
         return Proposal(moves, len(fitting), len(held_out), present, proposed, is_better)
 
@@ -125,10 +125,6 @@ class Calibrator:
                 change = {key: change}
             values = merged(values, change)
         return validated(Settings, values)
-
-
-def _plans(settings: Settings) -> dict[str | None, Plan]:
-    return {name: Plan.of(settings.for_source(name)) for name in (None, *settings.inbox)}
 
 
 def _is_good(example: Example) -> bool:

@@ -8,12 +8,12 @@ from datetime import timedelta
 from typing import NamedTuple
 
 import structlog
-from sqlalchemy import ColumnElement, delete, or_, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from stainqc.pipeline.report import Report
 from stainqc.store.database import Database
-from stainqc.store.models import Notification, Result, Slide, now
+from stainqc.store.models import Notification, Result, Slide, is_due, now
 from stainqc.store.results import report_of
 
 log = structlog.get_logger()
@@ -93,8 +93,7 @@ class OutboxSender(threading.Thread, ABC):
             pass  # the loop reports an outage, and the notifications keep
 
     def _next(self) -> Due | None:
-        # One that is due later than any pause was put off by a clock that has been set back.
-        due = or_(Notification.due_at <= now(), Notification.due_at > now() + _LONGEST_PAUSE)
+        due = is_due(Notification.due_at, _LONGEST_PAUSE)
         mine = Notification.target == self.target, Notification.id.not_in(self.in_flight())
         query = select(Notification, Result, Slide).select_from(Notification).join(Result)
         query = query.join(Slide, Slide.id == Result.slide_id).where(*mine, due, self._is_ready)

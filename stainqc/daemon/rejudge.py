@@ -47,7 +47,7 @@ class Rejudging:
 
 
 def rejudging(session: Session, settings: Settings) -> Rejudging:
-    plans = {name: Plan.of(settings.for_source(name)) for name in (None, *settings.inbox)}
+    plans = Plan.by_inbox(settings)
     names, found = settings.inbox_names(), Rejudging()
     for slide, result in all_slides(session, Filter(standing=State.DONE)):
         if result:

@@ -27,14 +27,14 @@ def check_stages(settings: Settings) -> Iterator[Check]:
         for name, error in load_plugins(settings.plugins).errors.items():
             found = f"{name} did not load, so no slide can pass. {error}"
             yield Check("plugin", False, found, "Mend the plugin or remove it.")
-        plans = [Plan.of(settings.for_source(name)) for name in (None, *settings.inbox)]
-        for stage in (stage for plan in plans for stage in plan.stages):
+        plans = Plan.by_inbox(settings)
+        for stage in (stage for plan in plans.values() for stage in plan.stages):
             models_of(stage)
             models |= dict.fromkeys(path for path in stage.models() if path.suffix == ".onnx")
     except StainQCError as error:
         yield Check("stages", False, str(error), "Correct the settings, or supply what is missing.")
     else:
-        yield Check("stages", True, ", ".join(stage.name for stage in plans[0].stages))
+        yield Check("stages", True, ", ".join(stage.name for stage in plans[None].stages))
     yield from _check_inference(settings.backend, list(models))
 
 

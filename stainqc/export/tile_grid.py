@@ -12,15 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stainqc.errors import UsageError
-from stainqc.geometry import Box
+from stainqc.geometry import Box, snapped
 from stainqc.mask import Mask
 from stainqc.pipeline.report import Report
 from stainqc.pipeline.stored import load_mask, mask_path
 
 # Corrections work at full resolution, so a tile's whole footprint is in memory at once.
 MAX_SIDE = 8192
-# Asking for 0.5 µm of a 0.503 µm scan means its own pixels, not a resampling by half a percent.
-_SAME_SCALE = 0.02
 # A whole slide has a few hundred thousand tiles of a usual size.
 _MOST_PLACES = 50_000_000
 
@@ -107,14 +105,13 @@ def _footprint(report: Report, tiling: Tiling) -> int:
         return tiling.size
     if report.slide.mpp is None:
         raise UsageError(f"The scale of {report.slide.name} is unknown. Run it again with --mpp.")
-    downsample = tiling.mpp / report.slide.mpp
-    if downsample < 1 - _SAME_SCALE:
+    downsample = snapped(tiling.mpp / report.slide.mpp)
+    if downsample < 1:
         raise UsageError(
             f"{report.slide.name} has {report.slide.mpp:.4g} µm a pixel, "
             f"so it has no tiles at {tiling.mpp:g}."
         )
-    whole = round(downsample)
-    return round(tiling.size * (whole if abs(downsample / whole - 1) < _SAME_SCALE else downsample))
+    return round(tiling.size * downsample)
 
 
 def _shares_by_row(mask: Mask, side: int, step: int) -> Iterator[tuple[int, NDArray[np.float64]]]:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import structlog
 
-from .events import Events
 from .place import Place, is_empty
 from .tracker import Tracker
+from .watcher import FolderWatcher
 
 log = structlog.get_logger()
 
@@ -39,7 +39,7 @@ class Inbox(threading.Thread):
         self.available, self.place = True, place
         self._busy_since: float | None = None
         self._tracker, self._scan_seconds = tracker, scan_seconds
-        self._events = Events(root, self._on_event)
+        self._watcher = FolderWatcher(root, self._on_event)
         self._identity: tuple[int, int] | None = None
         self._full, self._quick = _Search(thorough=True), _Search(thorough=False)
         self._searching: Iterator[None] | None = None
@@ -77,7 +77,7 @@ class Inbox(threading.Thread):
             self._busy_since = None
             if pause > 0 and self._wake.wait(pause):
                 self._stopping.wait(_BEAT_SECONDS)
-        self._events.stop()
+        self._watcher.stop()
 
     def _on_event(self, path: str, is_folder: bool) -> None:
         if is_folder:
@@ -104,7 +104,7 @@ class Inbox(threading.Thread):
             if not self.available:
                 log.info("the inbox is back", source=self.source)
             self.available, self._identity = True, (status.st_dev, status.st_ino)
-            self._events.start()
+            self._watcher.start()
             self._searching, self._full.due_at = None, 0
         return True
 

@@ -28,7 +28,7 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 ]
 
 
-class Events(events.FileSystemEventHandler):
+class FolderWatcher(events.FileSystemEventHandler):
     """Calls `touched` with each changed path under `root`, and whether it is a folder."""
 
     def __init__(self, root: Path, touched: Callable[[str, bool], None]) -> None:

@@ -42,14 +42,6 @@ class UNet(nn.Module):
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
         return self.head(self.decode(self.encode(pictures)))
 
-    def subpixel_logits(self, pictures: torch.Tensor) -> torch.Tensor:
-        """Logits at the input's size, from `stride`² outputs for each map. Fast on a GPU too."""
-        with torch.autocast(
-            pictures.device.type, torch.bfloat16, pictures.is_cuda, cache_enabled=False
-        ):
-            logits = self(pictures.contiguous(memory_format=torch.channels_last))
-        return functional.pixel_shuffle(logits.float(), self.stride)
-
     def encode(self, pictures: torch.Tensor) -> list[torch.Tensor]:
         """The features of each level, finest first. A caller may add context to the last."""
         levels = [self.stem(pictures)]

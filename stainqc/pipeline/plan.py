@@ -62,6 +62,11 @@ class Plan:
             stage_set.replacements,
         )
 
+    @classmethod
+    def by_inbox(cls, settings: Settings) -> "dict[str | None, Plan]":
+        """None stands for the slides of no inbox that the settings name."""
+        return {name: cls.of(settings.for_source(name)) for name in (None, *settings.inbox)}
+
     @property
     def names(self) -> set[str]:
         return {stage.name for stage in self.stages}

@@ -98,7 +98,7 @@ def _causes(found: Figures) -> Chart:
     causes = list(found.total.whole.causes)[:_MOST_CAUSES]
     drawn, others = found.scanners[: len(SCANNER_COLOURS)], found.scanners[len(SCANNER_COLOURS) :]
     groups = [(_name(one), [one], own) for one, own in zip(drawn, SCANNER_COLOURS, strict=False)]
-    labels = [html.escape(cause[:1].upper() + cause[1:], quote=False) for cause in causes]
+    labels = [as_label(cause[:1].upper() + cause[1:]) for cause in causes]
     traces = [
         _bars(
             name,
@@ -183,8 +183,12 @@ def _by_scanner(found: Figures, value: Callable[[Tally], float | None], hover: s
 
 
 def _name(series: Series) -> str:
+    return as_label(series.scanner or "")
+
+
+def as_label(text: str) -> str:
     """Plotly reads tags and links in a label."""
-    return html.escape(series.scanner or "", quote=False)
+    return html.escape(text, quote=False)
 
 
 def axis(title: str, **own: Any) -> dict[str, Any]:

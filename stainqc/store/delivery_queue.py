@@ -23,6 +23,7 @@ from .models import (
     Event,
     Result,
     Slide,
+    is_due,
     now,
 )
 from .results import current_result, report_of
@@ -125,8 +126,7 @@ class DeliveryQueue:
         ready = (Slide.gate == Delivery.gate) & Slide.changed_at.is_(None) & ~rechecked
         if self.needs_corrected:
             ready &= Slide.corrected.not_in(("pending", RENDERING))
-        # One that is due later than any pause was put off by a clock that has been set back.
-        due = (Delivery.due_at <= now()) | (Delivery.due_at > now() + _LONGEST_PAUSE)
+        due = is_due(Delivery.due_at, _LONGEST_PAUSE)
         query = select(Delivery).join(Slide, Slide.id == Delivery.slide_id)
         query = query.where(Delivery.destination == self.destination, (Delivery.tries == 0) | due)
         query = query.where(Delivery.state.in_(UNDELIVERED), ready | (Delivery.state == STAGED))

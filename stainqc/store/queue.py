@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from stainqc.pipeline.report import Job, State
 
 from .arrivals import release
-from .models import IN_PROGRESS, RENDERING, VERIFYING, Attempt, Slide, now
+from .models import IN_PROGRESS, RENDERING, VERIFYING, Attempt, Slide, is_due, now
 
 # A waiting slide has a due time only when it was found incomplete and gets a last look.
 _READY = {
@@ -37,7 +37,6 @@ class Scope:
     batch: str | None
     absent_sources: Collection[int]
     longest_pause: timedelta
-    """A slide that is due later than this was put off by a clock that has since been set back."""
 
 
 def next_slide(session: Session, job: Job, scope: Scope, *, renders: bool = True) -> Slide | None:
@@ -45,7 +44,7 @@ def next_slide(session: Session, job: Job, scope: Scope, *, renders: bool = True
 
     While there are `renders`, a slide that will get one is not verified apart.
     """
-    due = (Slide.due_at <= now()) | (Slide.due_at > now() + scope.longest_pause)
+    due = is_due(Slide.due_at, scope.longest_pause)
     for ready in _READY[job]:
         query = select(Slide).where(ready, due, *_in_batch(scope.batch))
         if job == Job.VERIFY and renders:

@@ -1,13 +1,12 @@
 """The charts of measurements, in the manner of the report's."""
 
-import html
 import statistics
 from itertools import pairwise
 from typing import Any
 
 from stainqc.pipeline.declarations import SHARE, MeasurementInfo
 from stainqc.pipeline.legend import Legend
-from stainqc.reporting.charts import SCANNER_COLOURS, Chart, axis, plotted
+from stainqc.reporting.charts import SCANNER_COLOURS, Chart, as_label, axis, plotted
 from stainqc.store.cohort import RECENT_SLIDES
 
 from .cohort import Cohort, Distribution, SourceStain
@@ -43,7 +42,7 @@ def drift(cohort: Cohort, legend: Legend, key: str, stain: str) -> Chart:
             statistics.median(values[max(end - RECENT_SLIDES, 0) : end])
             for end in range(1, len(values) + 1)
         ]
-        dots = _dots(cohort, own, times, values, f"%{{x}}<br>%{{y:.3~g}} {_plain(info.unit)}")
+        dots = _dots(cohort, own, times, values, f"%{{x}}<br>%{{y:.3~g}} {as_label(info.unit)}")
         line = {"mode": "lines", "x": times, "y": medians, "showlegend": False, "hoverinfo": "skip"}
         colour = {"line": {"color": dots["marker"]["color"], "width": 2.5}, "zorder": 1}
         traces += [dots, _of_source(cohort, own.source) | line | colour]
@@ -79,22 +78,17 @@ def _dots(cohort: Cohort, own: SourceStain, x: object, y: object, hover: str) ->
         "x": x,
         "y": y,
         "ids": [str(point.id) for point in own.slides],
-        "text": [_plain(point.name) for point in own.slides],
+        "text": [as_label(point.name) for point in own.slides],
         "hovertemplate": f"<b>%{{text}}</b><br>{hover}",
     }
 
 
 def _of_source(cohort: Cohort, source: str) -> dict[str, Any]:
     colour = SCANNER_COLOURS[cohort.sources.index(source) % len(SCANNER_COLOURS)]
-    return {"name": _plain(source), "legendgroup": source, "marker": {"color": colour}}
+    return {"name": as_label(source), "legendgroup": source, "marker": {"color": colour}}
 
 
 def _axis_of(info: MeasurementInfo) -> dict[str, Any]:
     if info.unit == SHARE:
-        return axis(_plain(info.label), tickformat=".1~%")
-    return axis(_plain(f"{info.label} ({info.unit})" if info.unit else info.label))
-
-
-def _plain(text: str) -> str:
-    """Plotly reads tags and links in a label."""
-    return html.escape(text, quote=False)
+        return axis(as_label(info.label), tickformat=".1~%")
+    return axis(as_label(f"{info.label} ({info.unit})" if info.unit else info.label))

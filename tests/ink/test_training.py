@@ -125,7 +125,8 @@ def with_first_maps(count, path):
             self.unet = shipped.tissue_and_pen.unet
 
         def forward(self, levels):
-            return self.unet.subpixel_logits((265 / (levels + 10)).log() - 0.3).sigmoid()[:, :count]
+            logits = self.unet((265 / (levels + 10)).log() - 0.3)
+            return torch.pixel_shuffle(logits, self.unet.stride).sigmoid()[:, :count]
 
     example, maps = {"levels": torch.zeros(1, 3, 64, 64)}, {"maps": ",".join(MAPS[:count])}
     export_onnx(Earlier(), path, example, metadata=maps)

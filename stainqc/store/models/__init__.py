@@ -1,6 +1,6 @@
 """The database's tables. Any change here needs a migration."""
 
-from .base import Base, now
+from .base import Base, is_due, now
 from .deliveries import (
     DELIVERED,
     RECALLED,
@@ -62,5 +62,6 @@ __all__ = [
     "StageResult",
     "folded",
     "gate_of",
+    "is_due",
     "now",
 ]

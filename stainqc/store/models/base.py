@@ -1,14 +1,16 @@
 """What all tables have in common."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar
 
 from sqlalchemy import (
     JSON,
+    ColumnElement,
     DateTime,
     Double,
     ForeignKey,
     MetaData,
+    SQLColumnExpression,
     TypeDecorator,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
@@ -19,6 +21,11 @@ FRESH_IDS = {"sqlite_autoincrement": True}
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def is_due(due_at: SQLColumnExpression[Any], longest_pause: timedelta) -> ColumnElement[bool]:
+    """What is due later than any pause was put off by a clock that has since been set back."""
+    return (due_at <= now()) | (due_at > now() + longest_pause)
 
 
 class UtcTime(TypeDecorator[datetime]):
