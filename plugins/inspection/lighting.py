@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from stainqc import Mask, Pixels, Scan
+from stainqc.colour import DIM_GLASS, USUAL_GLASS
 
 from .networks.tiles import read_tiles, spread_over
 
@@ -17,8 +18,6 @@ _SAMPLED_SIDE = 400
 _SMOOTH_LEVELS, _LEAST_GLASS = 5, 0.02
 # Darker than this there is no picture to light.
 _BLACK = 30
-# The networks have seen glass as dim as the first level, and expect it at the second.
-_DIMMEST_SEEN, _USUAL_GLASS = 200, 243
 # Where tissue fills the scan, its gaps must be darker than this at high power to count as dim.
 _DIM_GAPS = 160
 # Glass from the first level is pure white. JPEG leaves a clipped colour as low as the second.
@@ -39,9 +38,9 @@ def glass_of(scan: Scan) -> np.ndarray | None:
 def balanced(scan: Scan, pixels: Pixels) -> Pixels:
     """With dim or tinted glass made white, which the networks would otherwise take for pen."""
     glass = glass_of(scan)
-    if glass is None or glass.min() >= _DIMMEST_SEEN:
+    if glass is None or glass.min() >= DIM_GLASS:
         return pixels
-    return np.minimum(pixels * (_USUAL_GLASS / np.maximum(glass, _BLACK)), 255).astype(np.uint8)
+    return np.minimum(pixels * (USUAL_GLASS / np.maximum(glass, _BLACK)), 255).astype(np.uint8)
 
 
 def measure_lighting(scan: Scan, tissue: Mask) -> dict[str, float]:

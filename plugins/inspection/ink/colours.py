@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from stainqc import Pixels
 from stainqc.bitmaps import Bitmap, eroded
+from stainqc.colour import USUAL_GLASS
 
 # Where each name's hues end, in degrees.
 _HUES = (("red", 18), ("brown", 50), ("yellow", 70), ("green", 190), ("blue", 262), ("purple", 320))
@@ -16,7 +17,7 @@ _DARKEST_COLOUR = 45
 # Less than this share of the ink is a fringe or a crossing, not another pen.
 _LEAST_SHARE = 0.08
 _WHOLLY_INKED = 0.9
-_GLASS = (243, 243, 243)
+_GLASS = (USUAL_GLASS,) * 3
 _SAMPLE = 20_000
 
 
