@@ -22,7 +22,7 @@ def finish(batch: "Batch") -> None:
 
     from .terminal import harmless, say, say_report
 
-    for remark in batch.manifest.remarks() if batch.manifest else ():
+    for remark in batch.remarks:
         typer.echo(harmless(remark))
     on_signals(batch.loop.ask_to_stop)
     with _progress_bars(batch.size, render=batch.loop.settings.render) as show:

@@ -56,6 +56,8 @@ class Batch:
         self.size = 0
         self.unreadable: list[str] = []
         """Why some of what was named could not be searched."""
+        self.remarks = list(manifest.remarks()) if manifest else []
+        """About what was named, for a person to read before the work starts."""
 
     def finish(self, progress: Callable[[int, int], None] | None = None) -> None:
         """`progress` is told how many slides are still to be judged, and to be finished."""
@@ -133,6 +135,7 @@ class Batch:
             drop_unused_sources(session)
         self.size += len(given.events)
         self.unreadable += given.unreadable
+        self.remarks += filter(None, [given.only_results])
 
     def _add(
         self,

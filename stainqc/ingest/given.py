@@ -7,6 +7,7 @@ from pathlib import Path
 
 from stainqc.errors import UsageError
 from stainqc.pipeline.opening import load_readers
+from stainqc.pipeline.report import CORRECTED_FILE
 from stainqc.slide.formats.extensions import slide_extensions
 from stainqc.slide.formats.parts import MIRAX
 
@@ -24,6 +25,18 @@ class Given:
     events: list[FileEvent] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
     _series: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    _a_result: Path | None = None
+
+    @property
+    def only_results(self) -> str | None:
+        """What to tell a person who gave a results folder, or a part of one, in place of slides."""
+        if self.events or self._a_result is None:
+            return None
+        copy = self._a_result / CORRECTED_FILE
+        return (
+            f"{self.root} holds stainqc's results, which are not searched for slides. Give the "
+            f"originals, or name each corrected copy, as in {copy}."
+        )
 
     def names_of(self, event: FileEvent) -> list[Path]:
         """The files that the slide may be known by. A DICOM series keeps its first name."""
@@ -37,6 +50,8 @@ class Given:
         listing = None
         with self._noting_errors(self.root / folder):
             listing = list_folder(self.root / folder, endings)
+            if listing.is_result and self._a_result is None:
+                self._a_result = self.root / folder
             self._series |= {join(folder, name): files for name, files in listing.series.items()}
             for name in _meant(self.root, names, listing) if names else sorted(listing.slides):
                 with self._noting_errors(self.root / folder / name):
@@ -82,6 +97,8 @@ def slide_files(paths: Iterable[str | Path]) -> list[Path]:
     found = find_given(map(Path, paths), ())
     for cause in (cause for given in found for cause in given.unreadable):
         raise UsageError(cause)
+    for mistake in filter(None, (given.only_results for given in found)):
+        raise UsageError(mistake)
     return [given.root / event.path for given in found for event in given.events]
 
 

@@ -289,6 +289,18 @@ def test_companions_and_our_own_exports_are_not_slides(inbox):
     assert api.slide_files([inbox]) == [inbox / "a.tiff"]
 
 
+def test_results_that_are_given_as_slides_are_named_as_results(inbox, out, tmp_path):
+    write_tiff(inbox / "case/a.tiff")
+    stainqc("run", inbox, "--out", out)
+    copy = out / "slides/case/a.tiff/corrected.tiff"
+    for folder in (out, out / "slides", copy.parent):
+        with pytest.raises(api.UsageError, match="holds stainqc's results"):
+            api.slide_files([inbox, folder])
+    assert api.slide_files([copy]) == [copy]
+    assert str(copy) in stainqc("template", out, "--out", tmp_path / "a.npz", status=2).stderr
+    assert str(copy) in stainqc("run", out, "--out", tmp_path / "again").stdout
+
+
 def test_an_unreadable_folder_is_named_and_the_rest_are_done(inbox, out, monkeypatch):
     write_tiff(inbox / "a.tiff")
     write_tiff(inbox / "locked/b.tiff")
