@@ -48,3 +48,16 @@ def unknown_name(kind: str, name: str, known: Iterable[str], place: str = "") ->
     if close := difflib.get_close_matches(name.lower(), known, 1):
         return f"There is no {kind} called {place}{name}. Did you mean {place}{close[0]}?"
     return f"There is no {kind} called {place}{name}. There are: {', '.join(known) or 'none'}."
+
+
+def sentence(text: str) -> str:
+    """A cause as a sentence of its own. In brackets, its own brackets and full stop would nest."""
+    text = text.strip()
+    if text.partition(" ")[0].isalpha():  # and so no file's name
+        text = text[0].upper() + text[1:]
+    return text + "." * (not text.endswith((".", "?", "!")))
+
+
+def how_to_install(extra: str) -> str:
+    """The project is not on PyPI, where its name could be anyone's."""
+    return f"Install the `{extra}` extra: in stainqc's source folder, run pip install '.[{extra}]'."

@@ -73,6 +73,12 @@ def test_the_installed_wheel_does_the_main_job_without_the_extras(wheel, tmp_pat
     report = report_in(tmp_path / "out", "a.tiff")
     assert report["verdict"] == "pass", report["reasons"]
     assert len(report["corrected"]["corrections"]) == 2
+    for extra, words in {
+        "train": ["train", "restorer", "--clean", "a.tiff", "--out", "a.onnx"],
+        "cluster": ["run", "a.tiff", "--out", "out", "--cluster", "inproc://none"],
+    }.items():
+        done = subprocess.run([site / "bin/stainqc", *words], capture_output=True, **outside)
+        assert done.returncode == 2 and f"pip install '.[{extra}]'" in done.stderr.decode()
 
 
 def test_every_offered_command_loads():

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from stainqc.errors import BackendError, PluginError, StainQCError, UsageError
+from stainqc.errors import BackendError, PluginError, StainQCError, UsageError, how_to_install
 
 from . import calibrate, doctor, manage, plugins, process, report, results, tiles
 
@@ -49,9 +49,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Pydantic would search every installed package for plugins of its own.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # a terminal's encoding may lack µ or a name's letters
+    # A terminal's encoding may lack µ or a name's letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build()(prog_name="stainqc")
@@ -63,7 +62,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if error.name not in _TRAIN_EXTRA:
             raise
-        _fail(f"This needs {error.name}, from the extra: pip install 'stainqc[train]'.", 2)
+        _fail(f"This needs {error.name}. {how_to_install('train')}", 2)
 
 
 def _fail(message: str, status: int) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import structlog
 
-from stainqc.errors import UsageError
+from stainqc.errors import UsageError, how_to_install
 from stainqc.inference.backends import serving
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.plugins import load_plugins
@@ -62,6 +62,6 @@ def _cluster(
     try:
         from .workers.cluster import ClusterExecutor
     except ImportError:
-        raise UsageError("--cluster needs the extra: pip install 'stainqc[cluster]'.") from None
+        raise UsageError(f"--cluster needs Dask. {how_to_install('cluster')}") from None
     present = [folder for folder in folders if os.path.isdir(folder)]
     return ClusterExecutor(address, variants, present, can_wait=not batch)

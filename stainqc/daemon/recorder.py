@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
+from stainqc.errors import sentence
 from stainqc.ingest.inbox import Inbox
 from stainqc.ingest.signature import without_edits
 from stainqc.machine_faults import machine_fault
@@ -187,16 +188,16 @@ class Recorder:
             queue.put_back(slide, order.job, now() + slide.failures * _RETRY_PAUSE)
             return None
         tries = "once" if slide.failures == 1 else f"{slide.failures} times"
-        cause = f"{outcome.cause}. It was tried {tries}; `stainqc retry` tries again."
+        cause = f"{sentence(str(outcome.cause))} It was tried {tries}; `stainqc retry` tries again."
         if order.job == Job.RENDER:
-            return self.give_up_render(session, slide, f"The slide could not be corrected: {cause}")
+            return self.give_up_render(session, slide, f"The slide could not be corrected. {cause}")
         if order.job == Job.VERIFY:
-            cause = f"The slide could not be verified: {cause}"
+            cause = f"The slide could not be verified. {cause}"
             report = with_failed_verification(_current_report(session, slide), cause)
             slide.checked_stamp = order.stamp
             self.publisher.revise(session, slide, report, by="verification")
             return report
-        reason = f"The slide could not be judged: {cause}"
+        reason = f"The slide could not be judged. {cause}"
         return self._unjudged(session, slide, order, reason)
 
     def _unjudged(self, session: Session, slide: Slide, order: Order, reason: str) -> Report:

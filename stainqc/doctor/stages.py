@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stainqc.errors import BackendError, StainQCError
+from stainqc.errors import BackendError, StainQCError, how_to_install
 from stainqc.inference.backends import Serving, serving
 from stainqc.inference.onnx_runtime import OnnxRuntimeModel
 from stainqc.inference.requirements import has_driver
@@ -17,7 +17,7 @@ from stainqc.settings import Settings
 
 from .check import Check
 
-_GPU_FIX = "Install the NVIDIA driver and stainqc's `gpu` extra, and see that `nvidia-smi` works."
+_GPU_FIX = f"Install the NVIDIA driver, and see that `nvidia-smi` works. {how_to_install('gpu')}"
 _MODEL_FIX = "Install stainqc again if it is a shipped model. Otherwise export it again."
 
 

@@ -107,7 +107,7 @@ def _damage(database: Database) -> str | None:
             verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
     except DBAPIError as error:
         verdict = error.orig
-    return None if verdict == "ok" else f"the file is damaged ({verdict})"
+    return None if verdict == "ok" else f"the file is damaged: {verdict}"
 
 
 def _nearest(path: Path) -> Path:

@@ -80,7 +80,7 @@ class PictureModel:
         except Exception as error:  # each back end has its own errors, with no common root
             raise UsageError(
                 f"the model does not run on a patch of {side} pixels a side with the "
-                f"input_type {self._input_type} ({error})"
+                f"input_type {self._input_type}: {error}"
             ) from error
 
     @staticmethod

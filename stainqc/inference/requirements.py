@@ -4,6 +4,8 @@ import ctypes
 import functools
 from importlib.util import find_spec
 
+from stainqc.errors import how_to_install
+
 GPU_BACKENDS = ("tensorrt", "torch")
 """Fastest first."""
 
@@ -35,7 +37,7 @@ def lacking_libraries(backend: str) -> list[str]:
     ]
     if not absent:
         return []
-    return [f"Install stainqc's `{_EXTRAS[backend]}` extra: it is missing {' and '.join(absent)}."]
+    return [f"This machine lacks {' and '.join(absent)}. {how_to_install(_EXTRAS[backend])}"]
 
 
 def obstacles(backend: str) -> list[str]:

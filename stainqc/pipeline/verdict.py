@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from stainqc.errors import sentence
 from stainqc.processes import in_this_process_only
 
 from .findings import Findings, Flag, Verdict, note, review
@@ -106,14 +107,15 @@ def flags_of(stage: Stage, findings: Findings) -> list[Flag]:
         return flags
     except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
-        return [review(f"The {stage.name} stage could not judge the slide ({cause}).")]
+        return [review(f"The {stage.name} stage could not judge the slide. {sentence(cause)}")]
 
 
 def _missing_checks(report: Report, plan: Plan) -> Iterator[Flag]:
     by_cause: dict[str, list[str]] = {}
     for name, record in report.stages.items():
         if record.outcome == "failed":
-            yield review(f"The {name} stage failed ({record.cause}). Look at the slide yourself.")
+            cause = sentence(str(record.cause))
+            yield review(f"The {name} stage failed. {cause} Look at the slide yourself.")
         elif record.outcome == "skipped" and record.required:
             by_cause.setdefault(str(record.cause).rstrip("."), []).append(name)
     if absent := list(plan.left_out):
@@ -124,4 +126,5 @@ def _missing_checks(report: Report, plan: Plan) -> Iterator[Flag]:
         if stage.required and name not in plan.replacements:
             yield note(f"Not checked for {name}: it is turned off in the settings.")
     for plugin, error in plan.load_errors.items():
-        yield review(f"The plugin {plugin} did not load, so its checks are missing ({error}).")
+        cause = sentence(error)
+        yield review(f"The plugin {plugin} did not load, so its checks are missing. {cause}")

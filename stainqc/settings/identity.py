@@ -29,7 +29,7 @@ class IdentitySettings(Table):
         try:
             groups = re.compile(pattern or "").groupindex
         except re.error as error:
-            raise ValueError(f"it is no regular expression ({error})") from None
+            raise ValueError(f"it is no regular expression: {error}") from None
         if unknown := set(groups) - set(_IDENTITY_PARTS):
             raise ValueError(unknown_name("group", min(unknown), _IDENTITY_PARTS))
         if pattern is not None and not groups:

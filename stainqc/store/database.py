@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, t
 from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.orm import sessionmaker
 
-from stainqc.errors import StainQCError, UsageError
+from stainqc.errors import StainQCError, UsageError, how_to_install
 from stainqc.settings import Settings
 
 from .address import database_url, printable_name, sqlite_file
@@ -226,4 +226,4 @@ def _server_engine(url: URL) -> Engine:
     try:
         return create_engine(url, pool_pre_ping=True, connect_args=timeouts, hide_parameters=True)
     except ImportError:
-        raise UsageError("PostgreSQL needs the extra: pip install 'stainqc[postgresql]'.") from None
+        raise UsageError(f"PostgreSQL needs psycopg. {how_to_install('postgresql')}") from None

@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from stainqc.errors import sentence
 from stainqc.pipeline.declarations import SHARE
 from stainqc.pipeline.report import printable
 from stainqc.reporting.wording import OUTCOMES, duration, percent, span
@@ -40,10 +41,6 @@ def moment(when: datetime) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
 
 
 _environment = Environment(

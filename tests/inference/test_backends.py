@@ -30,7 +30,7 @@ def test_tensorrt_without_a_gpu_names_what_is_missing(small_unet):
 
 def test_torch_without_its_extra_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(BackendError, match=r"`train` extra.*PyTorch"), serving("torch"):
+    with pytest.raises(BackendError, match=r"PyTorch.*`train` extra"), serving("torch"):
         pass
 
 

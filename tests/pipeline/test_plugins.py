@@ -68,6 +68,12 @@ def test_a_failing_stage_never_yields_a_pass(slide, out, plugins, body, cause):
     assert flag.verdict == "review" and cause in flag.reason
 
 
+def test_a_cause_with_its_own_brackets_and_full_stop_stands_as_a_sentence(slide, out, plugins):
+    body = "def measure(self, scan): raise __import__('stainqc').StainQCError('it is bad (very).')"
+    report = stainqc.run(slide, out, plugins=plugins(own=stage(body)), stages=["own"])
+    assert "The own stage failed. It is bad (very). Look at the slide yourself." in report.reasons
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [

@@ -49,7 +49,7 @@ def build_plan(model: onnx.ModelProto, profile: Profile, for_this_gpu: bool = Tr
     network = builder.create_network(0 if typed is None else 1 << int(typed))
     parser = trt.OnnxParser(network, errors)
     if not parser.parse(model.SerializeToString()):
-        raise errors.failure(f"parse the graph ({parser.get_error(0).desc()})")
+        raise errors.failure(f"parse the graph: {parser.get_error(0).desc()}")
     shapes = builder.create_optimization_profile()
     for index, (smallest, largest) in enumerate(
         zip(profile.smallest, profile.largest, strict=True)
