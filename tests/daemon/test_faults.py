@@ -25,13 +25,12 @@ def test_bad_slides_fail_alone_and_are_counted(inbox, out):
     causes = {
         "judge-crash.tiff": "crashed (Floating point exception)",
         "judge-exit.tiff": "status 3",
-        "judge-hang.tiff": "not finished after 6 seconds",
         "judge-hog.tiff": "over 0.5 GB",
     }
     for name in (*causes, "good.tiff", "render-crash.tiff"):
         write_tiff(inbox / name, picture(64, 64))
     (inbox / "letter.svs").write_text("This is not a slide at all.")
-    caps = {"STAINQC_DEADLINE_SECONDS": "6", "STAINQC_MEMORY_GB": "0.5", "STAINQC_ATTEMPTS": "2"}
+    caps = {"STAINQC_MEMORY_GB": "0.5", "STAINQC_ATTEMPTS": "2"}
     with Daemon(out, inbox, "--workers", 2, env=caps) as daemon:
         for name, cause in causes.items():
             assert daemon.wait_for(name)["state"] == "failed"
@@ -42,7 +41,7 @@ def test_bad_slides_fail_alone_and_are_counted(inbox, out):
         half_done = daemon.wait_for("render-crash.tiff")
         assert (half_done["state"], half_done["corrected"]) == ("done", "failed")
 
-        assert daemon.metric("slides", state="failed") == 4
+        assert daemon.metric("slides", state="failed") == 3
         assert daemon.metric("slides", verdict="review") == daemon.metric("verdicts_total") == 2
         assert daemon.metric("time_to_verdict_seconds_count") == 2
         assert daemon.metric("stage_seconds_count", stage="probe") == 2
@@ -52,6 +51,17 @@ def test_bad_slides_fail_alone_and_are_counted(inbox, out):
         assert daemon.metric("workers_busy") == daemon.metric("backlog") == 0
         assert "tiff" not in daemon.http.get("/metrics").text
         assert daemon.http.get("/healthz").json()["status"] == "ok"
+
+
+def test_a_slide_that_hangs_fails_at_its_deadline_and_frees_its_worker(inbox, out):
+    names = ("judge-hang-1.tiff", "judge-hang-2.tiff")
+    for name in names:
+        write_tiff(inbox / name, picture(64, 64))
+    caps = {"STAINQC_DEADLINE_SECONDS": "1", "STAINQC_ATTEMPTS": "1"}
+    stainqc("run", inbox, "--out", out, "--workers", 1, env=caps, status=1)
+    for name in names:
+        report = report_in(out, name)
+        assert report["state"] == "failed" and "not finished after 1 s" in report["reasons"][0]
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
