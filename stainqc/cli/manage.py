@@ -62,7 +62,7 @@ def rejudge(
 ) -> None:
     """Judge stored findings again with the given thresholds, without reading a slide."""
     from stainqc.daemon.rejudge import count_unmade, rejudging, request_changes
-    from stainqc.daemon.requests import see_served
+    from stainqc.daemon.requests import wait_until_served
     from stainqc.settings import load_settings
     from stainqc.store.database import Database
 
@@ -78,7 +78,7 @@ def rejudge(
             say((f"{change.before} → {change.after}  ", "bold"), str(change.folder))
         if not preview:
             request_changes(database, changes)
-            see_served(out, database, settings, "rejudge")
+            wait_until_served(out, database, settings, "rejudge")
             with database.reading() as session:
                 if unmade := count_unmade(session, changes):
                     raise StainQCError(f"{unmade:,} of these could not be stored; see the log.")
@@ -116,7 +116,7 @@ def forget(
     config: Config = None,
 ) -> None:
     """Remove everything that is held about slides. The originals are not touched."""
-    from stainqc.daemon.requests import see_served
+    from stainqc.daemon.requests import wait_until_served
     from stainqc.settings import load_settings
     from stainqc.store.database import Database
     from stainqc.store.decisions import request
@@ -130,7 +130,7 @@ def forget(
             found = [find_slide(session, name, out) for name in slides]
             for slide in found:
                 request(session, slide, "forget")
-        see_served(out, database, settings, "forget")
+        wait_until_served(out, database, settings, "forget")
         with database.reading() as session:
             kept = [slide for slide in found if slide_by_id(session, slide.id)]
     if kept:

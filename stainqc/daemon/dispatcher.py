@@ -136,7 +136,7 @@ class Dispatcher:
         folder = assign_folder(session, slide, results)
         result = None if job == Job.JUDGE else current_result(session, slide)
         report = report_of(result) if result else None
-        gigapixels = report.slide.box.width * report.slide.box.height / 1e9 if report else 0
+        pixels = report.slide.box.width * report.slide.box.height if report else 0
         verifies = slide.verification == "pending"
         own = settings.for_source(inbox_of(slide, self.inbox_names))
         if slide.source_id not in self.recorder.inboxes:
@@ -159,8 +159,8 @@ class Dispatcher:
             judged=results.of(folder),
             work=results.new_work(),
             threads=self.executor.threads(len(self._running)),
-            deadline_seconds=settings.deadline_seconds * max(gigapixels, 1),
-            memory_bytes=round(settings.memory_gb * 1e9),
+            deadline_seconds=settings.deadline_for(pixels),
+            memory_bytes=settings.memory_bytes,
             stated=Identity(**slide.stated) if slide.stated else None,
         )
 

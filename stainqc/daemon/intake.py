@@ -85,7 +85,7 @@ def _stays_held(session: Session, slide: Slide) -> bool:
         return False
     try:
         return content_of(path_of(slide)) == last_content(session, slide)
-    except OSError:  # it is sighted again if it is there
+    except OSError:  # the next search finds it if it is there
         return True
 
 

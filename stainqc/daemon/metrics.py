@@ -18,6 +18,7 @@ from stainqc.store import cohort, queries, queue
 from stainqc.store.deliveries import count_at_gate, destination_statuses
 from stainqc.store.models import now
 from stainqc.store.outbox import count_pending
+from stainqc.store.stain_keys import FOLLOWED, quantity_of
 
 from .dispatcher import Ended
 from .health import faults_of
@@ -158,9 +159,9 @@ class Metrics:
         drift: dict[tuple[str, str, str], float] = {}
         for source_id, inbox in self._loop.inboxes.items():
             own = self._loop.settings.inbox.get(inbox.source)
-            for kind in cohort.FOLLOWED:
+            for kind in FOLLOWED:
                 for name, value in cohort.stain_drift(session, source_id, own, kind).items():
-                    drift[inbox.source, kind.value, name.split(".")[1]] = value
+                    drift[inbox.source, kind.value, quantity_of(name)] = value
         meaning = "Recent slides of a stain from the source's baseline, in its standard deviations"
         yield _gauge("stain_drift", meaning, drift, "source", "stain", "quantity")
 

@@ -56,7 +56,7 @@ def serve_chunk(
     return requests
 
 
-def see_served(out: Path, database: Database, settings: Settings, kind: RequestKind) -> None:
+def wait_until_served(out: Path, database: Database, settings: Settings, kind: RequestKind) -> None:
     """Returns once no request of this kind is left, serving them here if no daemon is running."""
     results, first, deadline = ResultsFolder(out), None, 0.0
     pending = pending_requests(retries=False).filter_by(kind=kind)

@@ -5,11 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    SecretStr,
-)
+from pydantic import BeforeValidator, Field, SecretStr
 
 from .table import Table
 

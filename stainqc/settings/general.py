@@ -5,13 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    SecretStr,
-    ValidationInfo,
-    field_validator,
-)
+from pydantic import BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
 
 from .deliver import DeliverSettings
 from .identity import IdentitySettings
@@ -117,6 +111,14 @@ class Settings(Table):
         if url and not re.match(r"https?://[^/]", url, re.IGNORECASE):
             raise ValueError("it must start with http:// or https://")
         return url
+
+    @property
+    def memory_bytes(self) -> int:
+        return round(self.memory_gb * 1e9)
+
+    def deadline_for(self, pixels: int) -> float:
+        """The seconds allowed for a job that reads this many pixels."""
+        return self.deadline_seconds * max(pixels / 1e9, 1)
 
     @property
     def page_url(self) -> str:

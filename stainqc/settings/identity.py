@@ -2,9 +2,7 @@
 
 import re
 
-from pydantic import (
-    field_validator,
-)
+from pydantic import field_validator
 
 from stainqc.errors import unknown_name
 

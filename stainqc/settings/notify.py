@@ -2,10 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import (
-    BeforeValidator,
-    SecretStr,
-)
+from pydantic import BeforeValidator, SecretStr
 
 from .table import Table, split_words
 

@@ -9,12 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, cast
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    field_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 # It becomes a folder's name and a metric's label.
 SourceName = Annotated[str, Field(pattern=r"^\w[\w .-]{0,79}$")]

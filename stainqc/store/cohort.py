@@ -14,15 +14,8 @@ from stainqc.settings import InboxSettings
 
 from .models import Measurement, Result, Slide
 from .queries import Filter, moment_of
+from .stain_keys import FOLLOWED, HUE, marker_of
 
-_OF_ANY_STAIN = ("stain.hue", "stain.saturation", "stain.strength")
-FOLLOWED = {
-    StainKind.HE: ("stain.hue", "stain.saturation", "stain.haematoxylin", "stain.eosin"),
-    StainKind.IHC: _OF_ANY_STAIN,
-    StainKind.SPECIAL: _OF_ANY_STAIN,
-    StainKind.CYTOLOGY: _OF_ANY_STAIN,
-}
-"""The measurements whose drift is followed, for each kind of stain apart."""
 BASELINE_SLIDES, RECENT_SLIDES, FEWEST_SLIDES = 100, 20, 5
 # A median of twenty slides does not stray so many of their standard deviations by chance.
 NOTABLE_SPREADS = 2
@@ -55,11 +48,6 @@ def measurement_names(session: Session) -> list[str]:
     return sorted(session.scalars(names))
 
 
-def marker_of(kind: StainKind) -> str:
-    """The measurement that is 1 on slides of this kind."""
-    return f"stain.is_{kind.name.lower()}"
-
-
 def is_of(kind: StainKind, values: dict[str, float]) -> bool:
     return bool(values.get(marker_of(kind))) and values.keys() >= set(FOLLOWED[kind])
 
@@ -75,7 +63,7 @@ def trend(name: str, spreads: float) -> str:
     """A measurement's drift, as the end of a sentence."""
     if abs(spreads) < NOTABLE_SPREADS:
         return "is steady"
-    if name == "stain.hue":
+    if name == HUE:
         return "has shifted"
     return "has faded" if spreads < 0 else "has grown heavier"
 

@@ -45,7 +45,7 @@ def refuse_unseen(session: Session, slide: Slide, seen: str | None) -> None:
     if seen is None or seen == (present := versions(session, [slide.id])[slide.id]):
         return
     if seen.partition(".")[0] != present.partition(".")[0]:
-        raise UsageError(f"{slide.name} has a newer result. Look at that one first.")
+        raise _has_newer_result(slide)
     raise UsageError(f"Someone has decided on {slide.name} meanwhile. Look at that first.")
 
 
@@ -61,7 +61,7 @@ def decide(
     """A result newer than `seen_result` refuses the decision. `mpp` is a scale for a retry."""
     result = _result_to_decide_on(session, slide)
     if seen_result not in (None, result.id):
-        raise UsageError(f"{slide.name} has a newer result. Look at that one first.")
+        raise _has_newer_result(slide)
     if kind == "retry":
         if not path_of(slide).exists():
             raise UsageError(f"The file of {slide.name} is gone, so it cannot be checked again.")
@@ -157,6 +157,10 @@ def latest_notes(session: Session, slide_ids: Collection[int]) -> dict[int, Deci
 
 def awaits_retry(session: Session, slide: Slide) -> bool:
     return bool(session.scalar(select(Request.id).filter_by(slide_id=slide.id, kind="retry")))
+
+
+def _has_newer_result(slide: Slide) -> UsageError:
+    return UsageError(f"{slide.name} has a newer result. Look at that one first.")
 
 
 def _in_force(slide: Slide, *kinds: str) -> Select[Decision]:

@@ -11,6 +11,7 @@ from stainqc.settings import InboxSettings
 from .cohort import BASELINE_SLIDES, NOTABLE_SPREADS, RECENT_SLIDES, shifts, trend
 from .models import ScanRecord, Source
 from .selection import Selection
+from .stain_keys import key_of
 
 DYES = {"haematoxylin": ScanRecord.haematoxylin, "eosin": ScanRecord.eosin}
 
@@ -52,6 +53,6 @@ def drift_of(
 
 
 def _drift(dye: str, baseline: float, recent: float, spreads: float) -> Drift:
-    news = f"{dye.capitalize()} {trend(f'stain.{dye}', spreads)}"
+    news = f"{dye.capitalize()} {trend(key_of(dye), spreads)}"
     sentence = f"{news}: optical density {recent:.2f}, from {baseline:.2f}."
     return Drift(dye, baseline, recent, spreads, abs(spreads) >= NOTABLE_SPREADS, sentence)

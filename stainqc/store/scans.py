@@ -9,6 +9,7 @@ from stainqc.pipeline.causes import causes_of, standing_of
 from stainqc.pipeline.report import Identity, Report
 
 from .models import RELEASED, ScanRecord, Slide, now
+from .stain_keys import EOSIN, HAEMATOXYLIN
 
 # Enough to tell a source that has one scanner from one that has several.
 _RECENT_SLIDES = 50
@@ -35,7 +36,7 @@ def note_result(session: Session, slide: Slide, report: Report, *, new_scan: boo
     scan.scanned_at, scan.day = slide.scanned_at, slide.scanned_at.astimezone().date()
     scan.standing, scan.causes = standing_of(report), ScanRecord.joined(causes_of(report))
     measured = report.measurements_with_aliases()
-    scan.haematoxylin, scan.eosin = measured.get("stain.haematoxylin"), measured.get("stain.eosin")
+    scan.haematoxylin, scan.eosin = measured.get(HAEMATOXYLIN), measured.get(EOSIN)
     session.add(scan)
 
 

@@ -25,7 +25,7 @@ from .errors import explain
 from .guard import Guard
 from .site import Site, TheSite
 from .subpath import SubPath
-from .tiles import TileReader
+from .tiles import TileServer
 
 if TYPE_CHECKING:
     from stainqc.daemon.service import Service
@@ -36,7 +36,7 @@ _operations = APIRouter(tags=["Operations"])
 def create_app(
     out: Path, database: Database, settings: Settings, service: "Service | None" = None
 ) -> FastAPI:
-    site = Site(ResultsFolder(out), database, settings, service, TileReader(settings))
+    site = Site(ResultsFolder(out), database, settings, service, TileServer(settings))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -8,6 +8,7 @@ from stainqc.pipeline.declarations import SHARE, MeasurementInfo
 from stainqc.pipeline.legend import Legend
 from stainqc.reporting.charts import SCANNER_COLOURS, Chart, as_label, axis, plotted
 from stainqc.store.cohort import RECENT_SLIDES
+from stainqc.store.stain_keys import HUE, SATURATION, quantity_of
 
 from .cohort import Cohort, Distribution, SourceStain
 from .rendering import quantity
@@ -55,7 +56,7 @@ def drift(cohort: Cohort, legend: Legend, key: str, stain: str) -> Chart:
 
 
 def constellation(cohort: Cohort, legend: Legend, stain: str) -> Chart:
-    keys, hover = ("stain.hue", "stain.saturation"), "Hue %{x:.3~g}, saturation %{y:.3~g}"
+    keys, hover = (HUE, SATURATION), "Hue %{x:.3~g}, saturation %{y:.3~g}"
     traces = [
         _dots(cohort, own, _values(own, keys[0]), _values(own, keys[1]), hover)
         for own in cohort.stain
@@ -67,7 +68,7 @@ def constellation(cohort: Cohort, legend: Legend, stain: str) -> Chart:
 
 
 def _values(own: SourceStain, key: str) -> list[float]:
-    return [round(getattr(point, key.removeprefix("stain.")), 4) for point in own.slides]
+    return [round(getattr(point, quantity_of(key)), 4) for point in own.slides]
 
 
 def _dots(cohort: Cohort, own: SourceStain, x: object, y: object, hover: str) -> dict[str, Any]:

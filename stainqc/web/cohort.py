@@ -16,6 +16,7 @@ from stainqc.pipeline.declarations import MeasurementInfo
 from stainqc.store import cohort
 from stainqc.store.models import Slide
 from stainqc.store.naming import source_names
+from stainqc.store.stain_keys import FOLLOWED, marker_of, quantity_of
 
 from .filters import Measured
 from .site import Site
@@ -84,8 +85,8 @@ class _Slide(NamedTuple):
 def cohort_of(site: Site, session: Session, asked: Measured) -> Cohort:
     names, kind = cohort.measurement_names(session), StainKind(asked.stain)
     usual = (each for each in (*_USUAL_MEASUREMENTS, *names) if each in names)
-    name, followed = asked.measurement or next(usual, ""), cohort.FOLLOWED[kind]
-    wanted = {name, *followed, cohort.marker_of(kind)}
+    name, followed = asked.measurement or next(usual, ""), FOLLOWED[kind]
+    wanted = {name, *followed, marker_of(kind)}
     measured = cohort.latest(session, asked.filter(), wanted, MOST_SLIDES)
     facts = select(Slide.source_id, Slide.id, Slide.name, Slide.scanner, Slide.scanned_at)
     by_source, sources = defaultdict(list), source_names(session)
@@ -113,7 +114,7 @@ def cohort_of(site: Site, session: Session, asked: Measured) -> Cohort:
 def _points(slides: list[_Slide], kind: StainKind) -> Iterator[StainPoint]:
     for slide in slides:
         if cohort.is_of(kind, slide.values):
-            own = {key.removeprefix("stain."): slide.values[key] for key in cohort.FOLLOWED[kind]}
+            own = {quantity_of(key): slide.values[key] for key in FOLLOWED[kind]}
             yield StainPoint(id=slide.id, name=slide.name, at=slide.at, **own)
 
 

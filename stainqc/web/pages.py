@@ -10,12 +10,12 @@ from sqlalchemy.orm import Session
 from stainqc.colour.stain.kinds import StainKind
 from stainqc.pipeline.legend import Legend
 from stainqc.reporting.charts import charts_of
-from stainqc.store.cohort import FOLLOWED
 from stainqc.store.decisions import latest_notes
 from stainqc.store.deliveries import destination_statuses
 from stainqc.store.figures import figures
 from stainqc.store.naming import source_names
 from stainqc.store.selection import scanner_names
+from stainqc.store.stain_keys import FOLLOWED, key_of, quantity_of
 
 from . import charts
 from .cohort import cohort_of
@@ -94,18 +94,18 @@ def cohort_page(
     asked.check(session)
     cohort = cohort_of(site, session, asked)
     followed = {
-        key.removeprefix("stain."): site.legend.measurement(key).label
+        quantity_of(key): site.legend.measurement(key).label
         for key in FOLLOWED[StainKind(asked.stain)]
     }
     drifts = [(abs(far), key) for own in cohort.stain for key, far in own.drift.items()]
-    furthest = max(drifts)[1].removeprefix("stain.") if drifts else list(followed)[-1]
+    furthest = quantity_of(max(drifts)[1]) if drifts else list(followed)[-1]
     drifting = asked.drift if asked.drift in followed else furthest
     context = {
         "cohort": cohort,
         "stains": list(FOLLOWED),
         "followed": followed,
         "distribution": cohort.distribution and charts.distribution(cohort, cohort.distribution),
-        "drift": charts.drift(cohort, site.legend, f"stain.{drifting}", asked.stain),
+        "drift": charts.drift(cohort, site.legend, key_of(drifting), asked.stain),
         "constellation": charts.constellation(cohort, site.legend, asked.stain),
         "measurements": _grouped(cohort.measurements, site.legend),
     }

@@ -15,7 +15,7 @@ from stainqc.store.folder import ResultsFolder
 from stainqc.store.models import Slide
 from stainqc.store.queries import slide_by_id
 
-from .tiles import TileReader
+from .tiles import TileServer
 
 if TYPE_CHECKING:
     from stainqc.daemon.service import Service
@@ -28,7 +28,7 @@ class Site:
     settings: Settings
     service: "Service | None"
     """None when the page is served with no daemon."""
-    tiles: TileReader
+    tiles: TileServer
 
     @cached_property
     def legend(self) -> Legend:

@@ -15,14 +15,14 @@ _READERS = 2
 _PATIENCE_SECONDS = 60
 
 
-class TileReader:
+class TileServer:
     def __init__(self, settings: Settings) -> None:
         self._pool = Pool(f"{__package__}.decoder:decode")
         self._turns = threading.Semaphore(_READERS)
         self._plugins = settings.plugins
         load_readers(self._plugins)  # they say which files a slide has, and so whether it changed
         self._seconds = min(settings.deadline_seconds, _PATIENCE_SECONDS)
-        self._memory_bytes = round(settings.memory_gb * 1e9)
+        self._memory_bytes = settings.memory_bytes
 
     def warm_up(self) -> None:
         """Starting a reader takes longer than a screenful of tiles."""

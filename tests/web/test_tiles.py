@@ -5,13 +5,13 @@ import pytest
 from PIL import Image
 
 from stainqc import DamagedSlide, Settings
-from stainqc.web.tiles import TileReader
+from stainqc.web.tiles import TileServer
 from support.formats import write_tiff
 
 
 def test_a_file_that_hangs_its_reader_holds_up_no_later_tile(tmp_path):
     os.mkfifo(tmp_path / "hung.tiff")  # as a share that has stopped answering
-    reader = TileReader(Settings(deadline_seconds=2))
+    reader = TileServer(Settings(deadline_seconds=2))
     try:
         with pytest.raises(DamagedSlide, match="not finished after 2 seconds"):
             reader.read(tmp_path / "hung.tiff", 0, 0, 0)

@@ -86,9 +86,9 @@ class PayloadWriter:
         self, order: Conversion, payload: Payload, stopping: threading.Event
     ) -> None:
         box, settings = payload.report.slide.box, self.settings
-        seconds = settings.deadline_seconds * max(box.width * box.height / 1e9, 1)
+        seconds = settings.deadline_for(box.width * box.height)
         worker = self._pool.take(NICENESS[Job.RENDER])
         try:
-            worker.call(order, seconds, round(settings.memory_gb * 1e9), stopping)
+            worker.call(order, seconds, settings.memory_bytes, stopping)
         except WorkerLost as lost:
             raise StainQCError(f"The slide could not be converted: {lost.cause}.") from None

@@ -4,12 +4,7 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import (
-    BigInteger,
-    Index,
-    UniqueConstraint,
-    text,
-)
+from sqlalchemy import BigInteger, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from .base import FRESH_IDS, Base, now, owned_by
