@@ -10,7 +10,7 @@ from unittest import mock
 
 import typer.main
 
-from stainqc.cli.app import build
+from stainqc.cli.app import MODELS_PANEL, build
 from stainqc.pipeline.plan import Plan
 from stainqc.pipeline.plugins import load_plugins
 from stainqc.pipeline.stage_set import Switches
@@ -26,18 +26,27 @@ SETTINGS = """# Settings
 
 <!-- Written by docs/generate.py. -->
 
-No settings are needed. They come from a TOML file (`--config`), then from variables, then from
-options, each overriding the one before. A variable is `STAINQC_` and the key, with `__` between
-tables, as in `STAINQC_STAGE__FOCUS__RESCAN_SHARE=0.2`; lists in variables are JSON. Relative paths
-start at the working folder. An unknown key is an error. Shares run from 0 to 1.
+Settings come from a TOML file (`--config`), then from variables, then from options, each overriding
+the one before. A variable is `STAINQC_` and the key, with `__` between tables, as in
+`STAINQC_STAGE__FOCUS__RESCAN_SHARE=0.2`; lists in variables are JSON. Relative paths start at the
+working folder. Shares run from 0 to 1, and the values below are the defaults.
 """
+
+TABLES = {
+    "`[inbox.NAME]`": InboxSettings,
+    "`[notify]`": NotifySettings,
+    "`[identity]`": IdentitySettings,
+    "`[deliver.NAME]`": DeliverSettings,
+    "Any `[stage.NAME]`": Switches,
+}
 
 COMMANDS = """# Commands
 
 <!-- Written by docs/generate.py. -->
 
 Each command's first line shows its options, with their defaults. Those that several commands have
-are explained once, under [shared options](#shared-options).
+are [explained once](#shared-options). The options of the commands that make
+[models](training.md) are explained by `--help`.
 
 | Exit status | Meaning |
 | --- | --- |
@@ -49,7 +58,7 @@ are explained once, under [shared options](#shared-options).
 
 
 def _one_line(text: str | None) -> str:
-    return " ".join((text or "").split()).replace("|", "\\|")
+    return " ".join((text or "").split())
 
 
 def _choices(annotation: object) -> list[str]:
@@ -58,32 +67,38 @@ def _choices(annotation: object) -> list[str]:
     return [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
 
 
-def _table(title: str, table: type) -> Iterator[str]:
-    if not table.model_fields:
-        return
-    yield f"\n## {title}\n\n| Key | Default | Meaning |\n| --- | --- | --- |"
-    for name, description in table.descriptions().items():
-        assert description, f"{title}: {name} has no docstring"
-        field = table.model_fields[name]
-        default, meaning = field.default, _one_line(description)
-        plain = isinstance(default, str | int | float | tuple) and default != ()
-        shown = f"`{json.dumps(default, ensure_ascii=False)}`" if plain else ""
-        shown = "required" if field.is_required() else shown
-        choices = [f"`{word}`" for word in _choices(field.annotation)]
-        if any(word not in meaning for word in choices):
-            meaning += f" Choose from {', '.join(choices[:-1])} or {choices[-1]}."
-        yield f"| `{name}` | {shown} | {meaning} |"
+def _entry(name: str, field, description: str) -> str:
+    default, meaning = field.default, _one_line(description)
+    is_plain = isinstance(default, str | int | float | tuple) and default != ()
+    shown = f"`{name} = {json.dumps(default, ensure_ascii=False)}`" if is_plain else f"`{name}`"
+    choices = [f"`{word}`" for word in _choices(field.annotation)]
+    if any(word not in meaning for word in choices):
+        meaning += f" Choose from {', '.join(choices[:-1])} or {choices[-1]}."
+    return f"- {shown}{' (required)' * field.is_required()}: {meaning}"
 
 
 def settings_page() -> str:
     stages = load_plugins().stages
     order = dict.fromkeys([*(stage.name for stage in Plan.of(Settings()).stages), *stages])
-    tables = {"General": Settings, "`[inbox.NAME]`": InboxSettings, "`[notify]`": NotifySettings}
-    tables["`[identity]`"] = IdentitySettings
-    tables["`[deliver.NAME]`"] = DeliverSettings
-    tables["Any `[stage.NAME]`"] = Switches
+    tables = {"General": Settings, **TABLES}
     tables |= {f"`[stage.{name}]`": stages[name].Settings for name in order}
-    return SETTINGS + "".join(f"{line}\n" for entry in tables.items() for line in _table(*entry))
+    parts, first_under = [SETTINGS], {}
+    for title, table in tables.items():
+        entries, repeated = [], defaultdict(list)
+        for name, description in table.descriptions().items():
+            assert description, f"{title}: {name} has no docstring"
+            if table is Settings and any(f"`[{name}" in other for other in TABLES):
+                continue
+            entry = _entry(name, table.model_fields[name], description)
+            if (first := first_under.setdefault(entry, title)) == title:
+                entries.append(entry)
+            else:
+                repeated[first].append(f"`{name}`")
+        entries += [
+            f"- {', '.join(names)}: Explained under {first}." for first, names in repeated.items()
+        ]
+        parts += [f"## {title}\n", *entries, ""] * bool(entries)
+    return "\n".join(parts)
 
 
 def commands() -> Iterator[tuple[str, object]]:
@@ -136,7 +151,9 @@ def commands_page() -> str:
     for name, command in commands():
         parameters = sorted(command.params, key=lambda one: _name(one).startswith("-"))
         usage = " ".join(map(_usage, parameters))
-        sections[usage, tuple(_meanings(parameters))][name] = command.help
+        meanings = _meanings(parameters)
+        is_explained = command.rich_help_panel != MODELS_PANEL
+        sections[usage, tuple(meanings) if is_explained else ()][name] = command.help
     uses = Counter(meaning for _, meanings in sections for meaning in meanings)
     # Where an option has several meanings, the commonest is the shared one.
     shared = {name: meaning for (name, meaning), count in uses.most_common()[::-1] if count > 1}

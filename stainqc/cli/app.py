@@ -23,7 +23,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Set up": (doctor.doctor, calibrate.calibrate),
 }
 _ALLOCATIONS_A_COLLECTION = 50_000
-_MODELS_PANEL = "Models"
+MODELS_PANEL = "Models"
 _GROUPS = {"train": "Train a model on your own slides.", "evaluate": "Measure a model's quality."}
 
 
@@ -39,7 +39,7 @@ def build() -> typer.Typer:
         group = typer.Typer(no_args_is_help=True, help=summary)
         if name in sys.argv[1:2]:
             _add_offered(group, f"stainqc.{name}")
-        app.add_typer(group, name=name, rich_help_panel=_MODELS_PANEL)
+        app.add_typer(group, name=name, rich_help_panel=MODELS_PANEL)
     return app
 
 
@@ -99,6 +99,6 @@ def _start(
 def _add_offered(app: typer.Typer, group: str) -> None:
     for entry in sorted(entry_points(group=group)):
         try:
-            app.command(entry.name, rich_help_panel=_MODELS_PANEL)(entry.load())
+            app.command(entry.name, rich_help_panel=MODELS_PANEL)(entry.load())
         except Exception as error:
             print(f"The command {entry.name} did not load: {error}", file=sys.stderr)
