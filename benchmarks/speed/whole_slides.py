@@ -1,5 +1,6 @@
 """Speed on real slides, as ratios of CPU time. SLIDES is the folder that `real_slides` labels."""
 
+import json
 import os
 import shlex
 import shutil
@@ -30,6 +31,7 @@ Earlier = Annotated[str, typer.Option(help="The command of another stainqc, to t
 _MPP, _MPP_SLACK = 0.5, 0.05
 _THUMBNAILS = 8
 _PSNR_DB = 40
+_START_UP = "start-up"
 
 
 def smallest(slides: Path, split: str, count: int, stain: str | None = None) -> list[Path]:
@@ -95,11 +97,24 @@ def passes(slides: Path, split: str = "test", count: int = 20, earlier: Earlier 
 
 
 @app.command()
-def histoqc(slides: Path, command: str, split: str = "test", count: int = 20) -> None:
+def histoqc(
+    slides: Path,
+    command: str,
+    split: str = "test",
+    count: int = 20,
+    times: Annotated[
+        Path | None, typer.Option(help="Keeps HistoQC's times, for later runs on this machine.")
+    ] = None,
+) -> None:
     """Verdicts and verification against HistoQC v2.1 with its pen step, started by COMMAND."""
     chosen = smallest(slides, split, count)
     with scratch() as folder:
-        each, total = _histoqc_seconds(HistoQC(command, folder), chosen, folder / "histoqc")
+        if not (times := times or folder / "times.json").exists():
+            measured = _histoqc_seconds(HistoQC(command, folder), chosen, folder / "histoqc")
+            times.write_text(json.dumps(measured, indent=1))
+        seconds = json.loads(times.read_text())
+        each = [seconds[path.name] for path in chosen]
+        total = seconds[_START_UP] + sum(each)
         ours = timed_run(*chosen, "--no-render")[0]
         print(f"the folder: {total:.0f} and {ours:.1f} CPU s, {total / ours:.1f}×", flush=True)
         ratios = []
@@ -111,8 +126,8 @@ def histoqc(slides: Path, command: str, split: str = "test", count: int = 20) ->
     print("each slide in a running daemon:", summary(ratios))
 
 
-def _histoqc_seconds(peer: HistoQC, slides: list[Path], out: Path) -> tuple[list[float], float]:
-    """Each slide's, from where its log says that the next begins; and the whole command's."""
+def _histoqc_seconds(peer: HistoQC, slides: list[Path], out: Path) -> dict[str, float]:
+    """For its start-up and each slide, from where its log says that the next begins."""
     marks: list[float] = []
 
     def follow_log() -> None:
@@ -129,7 +144,8 @@ def _histoqc_seconds(peer: HistoQC, slides: list[Path], out: Path) -> tuple[list
         path.name for path in slides if not list(out.rglob(f"{path.name}_mask_use.png"))
     ]:
         raise SystemExit(f"HistoQC failed on {', '.join(missing)}.")
-    return [end - start for start, end in pairwise([*marks, total])], total
+    spans = [end - start for start, end in pairwise([0, *marks, total])]
+    return dict(zip([_START_UP, *(path.name for path in slides)], spans, strict=True))
 
 
 @app.command()
