@@ -16,6 +16,8 @@ class OnnxRuntimeModel:
         options.intra_op_num_threads = 1
         # The arena would keep a worker at the size of the largest overview it ever saw.
         options.enable_cpu_mem_arena = False
+        # A plan is kept for every size of input, and asks for one block too large to be reused.
+        options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         self.inputs: Mapping[str, tuple[int | None, ...]] = {
             port.name: tuple(side if isinstance(side, int) else None for side in port.shape)

@@ -60,8 +60,8 @@ def serve(daemon: Connection, name: str, first: Callable[[], None] = lambda: Non
 def _keep_freed_memory() -> None:
     """glibc returns large arrays to the system, which spends a seventh of a job zeroing them."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 16 * 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 160 * 2**20)
 
 
 if __name__ == "__main__":
