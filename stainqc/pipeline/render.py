@@ -36,7 +36,7 @@ from .verify import verified
 
 # A lossless image loses next to nothing this way, and such images are small.
 _NEAR_LOSSLESS = JpegStyle(quality=100, rgb=True, subsampling=(1, 1))
-# Other codecs, such as JPEG 2000, take far longer to decode than this does. It halves glass.
+# Other codecs, such as JPEG 2000, store glass in far fewer bytes than JPEG.
 _COMPACT = JpegStyle(compact=True)
 _USUAL_TILE_SIZES = range(224, 513, 16)
 # JPEG moves a patch's mean colour by a level or two; a wrong colour space, by dozens.

@@ -49,7 +49,7 @@ def undecodable_flags(slide: Slide) -> Iterator[Flag]:
 
 
 def _level_flags(slide: Slide, verifier: Verifier) -> Iterator[Flag]:
-    if windows := disagreements(slide, verifier.miniatures):
+    if windows := disagreements(slide, verifier.previews):
         region = Region.of(Box.around(windows) & slide.box, slide.box)
         places = "one place" if len(windows) == 1 else f"{len(windows):,} places"
         yield review(

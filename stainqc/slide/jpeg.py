@@ -11,6 +11,7 @@ from PIL import Image, JpegImagePlugin
 
 from stainqc.geometry import Pixels
 
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 # The sum of libjpeg's standard luminance table, which it scales by quality.
 _STANDARD_LUMINANCE_SUM = 3688
 # With quantization steps this much finer, YCbCr tiles of H&E are as large as RGB ones.
@@ -20,6 +21,8 @@ _SUBSAMPLINGS = {0: (1, 1), 1: (2, 1), 2: (2, 2)}
 _JFIF, _ADOBE = b"\xff\xe0\x00\x10JFIF", b"\xff\xee\x00\x0eAdobe"
 _ADOBE_FIELDS = b"\x00\x64\x00\x00\x00\x00"
 _HEADER_BYTES = 1024
+# Codes of its own take twice the time, and save a tile with more contrast than this only 4%.
+_FLAT_LEVELS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +32,7 @@ class JpegStyle:
     """Channels are stored as they are, as Aperio does, rather than as YCbCr."""
     subsampling: tuple[int, int] = (2, 2)
     compact: bool = False
-    """Each tile has Huffman codes of its own, which is slower and leaves the pixels the same."""
+    """A flat tile has Huffman codes of its own. That halves it, and leaves its pixels the same."""
 
     @classmethod
     def of(cls, image: Image.Image, *, rgb: bool = False) -> "JpegStyle | None":
@@ -69,7 +72,7 @@ class JpegStyle:
                 colorspace="rgb",
                 outcolorspace=self.colourspace,
                 subsampling=self.subsampling,
-                optimize=self.compact,
+                optimize=self.compact and int(np.ptp(pixels[::16, ::16, 1])) < _FLAT_LEVELS,
             )
         )
 
@@ -85,18 +88,20 @@ def decode_tile(stream: bytes, width: int, height: int, *, rgb: bool) -> Pixels:
     return simplejpeg.decode_jpeg(named, buffer=buffer).reshape(height, width, 3)
 
 
-def decode_eighth(stream: bytes, side: int, *, rgb: bool) -> np.ndarray:
-    """A square tile in grey, an eighth as wide. All of its data is checked, as by `decode_tile`."""
-    small = side // 8
-    buffer = np.empty(small * small, np.uint8)
-    grey = simplejpeg.decode_jpeg(
-        with_colours_named(stream, rgb=rgb), "gray", min_height=1, min_width=1, buffer=buffer
-    )
-    return grey.reshape(small, small)
+def decode_grey(stream: bytes, side: int, *, rgb: bool) -> np.ndarray:
+    """A square tile's brightness, averaged to `side`: its own, or a half, quarter or eighth of it.
+
+    All of its data is checked, as by `decode_tile`.
+    """
+    named, buffer = with_colours_named(stream, rgb=rgb), np.empty(side * side, np.uint8)
+    grey = simplejpeg.decode_jpeg(named, "gray", min_height=side, min_width=side, buffer=buffer)
+    return grey.reshape(side, side)
 
 
 def with_colours_named(stream: bytes, *, rgb: bool) -> bytes:
     """The same picture, saying that it holds RGB or YCbCr whatever it said before."""
+    if not rgb and stream.startswith(_JFIF + b"\0", 2):  # which outranks all else
+        return stream
     header = stream[2:_HEADER_BYTES].replace(_JFIF, _JFIF[:-1] + b"?")
     header = header.replace(_ADOBE, _ADOBE[:-1] + b"?")
     colours = _ADOBE + _ADOBE_FIELDS + (b"\0" if rgb else b"\1")
@@ -104,11 +109,16 @@ def with_colours_named(stream: bytes, *, rgb: bool) -> bytes:
 
 
 def decode_stack(streams: Sequence[bytes], side: int, *, rgb: bool, shrunk: bool = False) -> Pixels:
-    """Square tiles one below another, checked as by `decode_tile`, and maybe `shrunk`."""
+    """Square tiles one below another, checked as by `decode_tile`, and maybe `shrunk`.
+
+    Subsampled colour is repeated and not interpolated, so that encoding it again blurs nothing.
+    """
     stack, least = np.empty((len(streams), side, side, 3), np.uint8), side if shrunk else 0
     for stream, tile in zip(streams, stack, strict=True):
         named = with_colours_named(stream, rgb=rgb)
-        decoded = simplejpeg.decode_jpeg(named, min_height=least, min_width=least, buffer=tile)
+        decoded = simplejpeg.decode_jpeg(
+            named, fastupsample=True, min_height=least, min_width=least, buffer=tile
+        )
         if decoded.shape != tile.shape:
             raise ValueError("the tile is of another size")
     return stack.reshape(-1, side, 3)

@@ -4,7 +4,7 @@ import re
 
 import simplejpeg
 
-from stainqc.slide.formats.delimiters import JPEG_END
+from .jpeg import JPEG_END
 
 _SCAN_START = b"\xff\xda"
 _SEGMENT = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
+import cv2
 import numpy as np
 
 from stainqc.errors import UnknownScale
@@ -16,6 +17,7 @@ from stainqc.resizing import resize
 from stainqc.slide.formats.image.source import PlainImage
 from stainqc.slide.formats.registry import reader_of
 from stainqc.slide.formats.structure import check_file
+from stainqc.slide.reading.direct import DirectTiles
 from stainqc.slide.reading.icc import conversion_to_srgb
 from stainqc.slide.reading.limits import MAX_MPP, MIN_MPP, check_size
 from stainqc.slide.reading.planes import sharpest_plane
@@ -84,6 +86,20 @@ class Slide:
         for tile in whole.tiles(step):
             pixels[(tile & whole).within(whole)] = self._resampled(level, xs, ys, tile & whole)
         return pixels
+
+    def read_grey(self, box: Box, factor: int = 1) -> np.ndarray:
+        """The mean brightness of each `factor` × `factor` full-resolution pixels of `box`.
+
+        Unlike `read`, it never uses a smaller level, whose sharpness is the converter's.
+        """
+        if isinstance(self.source, DirectTiles) and not self.to_srgb:
+            bounds = self.source.facts.bounds
+            stored = Box(box.x + bounds.x, box.y + bounds.y, box.width, box.height)
+            if (tile := self.source.grey_tile(stored, factor)) is not None:
+                return tile
+        height, width = (max(side // factor, 1) for side in box.shape)
+        grey = cv2.cvtColor(self.read(box), cv2.COLOR_RGB2GRAY)
+        return resize(grey[: height * factor, : width * factor], (height, width))
 
     def mask(self, values: np.ndarray) -> Mask:
         """A mask over this slide, from booleans, 8-bit levels or shares of 1, at any size."""

@@ -9,7 +9,6 @@ import tifffile
 
 import stainqc as api
 from stainqc.slide.reading import direct
-from stainqc.slide.verifying import verifier
 from stainqc.testing import make_slide
 from support import formats, report_in, wait_until
 from support.formats import blank_the_middle, overwrite_tile, picture, write_tiff
@@ -63,6 +62,22 @@ def test_a_corrupt_tile_is_found_through_openslide_too(inbox, out):
     assert (report.verdict, report.verification.state) == ("rescan", "faulty")
 
 
+@pytest.mark.parametrize("page", [0, 1])
+def test_jpeg_2000_is_verified_at_every_level(inbox, out, page):
+    def cut_short(tile):
+        return tile[: len(tile) // 2].ljust(len(tile) - 2, b"\xff") + tile[-2:]
+
+    path = write_pyramid(
+        inbox / "a.tiff",
+        compression="jpeg2000",
+        compressionargs={"level": 45, "codecformat": "j2k"},
+    )
+    assert api.run(path, out, render=False).verification.state == "verified"
+    overwrite_tile(path, 4, cut_short, page)
+    report = api.run(path, out, render=False)
+    assert (report.verdict, report.verification.state) == ("rescan", "faulty")
+
+
 def test_a_tile_that_decodes_to_the_wrong_picture_is_found(inbox, out):
     overwrite_tile(write_pyramid(inbox / "a.tiff", compression=None), 40, blank_the_middle)
     (flag,) = tile_flags(api.run(inbox / "a.tiff", out, render=False))
@@ -111,7 +126,13 @@ def test_absent_tiles_and_odd_level_sizes_are_no_disagreement(inbox, out):
 
 
 @pytest.mark.parametrize(
-    "name", ["CropBreastSlide.tiff", "cytology-misnamed.ndpi", "tcga-cr-7395-01a-01-ts1.svs"]
+    "name",
+    [
+        "1065626.svs",
+        "CropBreastSlide.tiff",
+        "cytology-misnamed.ndpi",
+        "tcga-cr-7395-01a-01-ts1.svs",
+    ],
 )
 def test_real_slides_raise_no_alarm(real_data, out, name):
     report = api.run(real_data / "slides" / name, out, render=False)
@@ -129,7 +150,7 @@ def test_a_render_decodes_no_fine_tile_twice(inbox, out, monkeypatch):
 
     decoded = Counter()
     counted(direct, "decode_tile")
-    counted(verifier, "decode_eighth")
+    counted(direct, "decode_grey")
     with tifffile.TiffFile(write_pyramid(inbox / "a.tiff")) as tiff:
         page = tiff.pages[0]
         fine = [
@@ -137,7 +158,7 @@ def test_a_render_decodes_no_fine_tile_twice(inbox, out, monkeypatch):
         ]
     assert api.run(inbox / "a.tiff", out).corrected.state == "written"
     whole, small = (
-        {tile for tile in fine if decoded[how, tile]} for how in ("decode_tile", "decode_eighth")
+        {tile for tile in fine if decoded[how, tile]} for how in ("decode_tile", "decode_grey")
     )
     assert whole | small == set(fine)
     # The fullest tile is also tried on opening, and one at the centre when the copy is read back.
@@ -187,7 +208,7 @@ def test_a_verification_that_fails_holds_the_slide_until_it_is_done(inbox, out, 
 
     slide = write_pyramid(inbox / "a.tiff")
     with monkeypatch.context() as patched:
-        patched.setattr(verifier, "decode_eighth", broken)
+        patched.setattr(direct, "decode_grey", broken)
         report = api.run(slide, out, render=False, attempts=1)
     assert report.verification.state == "failed"
     assert [flag.verdict for flag in tile_flags(report)] == ["review"]

@@ -47,6 +47,44 @@ def test_the_direct_path_gives_openslides_pixels(tmp_path, encoding):
         assert np.array_equal(slide.read(slide.box, 4), through_openslide(path, 1))
 
 
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        {},
+        {"compressionargs": {"outcolorspace": "rgb"}, "subsampling": (1, 1)},
+        {"iccprofile": formats.wide_gamut_profile()},
+        {"compression": "zlib"},
+    ],
+    ids=["ycbcr", "rgb", "profile", "lossless"],
+)
+def test_a_grey_read_is_the_mean_brightness_whichever_way_it_is_decoded(tmp_path, encoding):
+    with open_slide(write_tiff(tmp_path / "a.tiff", steps=(1, 4), **encoding)) as slide:
+        side = slide.source.facts.tile_size
+        for box in Box(side, side, side, side), Box(8, side, side, side):
+            brightness = slide.read(box) @ (0.299, 0.587, 0.114)
+            for factor in (1, 2, 3, 4):
+                count = side // factor
+                cells = brightness[: count * factor, : count * factor].reshape((count, factor) * 2)
+                assert distance(slide.read_grey(box, factor), cells.mean((1, 3))) < 0.5
+
+
+def test_a_grey_read_notes_a_corrupt_tile(tmp_path):
+    path = write_tiff(tmp_path / "a.tiff")
+    formats.overwrite_tile(path, 0, formats.blank_the_middle)
+    with open_slide(path) as slide:
+        tile = Box(0, 0, *[slide.source.facts.tile_size] * 2)
+        assert slide.read_grey(tile, 2).min() == 255 and slide.unreadable == [tile]
+
+
+def test_subsampled_jpeg_2000_is_read_directly_and_rounds_a_little_differently(real_data):
+    path = real_data / "slides/1065626.svs"
+    with open_slide(path) as slide:
+        assert type(slide.source).__name__ == "DirectTiles"
+        level = slide.source.facts.levels[1]
+        difference = slide.source.read(level, level.box).astype(int) - through_openslide(path, 1)
+    assert np.abs(difference).max() <= 1
+
+
 def test_the_container_and_not_the_stream_says_that_tiles_are_rgb(tmp_path):
     path = write_tiff(tmp_path / "a.tiff", subsampling=(1, 1))
     as_ycbcr = whole(path)

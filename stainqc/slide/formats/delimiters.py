@@ -3,7 +3,8 @@
 import os
 from collections.abc import Sequence
 
-JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+from stainqc.slide.jpeg import JPEG_END, JPEG_START
+
 _JPEG_2000_START = b"\xff\x4f"
 # Some writers pad a tile after its end marker.
 PADDING_BYTES = 32

@@ -8,8 +8,9 @@ import struct
 from pathlib import Path
 
 from stainqc.errors import DamagedSlide
+from stainqc.slide.jpeg import JPEG_END, JPEG_START
 
-from .delimiters import JPEG_END, JPEG_START, PADDING_BYTES
+from .delimiters import PADDING_BYTES
 
 _PADDED_BLOCK_BYTES = 2**16
 _PNG_START, _PNG_END = b"\x89PNG", b"IEND\xaeB`\x82"

@@ -1,16 +1,21 @@
 """The direct tile path for plain TIFF, SVS and DICOM: OpenSlide's pixels, several times faster."""
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stainqc.geometry import Box, Pixels
-from stainqc.slide.jpeg import JpegStyle, decode_tile
+from stainqc.slide import jpeg_2000
+from stainqc.slide.jpeg import JpegStyle, decode_grey, decode_tile
 
 from .grid import Grid
 from .source import Facts, Level
 from .tiled import TiledSource
+
+_JPEG_FACTORS = (1, 2, 4, 8)
 
 
 class DirectTiles(TiledSource):
@@ -44,14 +49,34 @@ class DirectTiles(TiledSource):
 
     def jpeg_style(self, level: Level) -> JpegStyle | None:
         """How the level is encoded, if its tiles can be copied into a file that we write."""
-        grid, size = self._grids[level.index], self.facts.tile_size
-        # TIFF wants a multiple of 16, which DICOM does not.
-        if not grid.jpeg_colours or not grid.tile_width == grid.tile_height == size or size % 16:
-            return None
-        if self._redrawn[level.index].any():
+        grid = self._grids[level.index]
+        if not grid.jpeg_colours or not self._is_regular(level):
             return None
         stream = self.stream(level, grid.fullest_tile)
         return JpegStyle.of_stream(stream, rgb=grid.jpeg_colours == "rgb")
+
+    def eighth_decoder(self, level: Level) -> Callable[[bytes], np.ndarray] | None:
+        """Checks a tile of this level and gives it in grey, an eighth as wide, if its codec can."""
+        side = self.facts.tile_size
+        if style := self.jpeg_style(level):
+            return lambda stream: decode_grey(stream, side // 8, rgb=style.rgb)
+        if self._grids[level.index].is_jpeg_2000 and self._is_regular(level):
+            return lambda stream: jpeg_2000.decode_eighth(stream, side)
+        return None
+
+    def grey_tile(self, box: Box, factor: int) -> np.ndarray | None:
+        """The brightness of one full-resolution tile, `factor` times smaller, in half the time.
+
+        None unless the box is a sound JPEG tile, and the decoder has that factor.
+        """
+        level, grid, side = self.facts.levels[0], self._grids[0], self.facts.tile_size
+        is_tile = box.shape == (side, side) and not (box.x % side or box.y % side)
+        is_jpeg = grid.jpeg_colours and factor in _JPEG_FACTORS and self._is_regular(level)
+        if is_tile and is_jpeg and level.box.holds(box):
+            with suppress(ValueError):
+                stream, rgb = self.stream(level, box), grid.jpeg_colours == "rgb"
+                return decode_grey(stream, side // factor, rgb=rgb) if stream else None
+        return None
 
     def sizes(self, level: Level) -> NDArray[np.int64]:
         """Rows × columns of tiles, in bytes."""
@@ -86,6 +111,13 @@ class DirectTiles(TiledSource):
         super().close()
         while self._descriptors:
             os.close(self._descriptors.popitem()[1])
+
+    def _is_regular(self, level: Level) -> bool:
+        """Its tiles are the slide's usual squares, and each is shown as it is stored."""
+        grid, size = self._grids[level.index], self.facts.tile_size
+        # TIFF wants a multiple of 16, which DICOM does not.
+        is_usual = grid.tile_width == grid.tile_height == size and not size % 16
+        return is_usual and not (level.index and self._redrawn[level.index].any())
 
 
 def _with_tables(grid: Grid, data: bytes) -> bytes:

@@ -22,6 +22,7 @@ class Grid:
     jpeg_tables: bytes | None = None
     decode_other: Callable[[bytes, int], Pixels] | None = None
     """From a tile's bytes and its number."""
+    is_jpeg_2000: bool = False
 
     @property
     def fullest_tile(self) -> Box:

@@ -9,7 +9,7 @@ import numpy as np
 from stainqc.geometry import Box
 from stainqc.slide.slide import Slide
 
-from .miniature import Miniature
+from .level_preview import LevelPreview
 
 # Converters place levels a pixel or so apart, which is nothing at this pitch.
 _MIN_PITCH = 32
@@ -22,15 +22,15 @@ _MIN_CORRELATION = 0.5
 _MAX_SHIFT = 32
 
 
-def disagreements(slide: Slide, miniatures: Sequence[Miniature]) -> list[Box]:
+def disagreements(slide: Slide, previews: Sequence[LevelPreview]) -> list[Box]:
     """The windows in which two levels differ, for the finest pair that has any."""
-    for finer, coarser in itertools.pairwise(miniatures):
+    for finer, coarser in itertools.pairwise(previews):
         if windows := list(_differing(slide, finer, coarser)):
             return windows
     return []
 
 
-def _differing(slide: Slide, finer: Miniature, coarser: Miniature) -> Iterator[Box]:
+def _differing(slide: Slide, finer: LevelPreview, coarser: LevelPreview) -> Iterator[Box]:
     pitch = max(_MIN_PITCH, 2 * finer.pitch, coarser.pitch)
     # The last cells hold a tile's padding, and the blur spreads it.
     rows, columns = (int(side / pitch) - 1 for side in slide.box.shape)

@@ -11,6 +11,7 @@ from stainqc.errors import DamagedSlide, UnsupportedSlide
 from stainqc.slide.formats.extensions import TIFF
 from stainqc.slide.formats.image.source import PlainImage, load_image
 from stainqc.slide.formats.vendor.source import VendorSlide, vendor_of
+from stainqc.slide.jpeg_2000 import is_subsampled
 from stainqc.slide.reading.direct import DirectTiles
 from stainqc.slide.reading.limits import MAX_PLAIN_PIXELS, check_size
 from stainqc.slide.reading.preview import preview
@@ -21,7 +22,7 @@ from stainqc.slide.reading.unsupported import FLUORESCENCE, unsupported
 from .choice import choose_scan
 from .facts import facts_of
 from .images import TiffImage, images_of
-from .source import TiffTiles, grid_of
+from .source import TiffTiles, fullest_tile, grid_of
 from .structure import check_extents, check_written, is_tiff, opened_tiff, pages_of
 
 # Pillow reads these with less memory, and knows more of their odd colour layouts.
@@ -65,8 +66,11 @@ def _tiled(path: Path, scan: TiffImage, facts: Facts, plane: int) -> Source:
     page = scan.page
     # OpenSlide converts Aperio's YCbCr JPEG 2000 in all its forms, and tells what is transparent.
     aperio_ycbcr = facts.format == "aperio" and page.compression == COMPRESSION.APERIO_JP2000_YCBC
+    unconverted = aperio_ycbcr and not all(
+        is_subsampled(fullest_tile(level[plane][0])) for level in scan.levels
+    )
     transparent = page.shape[2:] == (4,) and page.photometric == PHOTOMETRIC.RGB
-    if (aperio_ycbcr or transparent) and (vendor := _through_openslide(path, scan, facts)):
+    if (unconverted or transparent) and (vendor := _through_openslide(path, scan, facts)):
         return vendor
     grids = [grid for level in scan.levels if (grid := grid_of(path, level[plane]))]
     if len(grids) == len(scan.levels):
@@ -74,7 +78,7 @@ def _tiled(path: Path, scan: TiffImage, facts: Facts, plane: int) -> Source:
         if direct.is_decodable():
             return direct
         direct.close()
-        if page.compression == COMPRESSION.JPEG and (
+        if (aperio_ycbcr or page.compression == COMPRESSION.JPEG) and (
             vendor := _through_openslide(path, scan, facts)
         ):
             return vendor

@@ -21,6 +21,7 @@ from .images import Plane, TiffImage, size_of
 
 _COLOURS = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.SEPARATED, PHOTOMETRIC.PALETTE)
 _GREYS = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
+_JPEG_2000 = (COMPRESSION.APERIO_JP2000_RGB, COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.JPEG2000)
 
 
 class TiffTiles(TiledSource):
@@ -135,7 +136,18 @@ def grid_of(path: Path, plane: Plane) -> Grid | None:
     if page.photometric != PHOTOMETRIC.RGB:
         return None
     decode = page.decode
-    return Grid(*stored, None, decode_other=lambda *tile: np.asarray(decode(*tile)[0])[0])
+    return Grid(
+        *stored,
+        None,
+        decode_other=lambda *tile: np.asarray(decode(*tile)[0])[0],
+        is_jpeg_2000=page.compression in _JPEG_2000,
+    )
+
+
+def fullest_tile(page: TiffPage) -> bytes:
+    number = int(np.argmax(page.databytecounts))
+    page.parent.filehandle.seek(page.dataoffsets[number])
+    return page.parent.filehandle.read(page.databytecounts[number])
 
 
 def _jpeg_colours(page: TiffPage) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 from stainqc.geometry import Box
 
 
-class Miniature:
+class LevelPreview:
     """Threads may fill it at once. Boxes are in the level's own pixels."""
 
     def __init__(self, bounds: Box, cell: int, downsample_xy: tuple[float, float]) -> None:
