@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from stainqc import Box, Model, Slide, resize
+from stainqc import Box, Model, Slide
 
 WEIGHTS = Path(__file__).with_name("focus.onnx")
 
@@ -66,10 +65,10 @@ class Gauge:
     def _picture(self, row: int, column: int) -> np.ndarray:
         """Brightness only, because codecs store colour at a lower resolution."""
         side, shrunk = self.side, self.side // self.factor
-        pixels = self.slide.read(Box(column * side, row * side, side, side) & self.slide.box)
-        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        below, beside = (side - have for have in grey.shape)
+        box = Box(column * side, row * side, side, side) & self.slide.box
+        grey = self.slide.read_grey(box, self.factor)
+        below, beside = (shrunk - have for have in grey.shape)
         if below or beside:
             # The step to the background would look like a sharp edge.
             grey = np.pad(grey, ((0, below), (0, beside)), "symmetric")
-        return resize(grey[: shrunk * self.factor, : shrunk * self.factor], (shrunk, shrunk))
+        return grey
