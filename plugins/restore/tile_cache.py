@@ -28,15 +28,15 @@ NOTHING = Piece(Box(0, 0, 0, 0), np.empty((12, 0, 0), np.float32))
 class TileCache:
     """One block of memory holds them all: kept one by one, they fragment the heap threefold."""
 
-    def __init__(self, work_out: Callable[[Box], Piece], count: int, side: int) -> None:
-        self._work_out = work_out
+    def __init__(self, compute: Callable[[Box], Piece], count: int, side: int) -> None:
+        self._compute = compute
         self._memory = np.empty((count, 12 * side**2), np.float32)
         self._kept: OrderedDict[Box, tuple[int, Piece]] = OrderedDict()
         self._begun: set[Box] = set()
         self._changed = threading.Condition()
 
     def pieces(self, tiles: list[Box], wanted: Box, ahead: Callable[[], set[Box]]) -> list[Piece]:
-        """Each tile is worked out once. A thread that would wait works on those `ahead` instead."""
+        """Each tile is computed once. A thread that would wait works on those `ahead` instead."""
         found: dict[Box, Piece] = {}
         while missing := set(tiles) - found.keys():
             with self._changed:
@@ -49,12 +49,12 @@ class TileCache:
                     found[tile] = self._kept[tile][1].cut(wanted)
                     continue
                 self._begun.add(tile)
-            found[tile] = self._worked_out(tile).cut(wanted)
+            found[tile] = self._computed(tile).cut(wanted)
         return [found[tile] for tile in tiles]
 
-    def _worked_out(self, tile: Box) -> Piece:
+    def _computed(self, tile: Box) -> Piece:
         try:
-            piece = self._work_out(tile)
+            piece = self._compute(tile)
             with self._changed:
                 full = len(self._kept) == len(self._memory)
                 slot = self._kept.popitem(last=False)[1][0] if full else len(self._kept)

@@ -67,17 +67,13 @@ def test_each_category_holds_its_own_ink(patches):
     assert darkest["tissue"][:, 0].min() > 110
 
 
-def test_the_optimizers_are_the_papers_and_training_lowers_the_cycle_loss(patches):
+def test_training_lowers_the_cycle_loss_and_the_discriminators_loss(patches):
     torch.manual_seed(0)
     gan, batches = recipe.CycleGan(Generator(4), CPU), Batches(patches, CPU)
     inked, clean = (2 * batch[..., :64, :64] - 1 for batch in (batches.inked(2), batches.clean(2)))
-    critic = next(gan.discriminators.parameters())
-    before = critic.clone()
-    losses = [gan.step(inked, clean)["cycle"].item() for _ in range(6)]
-    assert losses[-1] < losses[0]
-    assert not torch.equal(critic, before)
-    rates = {type(each).__name__: each.param_groups[0]["lr"] for each in (gan.adam, gan.sgd)}
-    assert rates == {"Adam": 2e-4, "SGD": 1e-4}
+    first, *_, last = (gan.step(inked, clean) for _ in range(8))
+    assert last["cycle"] < first["cycle"]
+    assert last["discriminators"] < first["discriminators"]
 
 
 def test_training_resumes_and_one_setting_selects_its_model(lab, tmp_path):

@@ -36,7 +36,7 @@ class Classifier:
 
 
 def signature(slide: Path) -> str:
-    """Knows a slide under any name, and keeps names, which may be a patient's, out of the model."""
+    """A digest of the file's contents, since its name may change or may be a patient's."""
     with slide.open("rb") as file:
         start = file.read(_SIGNED_BYTES)
     return hashlib.sha256(start + str(slide.stat().st_size).encode()).hexdigest()[:16]

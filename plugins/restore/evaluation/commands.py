@@ -66,8 +66,8 @@ def evaluate(
     restorer = trials.restorer()
     if classifier is None:
         classifier = page.with_name("classifier.onnx")
-        taught = Sources.under(train_on, (), settings.mpp) if train_on else _most(sources)
-        classifier_recipe.train_on(taught, classifier, steps, minutes, batch)
+        training_slides = Sources.under(train_on, (), settings.mpp) if train_on else _most(sources)
+        classifier_recipe.train_on(training_slides, classifier, steps, minutes, batch)
     found = evaluation.evaluate(sources, trials, Classifier(classifier, settings.backend))
     write_report(found, restorer, given_masks, page)
     for outcome in found.outcomes:

@@ -13,12 +13,12 @@ from PIL import Image
 from pydantic import ValidationError
 
 from stainqc import Box, Pixels, Scan, Settings, UsageError, examine, geojson, open_slide
+from stainqc.colour import DIM_GLASS
 
 from ..layout import PATCH
 from ..stage import Restore
 from ..training.patches.generated_ink import inked, scanned
 from ..training.patches.places import (
-    GLASS_LEVEL,
     OTHER_INK,
     TISSUE,
     Place,
@@ -150,7 +150,7 @@ def _places(scan: Scan, side: int, rng: np.random.Generator) -> list[Place]:
 
 
 def _is_stained(pixels: Pixels) -> NDArray[np.bool_]:
-    return pixels.min(2) <= GLASS_LEVEL
+    return pixels.min(2) <= DIM_GLASS
 
 
 def _stroke(field: Field, rng: np.random.Generator) -> NDArray[np.float32]:

@@ -61,7 +61,7 @@ def train(
     torch.manual_seed(0)
     remover, taken = recipe.loaded(MODEL) if width is None else Generator(width), 0
     if paired_steps:
-        taken = pairs.teach(remover, out / "paired.checkpoint", paired_steps, None)
+        taken = pairs.fit(remover, out / "paired.checkpoint", paired_steps)
     steps = steps or epochs * math.ceil(sum(map(len, cut.values())) / (2 * batch))
     gan = recipe.CycleGan(remover, device, pairs)
     taken += recipe.train(gan, batches, model.with_suffix(".checkpoint"), steps, minutes, batch)

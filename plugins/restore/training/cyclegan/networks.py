@@ -4,7 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...layout import PIXELS_A_NODE, USUAL_GLASS
+from stainqc.colour import USUAL_GLASS
+
+from ...layout import PIXELS_A_NODE
 from ..restorer.network import Restorer
 from ..restorer.unet import enlarged
 

@@ -41,8 +41,8 @@ class Pairs:
             errors.append(loss(cleaned, batch.clean, batch.weight) * (pixels / total))
         return torch.stack(errors).sum()
 
-    def teach(self, remover: nn.Module, checkpoint: Path, steps: int, minutes: float | None) -> int:
+    def fit(self, remover: nn.Module, checkpoint: Path, steps: int) -> int:
         """Gives the steps that were taken."""
-        learner = Learner(remover, checkpoint, steps, minutes, self._rate)
+        learner = Learner(remover, checkpoint, steps, None, self._rate)
         learner.fit(lambda: self.error(remover))
         return learner.training.step

@@ -54,9 +54,9 @@ class CycleGan:
     ) -> None:
         width = remover.width
         self.remover, self.adder, self._pairs = remover, Generator(width), pairs
-        self.clean_critic, self.ink_critic = discriminator(width), discriminator(width)
+        self.is_clean, self.is_inked = discriminator(width), discriminator(width)
         self.generators = nn.ModuleList([self.remover, self.adder]).to(device)
-        self.discriminators = nn.ModuleList([self.clean_critic, self.ink_critic]).to(device)
+        self.discriminators = nn.ModuleList([self.is_clean, self.is_inked]).to(device)
         self.device, on_gpu = device, device.type == "cuda"
         self.adam = torch.optim.Adam(
             self.generators.parameters(), GENERATOR_RATE, _BETAS, fused=True
@@ -89,15 +89,18 @@ class CycleGan:
         cleaned, still_clean = self.remover(torch.cat([inked, clean])).chunk(2)
         tinted = _tinted(clean, inked, cleaned), inked, _tinted(cleaned, inked, cleaned)
         marked, still_inked, reinked = self.adder(torch.cat(tinted)).chunk(3)
-        fooling = _off(self.clean_critic(cleaned), 1) + _off(self.ink_critic(marked), 1)
+        adversarial = _least_squares(self.is_clean(cleaned), 1) + _least_squares(
+            self.is_inked(marked), 1
+        )
         cycle = distance(reinked, inked) + distance(self.remover(marked), clean)
         identity = distance(still_clean, clean) + distance(still_inked, inked)
-        (share * (fooling + _CYCLE_WEIGHT * cycle + _IDENTITY_WEIGHT * identity)).backward()
+        (share * (adversarial + _CYCLE_WEIGHT * cycle + _IDENTITY_WEIGHT * identity)).backward()
         self.discriminators.requires_grad_(True)
-        telling = _told(self.clean_critic, clean, self._cleaned.mixed(cleaned.detach()))
-        telling += _told(self.ink_critic, inked, self._marked.mixed(marked.detach()))
-        (share * telling).backward()
-        losses = {"adversarial": fooling, "cycle": cycle, "identity": identity, "critics": telling}
+        judging = _discriminator_loss(self.is_clean, clean, self._cleaned.mixed(cleaned.detach()))
+        judging += _discriminator_loss(self.is_inked, inked, self._marked.mixed(marked.detach()))
+        (share * judging).backward()
+        losses = {"adversarial": adversarial, "cycle": cycle, "identity": identity}
+        losses["discriminators"] = judging
         return {name: loss.detach() for name, loss in losses.items()}
 
 
@@ -111,14 +114,13 @@ def _tinted(patches: Tensor, inked: Tensor, cleaned: Tensor) -> Tensor:
     return (patches + 1) * enlarged(passed, float(_TINT_PIXELS)) - 1
 
 
-def _off(scores: Tensor, target: float) -> Tensor:
-    """The least-squares adversarial loss."""
+def _least_squares(scores: Tensor, target: float) -> Tensor:
     return (scores.float() - target).square().mean()
 
 
-def _told(critic: nn.Module, real: Tensor, fake: Tensor) -> Tensor:
-    of_real, of_fake = critic(torch.cat([real, fake])).chunk(2)
-    return (_off(of_real, 1) + _off(of_fake, 0)) / 2
+def _discriminator_loss(network: nn.Module, real: Tensor, fake: Tensor) -> Tensor:
+    of_real, of_fake = network(torch.cat([real, fake])).chunk(2)
+    return (_least_squares(of_real, 1) + _least_squares(of_fake, 0)) / 2
 
 
 class _InLevels(nn.Sequential):

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from stainqc import Box, Mask, Scan, Slide
+from stainqc.colour import DIM_GLASS
 from stainqc.testing import PENS
 
 INK_CATEGORIES = ("black", "blue", "green", "opaque")
@@ -20,8 +21,8 @@ _LEAST_INK = 0.25
 _MOSTLY = 0.5
 # Ink fades out over about 0.1 mm, so a clean patch keeps that far from it.
 _CLEAR_UM = 100.0
-# Bare glass is brighter than this in every channel, nearly everywhere.
-GLASS_LEVEL, _GLASS_SHARE = 205, 0.97
+# Bare glass is bright in this share of a patch.
+_GLASS_SHARE = 0.97
 # Patches closer than this share of their side are nearly the same patch.
 _CLOSEST = 0.125
 _TYPICAL_TISSUE = (215, 165, 205)
@@ -46,7 +47,7 @@ def random_boxes(slide: Slide, side: int, most: int, rng: np.random.Generator) -
 def sorted_places(scan: Scan, boxes: Sequence[Box]) -> Iterator[Place]:
     """By the ink stage's masks, or as all clean if it has not run. Doubtful ones are left out."""
     overview = scan.overview()
-    bright = scan.mask(overview.min(2) > GLASS_LEVEL)
+    bright = scan.mask(overview.min(2) > DIM_GLASS)
     ink = scan.masks.get("ink")
     marked = None
     if ink is not None:

@@ -45,11 +45,12 @@ class Restorer(UNet):
         with torch.no_grad():
             for weights in (*self.sharp_head.parameters(), *self.smooth_head.parameters()):
                 weights.mul_(0.05)
+        # Stored models know its weights by this name.
         self.second_look = Refiner(first)
 
     def forward(self, picture: Tensor, stain: Tensor, hints: Tensor) -> Tensor:
         glass = hints[:, :3, None, None]
-        told, off_plane = self._told(stain, hints)
+        condition, off_plane = self._condition(stain, hints)
         density = _density(picture[:, :3], glass)
         nodes = functional.avg_pool2d(picture, PIXELS_A_NODE)
         node_density = _density(nodes[:, :3], glass)
@@ -65,19 +66,19 @@ class Restorer(UNet):
         if features.is_cuda:
             # In the usual order, a GPU enlarges small maps one channel after another.
             features = features.contiguous(memory_format=torch.channels_last)
-        features = self.through_unet(features, told)
+        features = self.through_unet(features, condition)
         field, trust = self._field(features, node_density - enlarged(cell_density), glass)
 
         restored = _applied([column[:, :, None] for column in field], node_pixels(picture[:, :3]))
         samples = (stain - hints[:, None, :3]).transpose(1, 2) * hints[:, 4:5, None]
-        change = self.second_look(restored, trust, features, samples, told)
+        change = self.second_look(restored, trust, features, samples, condition)
         second = change.reshape(-1, 3, 4, change.shape[2], change.shape[3]).unbind(2)
         *linear, offset = field
         columns = [column + _mixed(second, column) for column in linear]
         columns.append(offset + _applied(second, offset) + glass)
         return torch.stack(columns, 2).flatten(1, 2)
 
-    def _told(self, stain: Tensor, hints: Tensor) -> tuple[Tensor, Tensor]:
+    def _condition(self, stain: Tensor, hints: Tensor) -> tuple[Tensor, Tensor]:
         """The hints as one vector, and the matrix that keeps what the stain cannot explain."""
         known = hints[:, 4:5]
         density = _density(stain, hints[:, None, :3]).clamp_max(2.5)

@@ -32,7 +32,7 @@ class Refiner(UNet):
             nn.init.zeros_(weights)
 
     def forward(
-        self, restored: Tensor, trust: Tensor, features: Tensor, stain: Tensor, told: Tensor
+        self, restored: Tensor, trust: Tensor, features: Tensor, stain: Tensor, condition: Tensor
     ) -> Tensor:
         """A change to the restored colours: a 3 × 4 matrix for each node, less the identity.
 
@@ -46,7 +46,7 @@ class Refiner(UNet):
         usual = _statistics(samples.mean(2), _products(samples).mean(2))[..., None, None]
         extremes = functional.max_pool2d(torch.cat([node_colours, -node_colours], 1), _NODES)
         compared = torch.cat([seen, seen - usual, 4 * extremes, _pooled(trust)], 1)
-        features = self.through_unet(self.compared(compared) + self.inherited(features), told)
+        features = self.through_unet(self.compared(compared) + self.inherited(features), condition)
         mixing, shift = (0.3 * self.head(features).contiguous()).split([9, 3], 1)
         mixing = mixing.reshape(-1, 3, 3, mixing.shape[2], mixing.shape[3])
         # Mixing turns colours about their local mean, so that it leaves casts to the shift.

@@ -1,4 +1,4 @@
-"""The U-Net that both of the restorer's looks are built on."""
+"""The U-Net that the restorer and its refiner are built on."""
 
 import itertools
 from collections.abc import Sequence
@@ -23,17 +23,17 @@ class UNet(nn.Module):
         self.ups = nn.ModuleList(nn.Conv2d(coarse, 2 * fine, 1) for fine, coarse in pairs)
         self.decoders = nn.ModuleList(_Block(*block) for block in blocks[:-1])
 
-    def through_unet(self, features: Tensor, told: Tensor) -> Tensor:
-        skips = [self.encoders[0](features, told)]
+    def through_unet(self, features: Tensor, condition: Tensor) -> Tensor:
+        skips = [self.encoders[0](features, condition)]
         for down, encoder in zip(self.downs, list(self.encoders)[1:], strict=True):
-            skips.append(encoder(down(skips[-1]), told))
+            skips.append(encoder(down(skips[-1]), condition))
         features = skips.pop()
-        told = told + self.whole(features.mean((2, 3)))
-        features = self.middle(features, told)
+        condition = condition + self.whole(features.mean((2, 3)))
+        features = self.middle(features, condition)
         for up, decoder in zip(list(self.ups)[::-1], list(self.decoders)[::-1], strict=True):
             # The pen's colour, known at a coarse level, decides how fine detail is to be read.
             gain, shift = enlarged(up(features)).chunk(2, 1)
-            features = decoder(skips.pop() * (1 + gain.tanh()) + shift, told)
+            features = decoder(skips.pop() * (1 + gain.tanh()) + shift, condition)
         return features
 
 
@@ -46,8 +46,8 @@ class _Block(nn.Module):
         self.first = nn.Conv2d(width, width, 3, padding=1)
         self.second = nn.Conv2d(width, width, 1 if light else 3, padding=0 if light else 1)
 
-    def forward(self, features: Tensor, told: Tensor) -> Tensor:
-        gain, shift = self.steer(told)[..., None, None].chunk(2, 1)
+    def forward(self, features: Tensor, condition: Tensor) -> Tensor:
+        gain, shift = self.steer(condition)[..., None, None].chunk(2, 1)
         inner = self.first(features) * (1 + gain.tanh()) + shift
         return features + self.second(inner.relu())
 
