@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from stainqc.colour import USUAL_GLASS
 from stainqc.learn import jpeg_compressed, lay_ink, mix_channels, random_pens
 
-from ...layout import MOST_SHRINK, MOST_SIGMA, STAIN_SAMPLES, USUAL_GLASS
+from ...layout import MOST_SHRINK, MOST_SIGMA, STAIN_SAMPLES
 from . import marks
-from .draws import Draws, blurred, resized
+from .draws import Draws, blurred
 from .real_strokes import RealStrokes
 from .spectra import lay_spectral_ink
 from .tissue import Tissue, is_blood
@@ -43,8 +44,9 @@ def examples(tissue: Tissue, strokes: RealStrokes, view: View, count: int) -> Ex
     knows_glass = torch.lerp(draws.sometimes(0.2), draws.sometimes(0.8), knows_stain)
     grainy = draws.sometimes(0.14 if view.close else 0.03)
     bare = torch.maximum(draws.sometimes(0.03), grainy * draws.sometimes(0.5))
-    amounts, foreign = tissue.amounts(draws, view, scored)
-    amounts = amounts * (1 - bare)
+    # With no stain to go by, the stage says that it restores to a usual H&E.
+    amounts, foreign = tissue.amounts(draws, view, scored, knows_stain)
+    amounts, foreign = amounts * (1 - bare), foreign * (1 - bare)
     dyes, glass = tissue.dyes(draws, draws.sometimes(0.12) * knows_stain), _glass(draws)
     light = glass * (-mix_channels(dyes, amounts)).exp()
 
@@ -53,20 +55,18 @@ def examples(tissue: Tissue, strokes: RealStrokes, view: View, count: int) -> Ex
     total = layers.sum(1, keepdim=True)
     thickness = scored.of_smooth(layers * (grainy * marks.grain(draws)).exp())
     inked = _inked(draws, light, glass, thickness, _pens(draws, grainy))
-    if view.shrink < 1:
+    if view.thumbnail:
         # Programs that make thumbnails often sharpen them, which rims each stroke with light.
         sharpening, pixel = draws.between(-0.6, 0.7).clamp_min(0), draws.between(0.6, 1)
         light, inked = (one + sharpening * (one - blurred(one, pixel)) for one in (light, inked))
         light = light.clamp_min(0.01)
     picture, scanned = _as_stored(draws, inked)
     # Masks sometimes take blood for red pen.
-    found = torch.maximum(
-        marks.found_mask(draws, total), resized(foreign, view.side) * draws.sometimes(0.3)
-    )
-    picture = torch.cat([resized(picture, view.side), found], 1)
+    found = torch.maximum(marks.found_mask(draws, total), foreign * draws.sometimes(0.3))
+    picture = torch.cat([picture, found], 1)
 
     total = scored.of_smooth(total)
-    if view.shrink < 1:
+    if view.thumbnail:
         total = functional.max_pool2d(total, 5, 1, 2)
     # Beside the ink the right answer is the scan itself, noise and all.
     clean = light.clamp(0, 1) + (scanned - inked) * (-10 * total).exp()

@@ -35,12 +35,16 @@ class RealStrokes:
         if not len(self._patches):
             return layers
         chosen = torch.randint(len(self._patches), (draws.count,), device=draws.device)
-        real = functional.interpolate(self._patches[chosen, None], draws.side, mode="bilinear")
-        real = torch.lerp(real, real.mT, draws.sometimes(0.5))
-        real = torch.lerp(real, real.flip(-1), draws.sometimes(0.5))
-        if view.shrink >= 1:
+        real = self._patches[chosen, None]
+        if view.thumbnail:
+            for axis in (-1, -2):
+                real = torch.cat([real, real.flip(axis)] * 2, axis).narrow(axis, 0, draws.side)
+        else:
+            real = functional.interpolate(real, draws.side, mode="bilinear")
             # Enlarged, a patch's noise would be sharper than ink is.
             real = blurred(real, draws.scale(1.5, 3) * view.edges[0])
+        real = torch.lerp(real, real.mT, draws.sometimes(0.5))
+        real = torch.lerp(real, real.flip(-1), draws.sometimes(0.5))
         real = real ** draws.scale(0.9, 1.4) * draws.scale(0.6, 2.2)
-        swapped = draws.sometimes(0.12 if view.close else 0.45)
+        swapped = draws.sometimes(0.12 if view.close else 0.65 if view.thumbnail else 0.45)
         return torch.cat([torch.lerp(layers[:, :1], real, swapped), layers[:, 1:]], 1)

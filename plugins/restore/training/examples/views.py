@@ -16,7 +16,7 @@ class View:
     """Lengths are in the network's pixels."""
 
     side: int
-    shrink: float
+    shrink: int
     """Scanned pixels along one of the network's."""
     edges: tuple[float, float]
     """The range of the sigma of the ink's edges."""
@@ -26,20 +26,22 @@ class View:
     """A field that shows cells, and whose transforms are smoothed."""
     whole_slide: bool = False
     """The scan is finer still than `shrink`, and has detail that the network cannot see."""
+    thumbnail: bool = False
+    """Strokes are a few pixels wide, and their edges are as sharp as the tissue."""
 
 
 VIEWS = (
     View(320, 2, (0.8, 10), whole_slide=True),
     View(192, 1, (5, 80), 0.45, close=True),
     View(256, 4, (3, 24), 0.1, close=True),
-    View(192, 0.5, (0.6, 5)),
+    View(128, 1, (0.35, 2.5), thumbnail=True),
     View(192, 2, (3, 40), 0.35, close=True),
     View(256, 4, (1.0, 10), whole_slide=True),
     View(256, 1, (5, 80), 0.4, close=True),
     View(128, 4, (1.5, 14), 0.15, close=True),
-    View(320, 0.5, (0.6, 5)),
+    View(192, 1, (0.35, 2.5), thumbnail=True),
     View(256, 2, (0.8, 14)),
-    View(320, 1, (0.8, 14)),
+    View(320, 1, (0.5, 8), thumbnail=True),
 )
 
 
@@ -51,11 +53,11 @@ class Scored:
     """
 
     def __init__(self, view: View, device: torch.device) -> None:
-        self.scan_side = round(view.side * view.shrink)
-        self.side = min(view.side, self.scan_side)
+        self.scan_side = view.side * view.shrink
+        self.side = view.side
         self._places = None
         if view.shrink > 1:
-            period, steps = round(_BLOCK * view.shrink), torch.arange(view.side, device=device)
+            period, steps = _BLOCK * view.shrink, torch.arange(view.side, device=device)
             starts = torch.randint(period - _BLOCK + 1, (2, 1), device=device)
             self._places = starts + steps // _BLOCK * period + steps % _BLOCK
 

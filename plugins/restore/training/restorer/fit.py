@@ -1,6 +1,6 @@
 """Trains the restorer on clean pictures, over which it lays ink of its own."""
 
-import functools
+import itertools
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from stainqc import UsageError
-from stainqc.learn import Muon, Training, best_device, export_onnx, recorded
+from stainqc.learn import Learner, best_device, export_onnx
 
 from ...layout import KIND
 from ..examples.batch import examples
@@ -19,10 +19,10 @@ from ..stored import stored_weights
 from .loss import loss, restored
 from .network import Restorer
 
-_LEARNING_RATE = 1.2e-3
-_WARM_UP_STEPS = 100
-# The network's pixels in a step.
-_GPU_PIXELS, _CPU_PIXELS = 1_600_000, 130_000
+# The small steps of a CPU would undo what a finished model has learnt, so it is tuned more slowly.
+_RATE, _CPU_TUNING_RATE = 1.2e-3, 3.2e-4
+# The network's pixels in a batch of one view, and the views in a CPU's step.
+_VIEW_PIXELS, _CPU_VIEWS = 110_000, 3
 
 
 def fit(
@@ -35,42 +35,22 @@ def fit(
 ) -> None:
     """Writes `model`, and a checkpoint beside it from which a second call carries on."""
     torch.manual_seed(seed)
-    # The tails of the Gaussians are so small that a CPU would slow to a crawl on them.
-    torch.set_flush_denormal(True)
-    device = best_device()
-    on_gpu = device.type == "cuda"
-    network = (Restorer() if start_from is None else _loaded(start_from)).to(device)
-    tissue, strokes = Tissue(material.pictures, device), RealStrokes(material.strokes, device)
-    kernels: list[torch.Tensor] = []
-    others: list[torch.Tensor] = []
-    for name, weights in network.named_parameters():
-        (kernels if weights.ndim == 4 and "head" not in name else others).append(weights)
-    muon = Muon(kernels)
-    adam = torch.optim.AdamW(others, betas=(0.9, 0.98), fused=True)
-    parts = {"network": network, "muon": muon, "adam": adam}
-    training = Training(model.with_suffix(".checkpoint"), parts, steps, minutes)  # type: ignore[arg-type]
-    rate, running = training.shared_rate(muon, adam), torch.zeros((), device=device)
+    network = Restorer() if start_from is None else _loaded(start_from)
+    on_gpu = best_device().type == "cuda"
+    rate = _RATE if on_gpu or start_from is None else _CPU_TUNING_RATE
+    learner = Learner(network, model.with_suffix(".checkpoint"), steps, minutes, rate)
+    tissue = Tissue(material.pictures, learner.device)
+    strokes = RealStrokes(material.strokes, learner.device)
+    # A GPU replays one recorded step, which must therefore hold every view.
+    views = itertools.cycle(VIEWS if on_gpu else map(_smaller, VIEWS))
+    views_a_step = len(VIEWS) if on_gpu else _CPU_VIEWS
 
-    def learn(view: View) -> None:
-        count = math.ceil((_GPU_PIXELS if on_gpu else _CPU_PIXELS) / view.side**2)
-        batch = examples(tissue, strokes, view, count)
+    def error(view: View) -> torch.Tensor:
+        batch = examples(tissue, strokes, view, math.ceil(_VIEW_PIXELS / view.side**2))
         field = network(batch.picture, batch.stain, batch.hints)
-        error = loss(restored(field, batch), batch.clean, batch.weight)
-        network.zero_grad()
-        error.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
-        muon.step()
-        adam.step()
-        running.lerp_(error.detach(), torch.where(running > 0, 0.01, 1.0))
+        return loss(restored(field, batch), batch.clean, batch.weight)
 
-    views = VIEWS if on_gpu else [_smaller(view) for view in VIEWS]
-    lessons = [recorded(functools.partial(learn, view), device, shared=True) for view in views]
-    # Small batches on a CPU would undo what a finished model has learnt.
-    highest = _LEARNING_RATE * (1 if on_gpu or start_from is None else 0.18)
-    for step in training:
-        rate.fill_(highest * min((step + 1) / _WARM_UP_STEPS, 1.25 * (1 - training.progress), 1))
-        lessons[step % len(lessons)]()
-        training.show(loss=running)
+    learner.fit(lambda: torch.stack([error(next(views)) for _ in range(views_a_step)]).mean())
     batch = examples(tissue, strokes, VIEWS[1], 1)
     inputs = {"picture": batch.picture, "stain": batch.stain, "hints": batch.hints}
     export_onnx(network, model, inputs, ["field"], half_weights=True, metadata={"kind": KIND})
@@ -82,12 +62,9 @@ def _smaller(view: View) -> View:
 
 
 def _loaded(model: Path) -> Restorer:
-    """A model that has no second look gets one that changes nothing yet."""
     network = Restorer()
     try:
         stored = stored_weights(model)
-        if not any(name.startswith("second_look.") for name in stored):
-            stored |= network.second_look.state_dict(prefix="second_look.")
         network.load_state_dict({name: stored[name] for name in network.state_dict()})
     except Exception as error:
         raise UsageError(f"{model} is not a model made by `stainqc train restorer`.") from error

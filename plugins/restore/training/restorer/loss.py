@@ -10,8 +10,9 @@ from ..examples.draws import blurred
 from .opponents import opponents
 
 _PATCH = 8
-# As in ΔE94, the eye forgives more error on a strong colour, and more in chroma than in hue.
-_CHROMA_FORGIVEN, _HUE_FORGIVEN = 3.0, 1.2
+# An error in colour counts this much of one in lightness. To forgive more on strong colours, as
+# ΔE00 does, would teach the network to make blood and eosin dull whenever it is unsure.
+_COLOUR_WEIGHT = 0.6
 # Pixels, the casts and blotches that show at a lower zoom, and dullness.
 _WEIGHTS = 2.5, 2.2, 2.0
 
@@ -28,23 +29,14 @@ def loss(result: Tensor, clean: Tensor, weight: Tensor) -> Tensor:
     # Overshooting a white that the scanner clipped is no error.
     result = opponents(torch.where(clean >= 1, result.clamp_max(1), result))
     clean = opponents(clean)
-    error = _as_seen(result - clean, clean) * weight
+    lightness, colour = ((result - clean) * weight).split([1, 2], 1)
+    error = torch.cat([lightness, _COLOUR_WEIGHT * colour], 1)
     # Squared within a patch, or the thin walls of fat would cost less erased than kept.
     pixels = _length(_pooled(error.square()))
     casts = _length(_pooled(error).square())
     dullness = _length((_contrast(result) - _contrast(clean)).square()) * _pooled(weight)
     errors = zip(_WEIGHTS, (pixels, casts, dullness), strict=True)
     return torch.stack([share * one.mean() for share, one in errors]).sum()
-
-
-def _as_seen(error: Tensor, colour: Tensor) -> Tensor:
-    """The error in lightness, chroma and hue."""
-    (lightness, a, b), (_, red, yellow) = error.split(1, 1), colour.split(1, 1)
-    red = red + 1e-3
-    chroma = torch.hypot(red, yellow).clamp_min(1e-6)
-    along = (a * red + b * yellow) / (chroma * (1 + _CHROMA_FORGIVEN * chroma))
-    across = (b * red - a * yellow) / (chroma * (1 + _HUE_FORGIVEN * chroma))
-    return torch.cat([lightness, along, across], 1)
 
 
 def _contrast(pictures: Tensor) -> Tensor:
