@@ -20,6 +20,7 @@ from stainqc import (
 
 from ..networks.close_look import CloseLook
 from ..networks.overview import OverviewMaps, overview_maps
+from ..networks.tiles import has_high_power
 from ..pen import pen_marks
 from ..settings import NetworkSettings
 from .circled import circled_region
@@ -27,13 +28,14 @@ from .circled.lab_model import check_circled_model
 from .colours import pen_colours
 from .mask_files import SIDECARS, editable_files, edited_masks
 from .opacity import opaque_places
+from .smears import smears_beside
 
 
 class Ink(Stage):
     """Finds marker ink, tells whether the tissue under it can be restored, and what it circles."""
 
     name = "ink"
-    version = "5"
+    version = "6"
     needs = ("tissue",)
     gives = ("ink", "opaque", "suspect", "circled")
     sidecars = SIDECARS
@@ -133,8 +135,12 @@ class Ink(Stage):
 
 
 def _found_masks(maps: OverviewMaps, look: CloseLook) -> dict[str, Mask]:
-    marks = pen_marks(maps, look)
-    return {"ink": look.scan.mask(marks.pen), "suspect": look.scan.mask(marks.doubtful)}
+    marks, scan = pen_marks(maps, look), look.scan
+    pen = marks.pen
+    if pen.any() and has_high_power(scan):
+        tissue = scan.masks["tissue"].resized(pen.shape).pixels
+        pen = pen | smears_beside(maps.picture, maps.mpp, pen, tissue) & ~marks.doubtful
+    return {"ink": scan.mask(pen), "suspect": scan.mask(marks.doubtful)}
 
 
 def _measurements(masks: Mapping[str, Mask], tissue: Mask) -> dict[str, float]:
