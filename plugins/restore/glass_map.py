@@ -17,7 +17,7 @@ _FEW = 0.02
 def glass_map(scan: Scan, bare: Mask, glass: np.ndarray) -> Pixels:
     """A small picture of the scan as if all of it were like the `bare` glass nearby."""
     overview = scan.overview()
-    step = max(max(overview.shape) // (4 * _MOST_SIDE), 1)
+    step = max(max(overview.shape) // (2 * _MOST_SIDE), 1)
     pixels = overview[::step, ::step].astype(np.float32)
     known = bare.resized(pixels.shape).pixels.copy()
     for plane, level in zip(cv2.split(pixels), glass, strict=True):

@@ -1,14 +1,17 @@
 """Ink on bare glass is measured and taken out, since a network would see tissue in its streaks."""
 
 import math
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
 
-from stainqc import Pixels, resize
+from stainqc import Box, Pixels, Scan, resize
 from stainqc.bitmaps import Bitmap, dilated
+from stainqc.colour import USUAL_GLASS
 
-from .cells import cell_span
+from .cells import cell_span, cells_among
+from .grid import NO_CHANGE, Grid, node_colours
 
 # Where most of the surroundings are near a cell, it is missed tissue or a pen with a sharp grain,
 # and the network knows both.
@@ -18,16 +21,57 @@ _LIVE_LEVELS = (15, 50)
 _MOST_GAIN = 8.0
 # In levels a node. On a steeper edge of the ink, what looks like detail is the edge itself.
 _STEEP = 6.0
+# In a mask's pixels: how far tissue or ink may reach beyond it.
+_MARGIN = 1.5
+# What differs more than this from the glass, beside a stroke on a thumbnail, may be tissue.
+_CRUMB_CONTRAST = 0.08
+# Opaque pen may have a sharp grain this far around it, which would pass for cells.
+_GRAIN_UM = 40.0
 
 
-def through_ink(
+class InkOnGlass:
+    def __init__(self, scan: Scan, grid: Grid, reference: Mapping[str, np.ndarray]) -> None:
+        self._grid, self._opaque = grid, scan.masks["opaque"]
+        glass = reference.get("glass_map", np.full((1, 1, 3), USUAL_GLASS))
+        self._glass = [scan.mask(plane.astype(np.uint8)) for plane in np.moveaxis(glass, 2, 0)]
+        ink, tissue = scan.masks["ink"], scan.masks["tissue"]
+        # In a thumbnail, JPEG smears the pen's colour beyond its mask.
+        self.ink = ink.grown(_MARGIN * ink.downsample) if grid.is_thumbnail else ink
+        self._bare = ~tissue.grown(_MARGIN * tissue.downsample)
+
+    def plain(self, nodes: Box) -> np.ndarray:
+        """Matrices that turn anything into the glass around it."""
+        matrices = np.zeros((12, *nodes.shape), np.float32)
+        matrices[3::4] = [self._grid.fractions(plane, nodes) for plane in self._glass]
+        return matrices
+
+    def matrices(self, picture: Pixels, nodes: Box) -> tuple[np.ndarray, np.ndarray]:
+        """For bare glass, and how far they hold at each node, from 0 to 1."""
+        grid = self._grid
+        plain, bare = self.plain(nodes), grid.fractions(self._bare, nodes)
+        if not bare.any():
+            return plain, bare
+        glass = plain[3::4]
+        if grid.is_thumbnail:
+            # It shows no cells to keep, but there may be a crumb of tissue beside the ink.
+            crumb = np.abs(node_colours(picture) - glass).max(0) > _CRUMB_CONTRAST
+            crumb &= grid.fractions(self.ink, nodes) == 0
+            return np.where(crumb, NO_CHANGE, plain), bare
+        grainy = grid.fractions(self._opaque, nodes) > 0.5
+        grainy = dilated(grainy, math.ceil(_GRAIN_UM / grid.node_um)) & (bare > 0)
+        cells = cells_among(grid, picture, nodes, (bare > 0) & ~grainy)
+        measured, holds = _through_ink(picture, cells, grid.node_um, glass.transpose(1, 2, 0))
+        return np.where(grainy, plain, measured), bare * holds
+
+
+def _through_ink(
     picture: Pixels, found: Bitmap, node_um: float, glass: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Matrices that turn the ink into glass and keep what lies on it, and how far they hold.
 
     `found` marks the nodes that have cells, and `glass` is each node's own, from 0 to 1.
     """
-    shape, span = found.shape, cell_span(node_um * len(found) / len(picture))
+    shape, span = found.shape, cell_span(node_um)
     near_cells = dilated(found, math.ceil(_NEAR_UM / node_um)).astype(np.float32)
     crowd = cv2.blur(near_cells, (max(round(_CROWD_UM / node_um), 1),) * 2)
     cells = cv2.dilate(found.view(np.uint8), np.ones((3, 3), np.uint8))[..., None]

@@ -9,9 +9,6 @@ SIDE_STEP = 64
 STAIN_SAMPLES = 512
 """Pixels of ink-free tissue that tell the network the slide's stain."""
 
-USUAL_GLASS = 243
-"""The level that is assumed where a scan shows no clean glass."""
-
 MOST_SHRINK = 4
 """Beyond this, the network is not told how much finer the scan is than its picture."""
 
@@ -20,9 +17,6 @@ SIGMA_HINT, MOST_SIGMA = 6, 6.0
 
 KIND = "stainqc restorer 1"
 """The `kind` in the metadata of a model with this layout."""
-
-DIMMEST_GLASS = 200
-"""No clean glass is darker than this in any channel."""
 
 PATCH = 128
 """The side of the patches that the CycleGAN and the evaluation's classifier take."""

@@ -5,26 +5,23 @@ from pathlib import Path
 import numpy as np
 
 from stainqc import Box, Mask, Pixels, Scan, Slide, StainQCError, UsageError, open_slide
+from stainqc.colour import DIM_GLASS, USUAL_GLASS
 
 from . import zones
 from .glass_map import glass_map
-from .layout import DIMMEST_GLASS, STAIN_SAMPLES, USUAL_GLASS
-from .scale import network_downsample, read_averaged
+from .grid import network_downsample, read_averaged
+from .layout import STAIN_SAMPLES
 
 _PATCHES, _PATCH_SIDE = 24, 32
 # Tissue takes at least this share of the light in some channel.
 _LEAST_STAIN = 0.08
 _LEAST_GLASS_PIXELS = 64
-_SPARSE_SHARE, _LEAST_SPARSE_PIXELS = 0.1, 4096
 # A small field has nothing beyond the ink's fringe, so its outer part has to do.
 _FRINGES = (1.0, 0.3)
 
 
 def own_reference(scan: Scan) -> dict[str, np.ndarray]:
-    """`glass`, `glass_map` and `stain`. Each is left out if the scan shows too little of it.
-
-    `sparse` is there if the specimen is single cells with glass between them.
-    """
+    """`glass`, `glass_map` and `stain`. Each is left out if the scan shows too little of it."""
     found: dict[str, np.ndarray] = {}
     tissue, overview = scan.masks["tissue"], scan.overview()[::3, ::3]
     scanned = ~scan.slide.unscanned().resized(tissue.shape)
@@ -33,7 +30,7 @@ def own_reference(scan: Scan) -> dict[str, np.ndarray]:
         bare = overview[(clean - tissue.grown(1)).resized(overview.shape).pixels]
         pixels = _patches(scan.slide, clean & tissue, network_downsample(scan.slide))
         found = _reference(pixels, bare) | found
-        if "stain" in found or "sparse" in found:
+        if "stain" in found:
             break
     if "glass" not in found:
         # A small field may show glass only in the ink's fringe, which dims the nearer half of it.
@@ -49,7 +46,7 @@ def own_reference(scan: Scan) -> dict[str, np.ndarray]:
 def borrowed_reference(image: Path, like: Slide) -> dict[str, np.ndarray]:
     """The same from an ink-free image, which is taken to have the slide's scale if it has none."""
     with open_slide(image, like.nominal_mpp) as slide:
-        downsample = network_downsample(like) * like.nominal_mpp / slide.nominal_mpp
+        downsample = max(network_downsample(like) * like.nominal_mpp / slide.nominal_mpp, 1)
         everywhere = slide.mask(np.ones((_PATCHES, _PATCHES), bool))
         pixels = _patches(slide, everywhere, downsample)
     return _reference(pixels, pixels[:0])
@@ -64,7 +61,6 @@ def check_reference(image: Path) -> None:
 
 def _patches(slide: Slide, where: Mask, downsample: float) -> Pixels:
     """Pixels of `where` at the network's scale, from patches spread evenly over it."""
-    downsample = max(downsample, 1)
     spots = np.flatnonzero(where.pixels)
     found = [np.empty((0, 3), np.uint8)]
     for spot in np.random.default_rng(0).choice(spots, min(_PATCHES, len(spots)), replace=False):
@@ -79,7 +75,7 @@ def _patches(slide: Slide, where: Mask, downsample: float) -> Pixels:
 
 def _reference(pixels: Pixels, bare: Pixels) -> dict[str, np.ndarray]:
     found = {}
-    bare = bare[bare.min(1) > DIMMEST_GLASS]
+    bare = bare[bare.min(1) > DIM_GLASS]
     if len(bare) < _LEAST_GLASS_PIXELS:
         bare = _gaps(pixels)
     if len(bare) >= _LEAST_GLASS_PIXELS:
@@ -87,8 +83,6 @@ def _reference(pixels: Pixels, bare: Pixels) -> dict[str, np.ndarray]:
     stained = pixels[(pixels < (1 - _LEAST_STAIN) * found.get("glass", USUAL_GLASS)).any(1)]
     if len(stained) >= STAIN_SAMPLES:
         found["stain"] = np.random.default_rng(0).choice(stained, STAIN_SAMPLES, replace=False)
-    if len(stained) < _SPARSE_SHARE * len(pixels) and len(pixels) >= _LEAST_SPARSE_PIXELS:
-        found["sparse"] = np.array(True)
     return found
 
 
@@ -99,4 +93,4 @@ def _gaps(pixels: Pixels) -> Pixels:
         return pixels
     top = np.percentile(dimmest, 99.5)
     gaps, below = dimmest > top - 8, (dimmest > top - 16) & (dimmest <= top - 8)
-    return pixels[gaps & (top > DIMMEST_GLASS) & (gaps.sum() > below.sum())]
+    return pixels[gaps & (top > DIM_GLASS) & (gaps.sum() > below.sum())]

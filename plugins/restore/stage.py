@@ -22,7 +22,7 @@ class Restore(Stage):
     name = "restore"
     needs = ("tissue", "ink", "opaque", "suspect")
     required = False
-    version = "4"
+    version = "5"
 
     class Settings(StageSettings):
         method: Literal["field", "cyclegan"] = "field"
@@ -52,7 +52,7 @@ class Restore(Stage):
         if "stain" not in reference and self.settings.reference:
             reference = borrowed_reference(self.settings.reference, scan.slide) | reference
             source = "reference"
-        if "stain" not in reference and "sparse" not in reference:
+        if "stain" not in reference:
             source = "guess" if scan.masks["tissue"] else "no tissue"
         return Findings(parameters={"method": "field", "stain_from": source}, arrays=reference)
 

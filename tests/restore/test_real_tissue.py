@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from stainqc import Box, Scan, examine, open_slide
+from stainqc import Box, examine, geojson, open_slide
 from stainqc.testing import PENS
-from stainqc_plugins.restore.stage import Restore
 
 HALF_WIDTH_UM = 250
 CLOT = Box(2610, 3440, 800, 800)
@@ -15,7 +14,7 @@ SILVER = Box(3620, 1250, 800, 800)
 
 
 def under_a_stroke(slide, box, pen, folder):
-    """Clean, restored, each row's µm beyond the stroke's edge, and the stage's flags."""
+    """Clean, restored, each row's µm beyond the stroke's edge, and the scan with its masks."""
     with open_slide(slide) as source:
         clean, mpp = source.read(box), source.mpp
     beyond = np.abs(np.arange(box.height) - box.height / 2) * mpp - HALF_WIDTH_UM
@@ -24,24 +23,23 @@ def under_a_stroke(slide, box, pen, folder):
     Image.fromarray(inked).save(folder / "inked.jpg", quality=90)
     with open_slide(folder / "inked.jpg", mpp) as marked:
         ink = marked.mask(np.tile(thickness > 0.3, box.width)[::4, ::4])
-        scan, stage, nothing = Scan(marked), Restore(), ink - ink
-        scan.masks.update(tissue=~nothing, ink=ink, opaque=nothing, suspect=nothing)
-        scan.add(stage, findings := stage.measure(scan))
-        restored = scan.read(marked.box, corrected=True)
-    return clean.astype(int), restored.astype(int), beyond, list(stage.judge(findings))
+    (folder / "inked.ink.geojson").write_text(geojson({"ink": ink}))
+    with examine(folder / "inked.jpg", stages=["restore"], mpp=mpp) as scan:
+        restored = scan.read(scan.slide.box, corrected=True)
+    return clean.astype(int), restored.astype(int), beyond, scan
 
 
 @pytest.mark.parametrize("pen", ["blue", "black"])
 def test_sparse_cells_come_back_on_clean_glass(real_data, tmp_path, pen):
     cytospin = real_data / "atlas/CSF-metastasis_MGG-1.svs"
-    clean, restored, beyond, flags = under_a_stroke(
+    clean, restored, beyond, scan = under_a_stroke(
         cytospin, Box(2500, 3400, 2100, 1200), pen, tmp_path
     )
     clean, restored = clean[beyond < 0].mean(2), restored[beyond < 0].mean(2)
     cells, glass = clean < 170, cv2.erode(np.uint8(clean > 232), np.ones((31, 31))) > 0
     assert np.abs(restored - clean)[cells].mean() < 20
     assert (np.abs(restored - clean)[glass] > 8).mean() < 0.01
-    assert not flags
+    assert scan.findings["restore"].parameters["stain_from"] == "slide"
 
 
 def test_a_real_pen_on_glass_leaves_no_smear(real_data):
@@ -52,6 +50,15 @@ def test_a_real_pen_on_glass_leaves_no_smear(real_data):
     assert len(under) > 200_000
     assert (np.abs(under - np.median(under, axis=0)).max(1) > 8).mean() < 0.01
     assert np.median(under) > 230
+
+
+def test_faint_streaks_beside_a_real_stroke_go_with_it(real_data):
+    with examine(real_data / "atlas/CSF-metastasis_MGG-1.svs", stages=["restore"]) as scan:
+        streaks = Box(2600, 6750, 1200, 400)
+        before, after = (scan.read(streaks, corrected=one).astype(int) for one in (False, True))
+    was_pink, pink = (one[..., 0] - one[..., 1] > 8 for one in (before, after))
+    assert was_pink.mean() > 0.4
+    assert pink.mean() < 0.01
 
 
 def test_handwriting_on_a_thumbnail_leaves_no_ghost(real_data):
@@ -87,6 +94,21 @@ def test_a_clot_beside_a_stroke_keeps_its_colour(real_data, tmp_path, pen):
     clot = (clean[..., 0] - clean[..., 2] > 55) & ((beyond > 45) & (beyond < 100))[:, None]
     assert clot.sum() > 1000
     assert np.abs((restored - clean)[clot].mean(0)).max() < 6
+
+
+@pytest.mark.parametrize("pen", PENS)
+def test_a_clot_under_a_stroke_stays_red_or_is_marked(real_data, tmp_path, pen):
+    clean, restored, beyond, scan = under_a_stroke(
+        real_data / "atlas/EAS4_HE.svs", CLOT, pen, tmp_path
+    )
+    was, redness = (
+        cv2.blur(np.float32(one[..., 0] - one[..., 2]), (9, 9)) for one in (clean, restored)
+    )
+    clot = (was > 50) & (beyond < 0)[:, None]
+    marked = scan.masks["opaque"].resized(clean.shape).pixels
+    assert clot.sum() > 5000
+    assert ((redness < was / 2) & ~marked)[clot].mean() < 0.03
+    assert marked[clot].mean() < 0.25
 
 
 def test_a_silver_stain_comes_back_in_its_own_colours(real_data, tmp_path):
