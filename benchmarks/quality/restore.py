@@ -1,6 +1,6 @@
 """Ink removal under GENERATED ink: ΔE00 against the clean twin, through the masks that are found.
 
-python -m benchmarks restore DATA [--split validation] [--model FILE] [--pictures FOLDER]
+python -m benchmarks restore DATA [--split validation] [--every 3] [--method cyclegan]
 """
 
 import argparse
@@ -68,12 +68,12 @@ def generated_slides(folder: Path) -> Iterator[Case]:
             yield Case(f"generated slide, {mpp:g} µm", pen, made.path, mpp, clean, ink)
 
 
-def real_fields(data: Path, split: str, folder: Path) -> Iterator[Case]:
+def real_fields(data: Path, split: str, every: int, folder: Path) -> Iterator[Case]:
     """Each test field gets four of the twelve pairs of pen and optics, in turn."""
     kinds = itertools.cycle(itertools.product(OPTICS, PENS))
     files = [(path, mpp) for pattern, mpp in FIELDS[split] for path in sorted(data.glob(pattern))]
     torch.manual_seed(0)
-    for path, mpp in files:
+    for path, mpp in files[::every]:
         clean = np.array(Image.open(path).convert("RGB"))
         for optics, pen in itertools.islice(kinds, 4 if split == "test" else 12):
             thickness = _stroke(clean.shape[:2], mpp)
@@ -107,18 +107,24 @@ def restored(path: Path, mpp: float, **settings: object) -> tuple[Pixels, Pixels
         return scan.read(scan.slide.box), scan.read(scan.slide.box, corrected=True), scan.masks
 
 
-def errors(case: Case, scanned: Pixels, result: Pixels) -> tuple[float, ...]:
-    """Before and after under ink, after in 32 µm blocks, and the change beside and away from it."""
+def errors(case: Case, scanned: Pixels, result: Pixels, opaque: Mask) -> tuple[float, ...]:
+    """Before and after under ink, after in 32 µm blocks, and the change beside and away from it.
+
+    What is marked opaque is left out, and its percentage of the ink comes last.
+    """
+    left = opaque.resized(case.ink.shape).pixels
+    ink = case.ink & ~left
     beyond = cv2.distanceTransform((~case.ink).view(np.uint8), cv2.DIST_L2, 3) * case.mpp
-    near = (beyond > 0) & (beyond <= AWAY_UM)
+    near = (beyond > 0) & (beyond <= AWAY_UM) & ~left
     blocks = tuple(max(round(side * min(case.mpp / 32, 1)), 1) for side in case.ink.shape)
-    inked_blocks = resize(np.float32(case.ink | near), blocks) > 0.5
+    inked_blocks = resize(np.float32(ink | near), blocks) > 0.5
     return (
-        delta_e(scanned, case.clean, case.ink),
-        delta_e(result, case.clean, case.ink),
+        delta_e(scanned, case.clean, ink),
+        delta_e(result, case.clean, ink),
         delta_e(resize(result, blocks), resize(case.clean, blocks), inked_blocks),
         delta_e(result, case.clean, near),
         delta_e(result, scanned, beyond > AWAY_UM),
+        100 * left[case.ink].mean(),
     )
 
 
@@ -141,17 +147,22 @@ def delta_e(first: Pixels, second: Pixels, where: np.ndarray) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--split", choices=FIELDS, default="test")
+    parser.add_argument("--split", choices=[*FIELDS, "generated"], default="test")
+    parser.add_argument("--every", type=int, default=1, help="takes one real field in so many")
+    parser.add_argument("--method")
     parser.add_argument("--model", type=Path)
     parser.add_argument("--pictures", type=Path, help="a folder for inked, restored and clean")
     given = parser.parse_args()
-    rows = defaultdict(list)
+    rows, chosen = defaultdict(list), {"method": given.method, "model": given.model}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        cases = generated_slides(folder), real_fields(given.data, given.split, folder)
-        for index, case in enumerate(itertools.chain(*cases)):
-            scanned, result, masks = restored(case.path, case.mpp, model=given.model)
-            found = errors(case, scanned, result)
+        if given.split == "generated":
+            cases = generated_slides(folder)
+        else:
+            cases = real_fields(given.data, given.split, given.every, folder)
+        for index, case in enumerate(cases):
+            scanned, result, masks = restored(case.path, case.mpp, **chosen)
+            found = errors(case, scanned, result, masks["opaque"] & masks["tissue"])
             kind, fate = f"{case.group.split(',')[0]}s", _fate(case, masks)
             groups = [case.group, f"{kind}, {case.pen}"] if fate == "found" else []
             for row in (*groups, f"{kind}: {fate}", f"{kind}: all"):
@@ -160,9 +171,9 @@ def main() -> None:
                 given.pictures.mkdir(parents=True, exist_ok=True)
                 picture = Image.fromarray(np.hstack([scanned, result, case.clean]))
                 picture.save(given.pictures / f"{index:03}.jpg", quality=92)
-    print("| mean ΔE00 | cases | inked | restored | in blocks | edge | away | worst case |")
+    print("| mean ΔE00 | cases | inked | restored | in blocks | edge | away | % opaque | worst |")
     for row, found in sorted(rows.items()):
-        figures = [*np.nanmean(found, 0), np.max(found, 0)[1]]
+        figures = [*np.nanmean(found, 0), np.nanmax(found, 0)[1]]
         print(f"| {row} | {len(found)} | " + " | ".join(f"{one:.2f}" for one in figures) + " |")
 
 

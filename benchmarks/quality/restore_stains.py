@@ -30,6 +30,7 @@ _MPP, _SHAPE = 4.0, (384, 2048)
 _STROKE_UM = 700
 _OVERVIEW_MPP = 32
 _LEAST_BLOOD = 0.15
+_POOL_PIXELS = 12
 
 
 def is_tissue(pixels: Pixels) -> np.ndarray:
@@ -84,10 +85,18 @@ def under_a_stroke(clean: Pixels, pen: str, path: Path) -> np.ndarray:
 
 
 def errors(inked: Pixels, result: Pixels, clean: Pixels, where: np.ndarray) -> list[float]:
-    """Of the pixels before and after, and of their mean colour after."""
+    """ΔE00 of the pixels before and after, and of their mean colour after."""
     first, second = (np.uint8([[one[where].mean(0)]]) for one in (result, clean))
     cast = delta_e(first, second, np.ones((1, 1), bool))
     return [delta_e(inked, clean, where), delta_e(result, clean, where), cast]
+
+
+def blood_lost(result: Pixels, clean: Pixels, inked: np.ndarray, seen: np.ndarray) -> float:
+    """The percentage of the blood under ink that was restored with under half of its redness."""
+    result, clean = (cv2.blur(one, (_POOL_PIXELS,) * 2).astype(int) for one in (result, clean))
+    after, before = (one[..., 0] - one[..., 2] for one in (result, clean))
+    blood = is_blood(clean) & inked
+    return 100 * np.count_nonzero(blood & seen & (2 * after < before)) / max(blood.sum(), 1)
 
 
 def main() -> None:
@@ -105,18 +114,20 @@ def main() -> None:
             for name, clean, counted in strips(labelled):
                 # H&E is plentiful, so its slides take the pens in turn.
                 for pen in [next(turns)] if name == "H&E" else PENS:
-                    where = under_a_stroke(clean, pen, path) & counted
+                    ink = under_a_stroke(clean, pen, path)
+                    where, row = ink & counted, f"{name}, {'red' if pen == 'red' else 'other'} pen"
                     inked, result, masks = restored(path, _MPP, model=given.model)
                     hidden = (masks["opaque"] & masks["tissue"]).resized(where.shape).pixels
-                    if (seen := where & ~hidden).any():
-                        opaque = 100 * hidden[where].mean()
-                        rows[name].append([opaque, *errors(inked, result, clean, seen)])
+                    lost = blood_lost(result, clean, ink, ~hidden) if name == "blood" else 0
+                    seen = where & ~hidden
+                    found = errors(inked, result, clean, seen) if seen.any() else [np.nan] * 3
+                    rows[row].append([100 * hidden[where].mean(), lost, *found])
                     if given.pictures:
                         picture = given.pictures / f"{name} {labelled.name} {pen}.png"
                         _save([inked, result, clean], picture)
-    print("| ΔE00 | strokes | % opaque | inked | restored | of the mean colour | the worst such |")
+    print("| | strokes | % opaque | % blood lost | ΔE00 inked | restored | of the mean | worst |")
     for name, found in sorted(rows.items()):
-        figures = [*np.mean(found, 0), np.max(found, 0)[-1]]
+        figures = [*np.nanmean(found, 0), np.nanmax(found, 0)[-1]]
         print(f"| {name} | {len(found)} | " + " | ".join(f"{one:.1f}" for one in figures) + " |")
 
 
