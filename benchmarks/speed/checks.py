@@ -16,7 +16,7 @@ from stainqc import Findings, NotApplicable, Scan, Settings, Stage, examine
 from stainqc.pipeline.plan import Plan
 from stainqc.testing import make_slide
 
-from .growth import write_tenfold
+from .growth import tenfold, write_laid_out
 from .slide import slide_named
 from .standard import STANDARD, cpu_seconds, standard_slide
 
@@ -29,7 +29,7 @@ def slide_of(scene: str, scratch: Path) -> Path:
     if scene == "thumbnail":
         return make_slide(scratch / "thumbnail.jpg", _THUMBNAIL).path
     if scene == "tenfold":
-        write_tenfold(standard_slide(), scratch / "tenfold.tiff")
+        write_laid_out(standard_slide(), scratch / "tenfold.tiff", tenfold)
         return scratch / "tenfold.tiff"
     return slide_named(scene)
 

@@ -31,6 +31,7 @@ Earlier = Annotated[str, typer.Option(help="The command of another stainqc, to t
 _MPP, _MPP_SLACK = 0.5, 0.05
 _THUMBNAILS = 8
 _PSNR_DB = 40
+_EVERY_NTH_TILE = 7
 _START_UP = "start-up"
 
 
@@ -77,7 +78,8 @@ def passes(slides: Path, split: str = "test", count: int = 20, earlier: Earlier 
     with scratch() as folder, running_daemon(folder) as take:
         for path in chosen:
             verdict, rest = take(path)
-            codec, report = codec_pass(path), Report.load(folder / "out/slides" / path.name)
+            codec = codec_pass(path, _EVERY_NTH_TILE)
+            report = Report.load(folder / "out/slides" / path.name)
             size = (report.corrected.size_bytes or 0) / path.stat().st_size
             print(
                 f"{path.stem:40} a pass {codec:4.1f} s, verdict {verdict.cpu:4.1f} s, "
