@@ -4,19 +4,19 @@ stainqc run SLIDES --out RESULTS --no-render
 python -m benchmarks dataset RESULTS
 """
 
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import openslide
 import torch
+import typer
 from PIL import Image
 from torch.utils.data import Dataset
 
 from stainqc.learn import TileDataset
 
-SIZE, TILES, ROUNDS = 256, 600, 3
+SIZE, TILES = 256, 600
 
 
 class Plain(Dataset):
@@ -44,8 +44,8 @@ class Plain(Dataset):
         return torch.from_numpy(np.array(image)).permute(2, 0, 1).contiguous()
 
 
-def compare(results: Path, mpp: float | None, shuffled: bool) -> str:
-    seconds, random, apart = np.zeros((ROUNDS, 2)), np.random.default_rng(0), []
+def compare(results: Path, mpp: float | None, shuffled: bool, rounds: int) -> str:
+    seconds, random, apart = np.zeros((rounds, 2)), np.random.default_rng(0), []
     for spent in seconds:
         ours = TileDataset(results, SIZE, mpp)
         if shuffled:
@@ -71,13 +71,13 @@ def compare(results: Path, mpp: float | None, shuffled: bool) -> str:
     )
 
 
-def main(results: Path) -> None:
+def main(results: Path, rounds: int = 3) -> None:
     torch.set_num_threads(1)
     print("mpp | order | slides | tiles a CPU second | OpenSlide's | ratio | grey levels apart")
-    for mpp in (None, 0.5, 1.0, 2.0):
+    for mpp in (None, 1.0, 2.0):
         for shuffled in (True, False):
-            print(compare(results, mpp, shuffled), flush=True)
+            print(compare(results, mpp, shuffled, rounds), flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    typer.run(main)

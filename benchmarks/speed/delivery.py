@@ -1,6 +1,7 @@
 """What a delivery costs: to a folder against a plain copy, and a conversion in codec passes.
 
 Each is a whole `run` on a few links to a judged slide, less a `run` with nothing to deliver.
+The delivered file is then judged and verified, which is what its format costs as an input.
 """
 
 import itertools
@@ -19,17 +20,28 @@ import typer
 from stainqc import load_settings
 from stainqc.daemon.batch import batch_of
 from stainqc.logs import configure_logs
+from stainqc.pipeline.judge import judge_slide
+from stainqc.pipeline.verify import verify_slide
 
 from .slide import SlideName, slide_named
 from .standard import codec_pass, cpu_seconds
 
 _LINKS = 4
+_FORMATS = ("as-is", "dicom", "ome-tiff")
 
 
 def timed(work: Callable[[], object]) -> tuple[float, float]:
     """CPU and wall seconds for each slide."""
     started = time.perf_counter()
     return cpu_seconds(work) / _LINKS, (time.perf_counter() - started) / _LINKS
+
+
+def checking(delivered: Path) -> float:
+    """CPU seconds to judge and verify a file, or a folder that holds a DICOM series."""
+    path = delivered / "level-0.dcm" if delivered.is_dir() else delivered
+    with tempfile.TemporaryDirectory() as made:
+        settings = load_settings()
+        return cpu_seconds(lambda: verify_slide(path, judge_slide(path, Path(made), settings)))
 
 
 def main(slide: SlideName = "standard", repeats: int = 5) -> None:
@@ -57,13 +69,17 @@ def main(slide: SlideName = "standard", repeats: int = 5) -> None:
                 subprocess.run(["sync", folder / file.name], check=True)
 
         works = {"nothing": run, "cp and sync": copy}
-        works |= {format: lambda own=format: run(own) for format in ("as-is", "dicom", "ome-tiff")}
+        works |= {format: lambda own=format: run(own) for format in _FORMATS}
         times: dict[str, list[tuple[float, float]]] = {name: [] for name in works}
+        checked: dict[str, float] = {}
+        checking(path)  # which loads the models
         # What went before changes the cost of the page cache, so the order varies.
         orders = [random.Random(seed).sample(list(works), len(works)) for seed in range(repeats)]
         for name in itertools.chain(["nothing"], *orders):
             folder.mkdir()
             times[name].append(timed(works[name]))
+            if name in _FORMATS and name not in checked:
+                checked[name] = checking(min(folder.iterdir()))
             shutil.rmtree(folder)
     # The best of each, since a disk's noise only ever adds.
     cpu, wall = (
@@ -72,12 +88,13 @@ def main(slide: SlideName = "standard", repeats: int = 5) -> None:
     one_pass, copy_cpu, copy_wall = codec_pass(path, 10), cpu["cp and sync"], wall["cp and sync"]
     print(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB; a codec pass is {one_pass:.1f} CPU s")
     print(f"cp and sync: {copy_cpu:.2f} CPU s, {copy_wall:.2f} s")
-    for name in ("as-is", "dicom", "ome-tiff"):
+    for name in _FORMATS:
         own_cpu, own_wall = cpu[name] - cpu["nothing"], wall[name] - wall["nothing"]
         print(
             f"{name}: {own_cpu:.2f} CPU s ({own_cpu / copy_cpu:.2f} copies, "
             f"{own_cpu / one_pass:.3f} passes), "
-            f"{own_wall:.2f} s ({own_wall / copy_wall:.2f} copies)"
+            f"{own_wall:.2f} s ({own_wall / copy_wall:.2f} copies); "
+            f"judged and verified in {checked[name]:.2f} CPU s"
         )
 
 
