@@ -1,6 +1,7 @@
 import io
 import tracemalloc
 
+import imagecodecs
 import numpy as np
 import openslide
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image, ImageCms
 
 from stainqc import Box, open_slide, resize
 from stainqc.slide.jpeg import JpegStyle
+from stainqc.slide.jpeg_2000 import decode_eighth
 from support import formats
 from support.formats import picture, write_svs, write_tiff
 
@@ -74,6 +76,13 @@ def test_a_grey_read_notes_a_corrupt_tile(tmp_path):
     with open_slide(path) as slide:
         tile = Box(0, 0, *[slide.source.facts.tile_size] * 2)
         assert slide.read_grey(tile, 2).min() == 255 and slide.unreadable == [tile]
+
+
+def test_an_eighth_of_jpeg_2000_lies_where_the_means_do():
+    rows, columns = np.indices((64, 64))
+    tile = np.dstack([2 * (rows + columns)] * 3).astype(np.uint8)
+    eighth = decode_eighth(imagecodecs.jpeg2k_encode(tile, codecformat="j2k", resolutions=4), 64)
+    assert distance(eighth[1:-2, 1:-2], resize(tile[..., 0], (8, 8))[1:-2, 1:-2]) < 1
 
 
 def test_subsampled_jpeg_2000_is_read_directly_and_rounds_a_little_differently(real_data):
