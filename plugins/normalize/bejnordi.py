@@ -22,13 +22,18 @@ Function = Callable[[np.ndarray], np.ndarray]
 _TO_HSD = np.array([[1, 2, 0], [1, -1, 3**0.5], [1, -1, -(3**0.5)]], np.float32) / 3
 _FROM_HSD = np.linalg.inv(_TO_HSD)
 _FAINT_DENSITY = 0.01
+# Tone is matched on pixels with this share of the density at which the average dye lies.
+# Fainter ones are lost in the noise of a pale scan, so it would be matched on other tissue.
+_SOLID_SHARE = 0.2
 # Beyond these quantiles the tone curve bends to meet glass and black.
-_TONE_QUANTILES = (0.02, 0.1, 0.5, 0.9, 0.98)
+_TONE_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.998)
 _DARKEST_TONE = 0.97
 # Tissue keeps its own contrast within these shares of the template's.
 _CONTRAST_RANGE = (1.0, 1.15)
 # A steeper last stretch would turn the noise of a dark slide's densest parts into speckle.
 _STEEPEST_TO_BLACK = 2.5
+# A vivid scanner's colours are all toned down alike, by no more than this factor.
+_LEAST_SATURATION = 0.6
 # A class's spread of chroma is never amplified. Along the second axis the two dyes hardly differ,
 # so most of the template's spread there is noise, and is not copied.
 _CHROMA_SPREAD_KEPT = np.array([1.1, 0.4])
@@ -48,7 +53,7 @@ class Bejnordi(Normalizer):
         have, want = _hsd(sample.density), _hsd(target.density)
         # Blood says nothing of the stain. Taken for eosin, it would turn the whole slide blue.
         ours, theirs = (1 - Blood(one).share(one.density) for one in (sample, target))
-        tone = self._tone_curve(have[:, 0], want[:, 0])
+        tone = self._tone_curve(_solid(have[:, 0]), _solid(want[:, 0]))
         (centre, _), (goal, _) = _moments(have, ours), _moments(want, theirs)
         turn = _turn(centre, goal)
         have = have @ turn
@@ -70,12 +75,16 @@ class Bejnordi(Normalizer):
         return match
 
     def _tone_curve(self, have: np.ndarray, want: np.ndarray) -> Function:
-        """Matches the mean and spread of darkness. Whole histograms would distort structure."""
-        restained = _darkness(have * want.mean() / have.mean())
-        have, want = _darkness(have), _darkness(want)
+        """Matches the amount of dye, as a longer bath would, then the mean and spread of darkness.
+
+        Matching whole histograms would distort structure.
+        """
+        densities = np.quantile(have, _TONE_QUANTILES)
+        gain = self.capped(want.mean() / have.mean())
+        restained, want = _darkness(gain * have), _darkness(want)
         contrast = np.clip(restained.std() / want.std(), *_CONTRAST_RANGE) * want.std()
-        knots = np.quantile(have, _TONE_QUANTILES)
-        goals = (knots - have.mean()) * self.capped(contrast / have.std()) + want.mean()
+        knots, stretch = _darkness(densities), self.capped(contrast / restained.std())
+        goals = (_darkness(gain * densities) - restained.mean()) * stretch + want.mean()
         lightest = np.maximum(knots / self.max_gain, 1 - _STEEPEST_TO_BLACK * (1 - knots))
         goals = np.minimum(np.maximum(goals, lightest), _DARKEST_TONE)
 
@@ -84,6 +93,10 @@ class Bejnordi(Normalizer):
             return -np.log10(1 - darkness, dtype=np.float32)
 
         return curve
+
+
+def _solid(density: np.ndarray) -> np.ndarray:
+    return density[density > _SOLID_SHARE * np.average(density, weights=density)]
 
 
 def _darkness(density: np.ndarray) -> np.ndarray:
@@ -119,15 +132,19 @@ def _moments(hsd: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def _turn(centre: np.ndarray, goal: np.ndarray) -> np.ndarray:
     """The matrix on HSD that gives one hue the other's. A scanner turns all hues alike."""
     angle = np.arctan2(*goal[::-1]) - np.arctan2(*centre[::-1])
-    cosine, sine = np.cos(angle), np.sin(angle)
+    scale = max(_toning_down(centre, goal), _LEAST_SATURATION)
+    cosine, sine = scale * np.cos(angle), scale * np.sin(angle)
     return np.array([[1, 0, 0], [0, cosine, sine], [0, -sine, cosine]], np.float32)
+
+
+def _toning_down(centre: np.ndarray, goal: np.ndarray) -> float:
+    return min(float(np.hypot(*goal) / np.hypot(*centre)), 1)
 
 
 def _own_pink(centre: np.ndarray, goal: np.ndarray) -> np.ndarray:
     """What is added to the eosin's chroma, or bare stroma would be dyed like a mix with nuclei."""
     # A scanner's vivid colours are not redness.
-    toned_down = centre * min(np.hypot(*goal) / np.hypot(*centre), 1)
-    return _PINK_KEPT * max(goal[0] - toned_down[0], 0) * _PINK
+    return _PINK_KEPT * max(goal[0] - centre[0] * _toning_down(centre, goal), 0) * _PINK
 
 
 def _chroma_match(have: tuple[np.ndarray, ...], want: tuple[np.ndarray, ...]) -> Function:
