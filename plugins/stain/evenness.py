@@ -1,7 +1,9 @@
 """Whether one side of the tissue is stained more weakly than the rest."""
 
 import functools
+import itertools
 import operator
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,6 +16,9 @@ _MIN_FIELDS = 32
 _PERCENTILE = 98
 # In solid tissue the median pixel has this share of the density of those.
 _SOLID_SHARE = 0.15
+# Of each field. Steps of the golden ratio fall in with no row's length.
+_PIXELS = 1024
+_PLACES = np.arange(_PIXELS) * (5**0.5 - 1) / 2 % 1
 _DIRECTIONS = 12
 # A slide that stood partly out of a bath is pale beyond a straight line.
 _SIDE_SHARES = (0.25, 0.4)
@@ -26,36 +31,40 @@ def palest_side(sample: Sample) -> tuple[float, Box] | None:
 
     Other tissue on one side has less of one dye but seldom of both.
     """
-    fields = [field for field in sample.fields if _is_solid(field, sample.glass)]
+    fields = [
+        field for field in sample.fields if np.count_nonzero(field.usable) > field.usable.size / 2
+    ]
     if len(fields) < _MIN_FIELDS:
         return None
-    dyes = Dyes.typical()
-    strengths = np.array([_strengths(field, dyes, sample.glass) for field in fields])
-    places = np.array([(field.box.x, field.box.y) for field in fields])
-    sides = []
-    for angle in np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False):
-        order = np.argsort(places @ (np.cos(angle), np.sin(angle)), kind="stable")
-        for share in _SIDE_SHARES:
-            side, rest = np.split(order, [round(share * len(order))])
-            # Three quarters of the side must be pale.
-            left = np.percentile(strengths[side], 75, axis=0) / np.percentile(
-                strengths[rest], 60, axis=0
-            )
-            sides.append((1 - float(left.max()), side))
+    solid, strengths = _strengths(fields, sample.glass)
+    boxes = [field.box for field in itertools.compress(fields, solid)]
+    if len(boxes) < _MIN_FIELDS:
+        return None
+    angles = np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False)
+    places = np.array([(box.x, box.y) for box in boxes]) @ [np.cos(angles), np.sin(angles)]
+    orders, sides = np.argsort(places.T, kind="stable"), []
+    for share in _SIDE_SHARES:
+        side, rest = np.split(orders, [round(share * len(boxes))], axis=1)
+        # Three quarters of the side must be pale.
+        pale = np.percentile(strengths[solid][side], 75, axis=1)
+        usual = np.percentile(strengths[solid][rest], 60, axis=1)
+        sides += zip(1 - (pale / usual).max(1), side, strict=True)
     lack, side = max(sides, key=operator.itemgetter(0))
-    return max(lack, 0), functools.reduce(operator.or_, (fields[index].box for index in side))
+    return max(float(lack), 0), functools.reduce(operator.or_, (boxes[index] for index in side))
 
 
-def _is_solid(field: Field, glass: np.ndarray) -> bool:
-    """Fat is mostly as clear as glass, however well it is stained."""
-    if field.usable.mean() <= 0.5:
-        return False
-    green = optical_density(field.pixels[::3, ::3, 1][field.usable[::3, ::3]], glass[1])
-    middle, densest = np.percentile(green, (50, _PERCENTILE))
-    return bool(middle > _SOLID_SHARE * densest)
+def _strengths(fields: Sequence[Field], glass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which fields are solid tissue, and the strength of both dyes in each."""
+    colours = np.stack([_some_colours(field) for field in fields])
+    density = optical_density(colours.reshape(-1, 3), glass)
+    channels = np.vstack([Dyes.typical().amounts(density).T, density[:, 1]])
+    ranked = np.sort(channels.reshape(3, len(fields), _PIXELS))
+    densest = ranked[..., _PIXELS * _PERCENTILE // 100]
+    # Fat is mostly as clear as glass, however well it is stained.
+    solid = ranked[2, :, _PIXELS // 2] > _SOLID_SHARE * densest[2]
+    return solid, np.maximum(densest[:2].T, 0) + _FAINT_DENSITY
 
 
-def _strengths(field: Field, dyes: Dyes, glass: np.ndarray) -> np.ndarray:
-    colours = field.pixels.reshape(-1, 3).take(np.flatnonzero(field.usable)[::7], 0)
-    amounts = dyes.amounts(optical_density(colours, glass))
-    return np.maximum(np.percentile(amounts, _PERCENTILE, axis=0), 0) + _FAINT_DENSITY
+def _some_colours(field: Field) -> np.ndarray:
+    usable = np.flatnonzero(field.usable)
+    return field.pixels.reshape(-1, 3).take(usable[(_PLACES * len(usable)).astype(int)], 0)

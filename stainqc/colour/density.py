@@ -19,7 +19,8 @@ def optical_density(colours: ArrayLike, glass: ArrayLike = GLASS) -> NDArray[np.
     # With each channel in one piece, numpy's inner loops are long, here and in what follows.
     listed = np.shape(colours)[1:] == (3,)
     light = np.maximum(np.asarray(colours, np.float32, "F" if listed else "K"), 1)
-    return np.log10(np.asarray(glass, np.float32) / light)
+    # Without AVX-512, numpy's log is several times quicker than its log10.
+    return np.log(np.asarray(glass, np.float32) / light) * np.float32(1 / np.log(10))
 
 
 def natural_density(colours: ArrayLike, glass: ArrayLike = GLASS) -> NDArray[np.float32]:

@@ -13,12 +13,13 @@ _RADIUS_UM = 3.0
 _SMALLEST_RADIUS = 1.5
 _USUAL_MPP = 0.5
 _NUCLEAR_SHARE = 0.15
+_DENSITIES = optical_density(np.arange(256), 255)
 
 
 def nucleus_score(pixels: Pixels, mpp: float | None) -> NDArray[np.float32]:
     """High on blobs the size of a nucleus that absorb red light, which eosin hardly does."""
     radius = max(_RADIUS_UM / (mpp or _USUAL_MPP), _SMALLEST_RADIUS)
-    red = optical_density(pixels[..., 0], 255)
+    red = cv2.LUT(cv2.extractChannel(pixels, 0), _DENSITIES)
     inside = cv2.GaussianBlur(red, (0, 0), radius / 3)
     around = cv2.blur(inside, (2 * round(2 * radius) + 1,) * 2)
     return inside - 0.5 * around

@@ -46,21 +46,23 @@ def why_not_he(sample: Sample) -> str | None:
 def stained_tiles(sample: Sample, most: int = _TILES) -> Pixels:
     """N × 64 × 64 × 3 under a white lamp, with glass in place of all that is not usable."""
     halved = sample.mpp is not None and sample.mpp < _HALVED_UNDER_MPP
-    tiles = [tile for field in sample.fields for tile in _tiles(field, sample.glass, halved)]
-    darkness = np.array([_darkness(tile, sample.glass) for tile in tiles])
+    height, width = np.max([field.usable.shape for field in sample.fields], axis=0)
+    bare = np.tile(sample.glass.round().astype(np.uint8), (height, width, 1))
+    tiles = [tile for field in sample.fields for tile in _tiles(field, bare, halved)]
+    darkness = np.maximum(1 - np.array([_darkest(tile) for tile in tiles]) / sample.glass.mean(), 0)
     least = _LEAST_DARKNESS * np.percentile(darkness, _BEST_PERCENTILE)
     chosen = np.stack(
         [tiles[index] for index in spread(np.flatnonzero(darkness >= least).tolist(), most)]
     )
-    return np.minimum(chosen * (GLASS / sample.glass) + 0.5, 255).astype(np.uint8)
+    levels = np.minimum(np.arange(256)[:, None, None] * (GLASS / sample.glass) + 0.5, 255)
+    return cv2.LUT(chosen.reshape(-1, _SIDE, 3), levels.astype(np.uint8)).reshape(chosen.shape)
 
 
-def _tiles(field: Field, glass: np.ndarray, halved: bool) -> Iterator[Pixels]:
-    pixels = field.pixels
+def _tiles(field: Field, bare: Pixels, halved: bool) -> Iterator[Pixels]:
     # Black is the padding of a patch, or an area that was not scanned.
-    if (hidden := ~field.usable | (cv2.inRange(pixels, (0, 0, 0), (0, 0, 0)) > 0)).any():
-        pixels = pixels.copy()
-        pixels[hidden] = glass.round()
+    shown = field.usable & (cv2.inRange(field.pixels, (0, 0, 0), (0, 0, 0)) == 0)
+    height, width = shown.shape
+    pixels = cv2.copyTo(field.pixels, shown.view(np.uint8), bare[:height, :width].copy())
     if halved and min(pixels.shape[:2]) > 1:
         pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     height, width = pixels.shape[:2]
@@ -71,7 +73,6 @@ def _tiles(field: Field, glass: np.ndarray, halved: bool) -> Iterator[Pixels]:
             yield pixels[top : top + _SIDE, left : left + _SIDE]
 
 
-def _darkness(tile: Pixels, glass: np.ndarray) -> float:
-    """Of the darkest spot that is as large as a small nucleus."""
-    darkest = cv2.blur(cv2.cvtColor(tile, cv2.COLOR_RGB2GRAY), (5, 5)).min()
-    return max(1 - float(darkest) / float(glass.mean()), 0)
+def _darkest(tile: Pixels) -> int:
+    """The level of the darkest spot that is as large as a small nucleus."""
+    return int(cv2.blur(cv2.cvtColor(tile, cv2.COLOR_RGB2GRAY), (5, 5)).min())
