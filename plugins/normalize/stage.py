@@ -50,7 +50,7 @@ class Normalize(Stage):
     """Brings an H&E slide's colours to those of a template, with one fit for the whole slide."""
 
     name = "normalize"
-    version = "5"
+    version = "6"
     needs = ("stain", "tissue", "ink")
     after = ("restore",)
     required = False

@@ -38,6 +38,14 @@ def test_a_pale_and_a_dark_scan_come_to_look_alike(method, stained, difference):
         assert np.corrcoef(grey(scan).ravel(), grey(result).ravel())[0, 1] > 0.93
 
 
+def test_faint_tissue_that_a_pale_scan_loses_does_not_set_the_tone(stained):
+    results = []
+    for strength in (0.3, 1):
+        scan = np.vstack([stained(strength, strength), stained(0.12 * strength, 0.12 * strength)])
+        results.append(grey(stainqc.normalize(scan, mpp=1, is_he=True))[:256, 32:].mean())
+    assert results[0] == pytest.approx(results[1], abs=6)
+
+
 @pytest.mark.parametrize("method", CLASSICAL)
 def test_the_result_has_the_templates_colour_and_contrast(method, stained):
     template = stained(1.2, 1.3, OTHER_DYES)
