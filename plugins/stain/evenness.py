@@ -16,7 +16,7 @@ _MIN_FIELDS = 32
 _PERCENTILE = 98
 # In solid tissue the median pixel has this share of the density of those.
 _SOLID_SHARE = 0.15
-# Of each field. Steps of the golden ratio fall in with no row's length.
+# Each field gives this many pixels. Steps of the golden ratio do not line up with its rows.
 _PIXELS = 1024
 _PLACES = np.arange(_PIXELS) * (5**0.5 - 1) / 2 % 1
 _DIRECTIONS = 12
