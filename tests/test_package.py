@@ -2,6 +2,7 @@
 
 import graphlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -85,7 +86,9 @@ def test_every_offered_command_loads():
     points = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["entry-points"]
     for group in ("commands", "train", "evaluate"):
         listing = call(sys.executable, "-m", "stainqc", *[group][group == "commands" :], "--help")
-        assert all(name in listing for name in points[f"stainqc.{group}"])
+        # At the start of a row, since `ink` and `stain` are also in other commands' summaries.
+        listed = set(re.findall(r"^\W{0,2}([\w-]+)  ", listing, re.MULTILINE))
+        assert set(points[f"stainqc.{group}"]) <= listed
 
 
 def test_no_modules_import_each_other_even_lazily_or_for_types():
