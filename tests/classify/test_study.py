@@ -21,6 +21,7 @@ QUICK = {
     "batch_size": 8,
     "epoch_steps": 30,
     "max_epochs": 1,
+    "narrowing": 4,
 }
 
 
@@ -93,7 +94,7 @@ def test_it_stops_on_time_and_then_runs_only_what_is_missing(table, out, capsys)
     ("changes", "message"),
     [
         ({"train_on": "alike"}, "different study: training_centre was home"),
-        ({"narrowing": 2}, "different study: narrowing was 1"),
+        ({"narrowing": 2}, "different study: narrowing was 4"),
         ({"train_on": "away"}, "no centre called away"),
         ({"normalizations": "identity,macenco"}, "Did you mean macenko"),
         ({"augmentations": "hed"}, "no augmentation called hed"),
@@ -119,8 +120,8 @@ def test_a_retrained_normalizer_under_the_same_name_makes_another_study(table, t
         study(table, out, network_model=model, **QUICK | {"epoch_steps": 1})
 
 
-def test_a_narrower_classifier_learns_too(table, tmp_path):
-    study(table, tmp_path, narrowing=4, **QUICK | {"normalizations": "identity", "repeats": 1})
+def test_the_classifier_learns_at_its_full_width_too(table, tmp_path):
+    study(table, tmp_path, **QUICK | {"normalizations": "identity", "repeats": 1, "narrowing": 1})
     assert float(read_table(tmp_path / "table.csv")[0]["auc_alike"]) > 0.9
 
 
