@@ -42,7 +42,8 @@ def palest_side(sample: Sample) -> tuple[float, Box] | None:
         return None
     angles = np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False)
     places = np.array([(box.x, box.y) for box in boxes]) @ [np.cos(angles), np.sin(angles)]
-    orders, sides = np.argsort(places.T, kind="stable"), []
+    orders = np.argsort(places.T, kind="stable")
+    sides: list[tuple[float, np.ndarray]] = []
     for share in _SIDE_SHARES:
         side, rest = np.split(orders, [round(share * len(boxes))], axis=1)
         # Three quarters of the side must be pale.
