@@ -5,6 +5,7 @@ python -m benchmarks training_set SLIDES OUT SPLIT...
 
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -15,6 +16,7 @@ from stainqc import Box, Pixels, Scan, Slide, open_slide, resize
 from stainqc.bitmaps import Bitmap, closed, dilated, eroded, labelled, large_pieces, opened
 from stainqc.colour import glass_colour
 from stainqc.learn import NO, UNSURE, YES, Labels, labels_from, plain_tissue
+from stainqc_plugins.inspection.marks import Marks
 from stainqc_plugins.inspection.networks.maps import FAULTS, OVERVIEW_MODEL
 from stainqc_plugins.inspection.networks.overview import overview_maps
 from stainqc_plugins.inspection.training.sections import CELL_HALO
@@ -22,11 +24,13 @@ from stainqc_plugins.inspection.training.sections import CELL_HALO
 from .labels import LabelledSlide, drawn, labelled_slides
 
 _OVERVIEW_MPP, _OVERVIEW_SIDE = 8.0, 800
-_CLOSE_MPPS, _CLOSE_SIDE = (1.0, 1.4, 2.0, 2.0, 2.0, 2.8, 4.0), 160
+# The close-up network sees tiles at high power, and others with more of their surroundings.
+_FIELD_MPPS = {"close": (1.0, 1.4, 2.0, 2.0, 2.0, 2.8, 4.0), "wider": (4.0, 5.0, 5.0, 6.0)}
+_CELL_MPPS, _FIELD_SIDE = (0.7, 1.0, 1.4), 160
 # An outline is placed to within about this distance.
 _DOUBT_UM = 32.0
 _BUBBLE_REACH_UM = 200.0
-_MISTAKES = {"fold": 50, "ink": 40, "bubble": 15, "edge": 5, "dust": 5, "tissue": 15}
+_MISTAKES = {"fold": 60, "ink": 30, "bubble": 16, "edge": 4, "dust": 8, "tissue": 8}
 
 
 def cut(labels: LabelledSlide, out: Path) -> None:
@@ -45,23 +49,31 @@ def cut(labels: LabelledSlide, out: Path) -> None:
             ):
                 path = out / "overviews" / kind / f"{labels.name}-{tile.x}-{tile.y}.jpg"
                 _save(path, overview[window], {name: plane[window] for name, plane in maps.items()})
-        places = [*_close_places(labels, overview, maps, rng), *_mistakes(slide, maps, rng)]
-        for index, (folder, y, x) in enumerate(places):
-            mpp = max(
-                rng.choice((0.7, 1, 1.4) if folder == "cells" else _CLOSE_MPPS), slide.require_mpp()
+        places = [*_close_places(labels, overview, maps, rng), *_mistakes(slide, maps)]
+        scale = slide.width / whole.width
+        for (look, mpps), (index, (folder, y, x)) in product(
+            _FIELD_MPPS.items(), enumerate(places)
+        ):
+            if folder == "cells" and look != "close":
+                continue
+            mpp = rng.choice(_CELL_MPPS if folder == "cells" else mpps)
+            path = (
+                out / look / (kind if folder == "tissue" else folder) / f"{labels.name}-{index}.jpg"
             )
-            side = round(_CLOSE_SIDE * mpp / slide.require_mpp())
-            scale = slide.width / whole.width
-            left = np.clip(x * scale - side / 2, 0, slide.width - side)
-            top = np.clip(y * scale - side / 2, 0, slide.height - side)
-            box = Box(int(left), int(top), side, side)
-            field = slide.read(box, side / _CLOSE_SIDE)
-            own = _marked(labels, slide, box, field.shape)
-            own["tissue"] = _close_tissue(
-                labels, field, slide.mask(tissue).crop(box, field.shape), own
-            )
-            folder = kind if folder == "tissue" else folder
-            _save(out / "close" / folder / f"{labels.name}-{index}.jpg", field, own)
+            _save(path, *_field(labels, slide, tissue, x * scale, y * scale, mpp))
+
+
+def _field(
+    labels: LabelledSlide, slide: Slide, tissue: Labels, x: float, y: float, mpp: float
+) -> tuple[Pixels, dict[str, Labels]]:
+    side = min(round(_FIELD_SIDE * max(mpp / slide.require_mpp(), 1)), *slide.box.shape)
+    left = np.clip(x - side / 2, 0, slide.width - side)
+    top = np.clip(y - side / 2, 0, slide.height - side)
+    box = Box(int(left), int(top), side, side)
+    field = slide.read(box, side / _FIELD_SIDE)
+    maps = _marked(labels, slide, box, field.shape)
+    maps["tissue"] = _close_tissue(labels, field, slide.mask(tissue).crop(box, field.shape), maps)
+    return field, maps
 
 
 def _sparse(labels: LabelledSlide) -> bool:
@@ -152,16 +164,20 @@ def _close_places(
     yield from among(unmarked & (maps["tissue"] == NO) & (ridges > 6), 8, "glass")
 
 
-def _mistakes(
-    slide: Slide, maps: dict[str, Labels], rng: np.random.Generator
-) -> Iterator[tuple[str, int, int]]:
-    """Where the shipped overview proposes what is not there, for a closer look to refute."""
+def _mistakes(slide: Slide, maps: dict[str, Labels]) -> Iterator[tuple[str, int, int]]:
+    """What the shipped overview most surely proposes in error, for a closer look to refute."""
     found = overview_maps(Scan(slide), OVERVIEW_MODEL).probabilities
     for name, most in _MISTAKES.items():
-        wrong = (resize(found[name], maps[name].shape) > 100) & (maps[name] == NO)
-        places = np.flatnonzero(large_pieces(wrong, 80))
-        for place in rng.choice(places, min(most, len(places) // 40)):
-            yield "mistakes", *divmod(int(place), wrong.shape[1])
+        probability = resize(found[name], maps[name].shape)
+        marks = Marks(large_pieces((probability > 60) & (maps[name] == NO), 12))
+        weight = marks.greatest(probability) ** 2 * marks.area**0.25
+        places = [
+            place
+            for mark in np.argsort(-weight)[:most].tolist()
+            for place in marks.best_places(mark, probability, min(marks.area[mark] // 800, 6) + 1)
+        ]
+        for place in places[:most]:
+            yield "mistakes", *divmod(int(place), probability.shape[1])
 
 
 def _grain(picture: Pixels) -> np.ndarray:

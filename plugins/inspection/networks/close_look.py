@@ -10,7 +10,7 @@ from stainqc import Pixels, Scan
 
 from ..lighting import balanced
 from ..marks import Marks
-from .tiles import has_high_power, read_tiles
+from .tiles import CLOSE_MPP, has_high_power, read_tiles
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,12 @@ class CloseLook:
         return dict(zip(names, found[..., 1:-1, 1:-1].max((2, 3)).T, strict=True))
 
     def of(
-        self, marks: Marks, importance: np.ndarray, rank: np.ndarray, most: int
+        self,
+        marks: Marks,
+        importance: np.ndarray,
+        rank: np.ndarray,
+        most: int,
+        mpp: float = CLOSE_MPP,
     ) -> dict[str, NDArray[np.float64]]:
         """For each map, its mean probability on each mark; NaN on those that got no tile.
 
@@ -45,7 +50,7 @@ class CloseLook:
             if (count := min(wanted[mark], most - len(places))) > 0:
                 places += marks.best_places(mark, rank, count)
                 owners += [mark] * (len(places) - len(owners))
-        tiles = read_tiles(self.scan, np.array(places, np.intp), marks.shape)
+        tiles = read_tiles(self.scan, np.array(places, np.intp), marks.shape, mpp)
         counts = np.bincount(owners, minlength=len(importance))
         counts = np.where(counts > 0, counts, np.nan)
         return {

@@ -9,6 +9,8 @@ from stainqc.bitmaps import Bitmap
 from .maps import TILE
 
 CLOSE_MPP = 2.0
+WIDER_MPP = 5.0
+"""A fold or a bubble is told by its outline, of which a tile at this scale shows 0.4 mm."""
 # From this scale on, an image holds too little more than its overview does.
 _TOO_COARSE_MPP = 4.0
 

@@ -1,6 +1,7 @@
 """Composes training pictures: real crops, look-alikes, faults, ink, then a scanner."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import torch
@@ -47,7 +48,7 @@ def compose(draws: RandomDraws, corpus: Corpus, design: Design) -> Batch:
 def _as_scanned(draws: RandomDraws, corpus: Corpus, design: Design) -> Batch:
     """Real crops in other stains and on other scanners, some with a modelled fault."""
     density, labels = _restained(draws, corpus)
-    if design.zoom > 1:
+    if design.is_close:
         some = replace(draws, count=round(_CYTOLOGY_SHARE * draws.count) + 1)
         labels[: some.count] = 0
         density[: some.count], labels[: some.count, :1] = sections.scattered_cells(some)
@@ -56,7 +57,7 @@ def _as_scanned(draws: RandomDraws, corpus: Corpus, design: Design) -> Batch:
         order = torch.rand(draws.count, 3, 1, 1, device=draws.device).argsort(1).expand_as(density)
         density = torch.lerp(density, density.gather(1, order), draws.sometimes(0.25) * free)
         density = blurred(density, 0.1 + draws.sometimes(0.15) * draws.between(0.8, 3), 6)
-    density, labels = _with_faults(draws, density, labels, design)
+    density, labels = _with_faults(draws, density, labels, design.faults, design.zooms[1])
     light = ((-density).exp() * camera.illumination(draws)).clamp(0.002, 1)
     # Nothing is opaque but ink, and real ink has no such label.
     labels = torch.cat([labels[:, :2], labels[:, 1:2].clamp_max(0.5), labels[:, 2:]], 1)
@@ -65,7 +66,7 @@ def _as_scanned(draws: RandomDraws, corpus: Corpus, design: Design) -> Batch:
 
 def _drawn_over(draws: RandomDraws, corpus: Corpus, design: Design) -> Batch:
     density, labels, depth = _unmarked(draws, corpus)
-    density, labels = _with_faults(draws, density, labels, design)
+    density, labels = _with_faults(draws, density, labels, design.faults, design.zooms[0])
     (tissue, real_ink, faults), (tissue_known, ink_known, faults_known) = (
         planes.split((1, 1, len(FAULTS)), 1) for planes in _split(labels)
     )
@@ -73,7 +74,7 @@ def _drawn_over(draws: RandomDraws, corpus: Corpus, design: Design) -> Batch:
     marks = lookalikes.glass_marks(draws)
     faults_known = faults_known * (marks.mean(1, keepdim=True) < 0.4)
     glass = camera.illumination(draws)
-    pens = draw_pens(draws, corpus, depth, close=design.zoom > 1)
+    pens = draw_pens(draws, corpus, depth, close=design.is_close)
     clean = (-density - marks - pens.mottle).exp()
     light, ink_density, contrast = _inked((clean * glass).clamp(0.002, 1), pens)
     light = torch.lerp(
@@ -124,10 +125,10 @@ def _restained(draws: RandomDraws, corpus: Corpus) -> tuple[Tensor, Tensor]:
 
 
 def _with_faults(
-    draws: RandomDraws, density: Tensor, labels: Tensor, design: Design
+    draws: RandomDraws, density: Tensor, labels: Tensor, counts: Mapping[str, float], zoom: float
 ) -> tuple[Tensor, Tensor]:
     clear_tissue = (labels[:, :1] > 0.75) & (labels[:, 1:2] < 0.25)
-    density, drawn = with_faults(draws, density, clear_tissue.float(), design)
+    density, drawn = with_faults(draws, density, clear_tissue.float(), counts, zoom)
     return density, torch.cat([labels[:, :2], labels[:, 2:].maximum(drawn)], 1)
 
 

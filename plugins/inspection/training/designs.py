@@ -21,8 +21,8 @@ class Design:
     """The crops that get outlines, look-alikes and pen. The rest stay nearly as scanned."""
     faults: Mapping[str, float]
     """How many of each kind are drawn on a crop, on average."""
-    zoom: float = 1
-    """How many times larger than on an overview they are."""
+    zooms: tuple[float, float] = (1, 1)
+    """How many times larger than on an overview they are, on the inked crops and on the rest."""
     halvings: Sequence[float] = tuple(0.6**count for count in range(7))
     """How often an example is drawn at its own size, at half of it, and so on."""
     real_fault_weight: float = 0
@@ -31,6 +31,10 @@ class Design:
     """A missed pixel of these maps counts as this many false ones."""
     showings: int = 5
     """How often a crop is shown. Composing it costs more than learning from it."""
+
+    @property
+    def is_close(self) -> bool:
+        return self.zooms[0] > 1
 
 
 DESIGNS = {
@@ -63,10 +67,10 @@ DESIGNS = {
         "",
         rate=5e-4,
         side=TILE,
-        inked_share=0.35,
-        faults={"fold": 0.25, "bubble": 0.16, "edge": 0.08, "dust": 0.1},
-        zoom=5,
-        halvings=(1, 0.15),
-        showings=3,
+        inked_share=0.28,
+        faults={"fold": 0.28, "bubble": 0.16, "edge": 0.05, "dust": 0.1},
+        zooms=(5, 2.4),
+        halvings=(1, 0.1),
+        showings=4,
     ),
 }

@@ -4,6 +4,7 @@
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import torch
@@ -12,7 +13,6 @@ from torch import Tensor
 from stainqc.learn import RandomDraws, blurred
 
 from ..networks.maps import FAULTS
-from .designs import Design
 from .warps import displaced
 
 # A fault that adds less optical density than this cannot be seen, and is left unlabelled.
@@ -25,18 +25,20 @@ Painted = tuple[Tensor, Tensor]
 """The picture, and the fault's label: 1 on it, 0 off it, and a half where that is in doubt."""
 
 
-def with_faults(draws: RandomDraws, density: Tensor, tissue: Tensor, design: Design) -> Painted:
-    """Each kind is drawn on some of the pictures. The labels have a channel for each of FAULTS."""
+def with_faults(
+    draws: RandomDraws, density: Tensor, tissue: Tensor, counts: Mapping[str, float], zoom: float
+) -> Painted:
+    """A picture gets `counts` of each kind on average. The labels have a channel for each."""
     labels = []
     for name, draw in zip(FAULTS, (_fold, _bubble, _edge, _dirt), strict=True):
         label = torch.zeros_like(tissue)
         # Faults come several together, and folds need tissue.
-        rounds = math.ceil(_ROUNDS * design.faults[name])
+        rounds = math.ceil(_ROUNDS * counts[name])
         favour = tissue.mean((1, 2, 3)) * (name == "fold")
-        some = replace(draws, count=math.ceil(design.faults[name] / rounds * draws.count))
+        some = replace(draws, count=math.ceil(counts[name] / rounds * draws.count))
         for _ in range(rounds):
             chosen = (torch.rand_like(favour) * (0.3 + favour)).argsort()[-some.count :]
-            painted, own = draw(some, density[chosen], tissue[chosen], design.zoom)
+            painted, own = draw(some, density[chosen], tissue[chosen], zoom)
             density = density.index_copy(0, chosen, painted)
             label = label.index_copy(0, chosen, own.maximum(label[chosen]))
         labels.append(label)

@@ -26,6 +26,7 @@ _MAP_WEIGHTS = {"ink": 2.0, "fold": 2.0}
 _FAULT_ENTROPY = 12.0
 # The pixels of a fault that fills less of its crop than this count for more.
 _SMALL_FAULT_SHARE = 0.05
+_FILLING, _FILLING_FAULT = 0.5, 0.2
 # A sample of the real pictures is searched for errors once in this many steps.
 _SEARCH_STEPS = 500
 
@@ -100,11 +101,12 @@ def _losses(network: Network, batch: Batch, misses: Tensor, least_held: Tensor) 
     own = slice(first, first + len(network.maps))
     truth, known = batch.truth[:, own], batch.known[:, own]
     logits = _logits(network, batch.pictures)
+    is_fault = torch.arange(len(MAPS), device=logits.device)[own] >= MAPS.index(FAULTS[0])
     if (cell := truth.shape[-1] // logits.shape[-1]) > 1:
         yes, known = (functional.avg_pool2d(planes, cell) for planes in (truth * known, known))
-        # A coarse answer says whether the thing is there, even if it fills only half of the cell.
-        truth = (2 * yes / known.clamp_min(0.01)).clamp_max(1)
-    is_fault = torch.arange(len(MAPS), device=logits.device)[own] >= MAPS.index(FAULTS[0])
+        # A coarse answer says whether the thing is there, even if it fills only part of the cell.
+        filling = torch.where(is_fault, _FILLING_FAULT, _FILLING)[:, None, None]
+        truth = (yes / known.clamp_min(0.01) / filling).clamp_max(1)
     smallness = _SMALL_FAULT_SHARE / (truth.mean((2, 3), keepdim=True) + 0.001)
     misses = misses[:, None, None] * smallness.sqrt().clamp_min(1).where(is_fault[:, None, None], 1)
     entropy = functional.binary_cross_entropy_with_logits(
