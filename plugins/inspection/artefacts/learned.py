@@ -11,6 +11,7 @@ from ..marks import Marks
 from ..networks.close_look import CloseLook
 from ..networks.maps import FAULTS
 from ..networks.overview import OverviewMaps
+from ..networks.tiles import CLOSE_MPP, WIDER_MPP, has_high_power
 
 
 @dataclass(frozen=True)
@@ -20,21 +21,26 @@ class _Limits:
     confirmed: float
     """A mark stands if its peak on the overview times its mean close up is this high."""
     unseen: float
-    """One that got no tile stands if its mean on the overview is this high."""
+    """On a scan too coarse for a closer look, it stands if its mean is this high."""
     shortest_um: float
-    most_tiles: int
+    mpp: float
+    """Of the tiles that confirm it."""
+    tiles: int
+    """In one round. Another follows only while faults are being confirmed."""
+    rounds: int
 
 
 _LIMITS = {
-    "edge": _Limits(0.5, 0.4, 0.7, shortest_um=800, most_tiles=6),
-    "fold": _Limits(0.3, 0.2, 0.75, shortest_um=120, most_tiles=32),
-    "bubble": _Limits(0.35, 0.55, 0.8, shortest_um=80, most_tiles=16),
-    "dust": _Limits(0.5, 0.4, 0.7, shortest_um=25, most_tiles=6),
+    "edge": _Limits(0.5, 0.4, 0.7, shortest_um=800, mpp=CLOSE_MPP, tiles=6, rounds=1),
+    "fold": _Limits(0.4, 0.45, 0.82, shortest_um=150, mpp=WIDER_MPP, tiles=16, rounds=8),
+    "bubble": _Limits(0.35, 0.45, 0.82, shortest_um=80, mpp=WIDER_MPP, tiles=10, rounds=6),
+    "dust": _Limits(0.5, 0.4, 0.7, shortest_um=25, mpp=CLOSE_MPP, tiles=6, rounds=1),
 }
 # Any finer, and layers of cells would pass for folds.
 FINEST_MPP = 7.5
 # A mark on this share of the tissue may hold the slide, and so must be confirmed this surely.
-_WEIGHTY_SHARE, _WEIGHTY_CONFIRMED = 0.004, 0.75
+_WEIGHTY_SHARE, _WEIGHTY_CONFIRMED = 0.004, 0.6
+_WEIGHTY_TILES, _MOST_WEIGHTY_TILES = 3, 24
 _PEAK_SIDE = 21
 _RIM_GAP_UM = 200.0
 _PIXELS_A_TILE = 60
@@ -73,18 +79,28 @@ def _confirmed(
         return proposed
     marks, probability, limits = Marks(proposed), maps.probabilities[name], _LIMITS[name]
     peak, mean = marks.greatest(probability) / 255, marks.mean(probability) / 255
-    large, on_tissue = marks.length * maps.mpp >= limits.shortest_um, marks.greatest(tissue) > 0
-    # A fault on bare glass holds no slide, so it gets a tile only if one is left.
-    deserved = np.sqrt(marks.area / _PIXELS_A_TILE) * peak**4 * large * np.where(on_tissue, 1, 0.05)
+    large = marks.length * maps.mpp >= limits.shortest_um
+    if not has_high_power(look.scan):
+        return marks.pixels_of(large & (mean >= limits.unseen))
     rank = probability if name == "fold" else _darkness(maps) * (probability / np.float32(255)) ** 4
-    close = look.of(marks, deserved, rank, limits.most_tiles)
-    seen = np.max([close[other] for other in _ALIKE.get(name, (name,))], 0)
-    weighty = marks.area * marks.mean(tissue) > _WEIGHTY_SHARE * np.count_nonzero(tissue)
-    confirmed = peak * seen >= np.where(weighty, _WEIGHTY_CONFIRMED, limits.confirmed)
-    unseen = np.isnan(seen)
-    # If it was mostly wrong about the marks with a tile, the overview is not believed at all.
-    believed = unseen.all() or confirmed[~unseen].mean() >= 0.5
-    return marks.pixels_of(confirmed | unseen & large & (mean >= limits.unseen) & believed)
+
+    def seen(importance: np.ndarray, most: int, mpp: float) -> np.ndarray:
+        close = look.of(marks, importance, rank, most, mpp)
+        return peak * np.max([close[other] for other in _ALIKE.get(name, (name,))], 0)
+
+    waiting = (marks.area / _PIXELS_A_TILE) ** 0.25 * peak**8 * large
+    confirmed = np.zeros_like(large)
+    for _ in range(limits.rounds):
+        score = seen(waiting, limits.tiles, limits.mpp)
+        confirmed |= (new := score >= limits.confirmed)
+        waiting *= np.isnan(score)
+        if not new.any():
+            break
+    share = marks.area * marks.mean(tissue) / max(np.count_nonzero(tissue), 1)
+    if (weighty := confirmed & (share > _WEIGHTY_SHARE)).any():
+        doubted = seen(weighty * _WEIGHTY_TILES, _MOST_WEIGHTY_TILES, CLOSE_MPP) < _WEIGHTY_CONFIRMED
+        confirmed &= ~doubted
+    return marks.pixels_of(confirmed)
 
 
 def _darkness(maps: OverviewMaps) -> np.ndarray:

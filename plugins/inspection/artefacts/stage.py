@@ -50,7 +50,7 @@ class Artefacts(Stage):
     """Finds faults of cutting, mounting and scanning, and gives the tissue that is left to use."""
 
     name = "artefacts"
-    version = "2"
+    version = "3"
     needs = ("tissue", "ink")
     after = ("focus",)
     gives = (*_FAULTS, "stripe", "missing", "usable")
