@@ -23,24 +23,24 @@ class _Limits:
     unseen: float
     """On a scan too coarse for a closer look, it stands if its mean is this high."""
     shortest_um: float
-    mpp: float
-    """Of the tiles that confirm it."""
+    scales: tuple[float, ...]
+    """Of the tiles that confirm it, in µm a pixel."""
     tiles: int
     """In one round. Another follows only while faults are being confirmed."""
     rounds: int
 
 
+_BOTH = WIDER_MPP, CLOSE_MPP
 _LIMITS = {
-    "edge": _Limits(0.5, 0.4, 0.7, shortest_um=800, mpp=CLOSE_MPP, tiles=6, rounds=1),
-    "fold": _Limits(0.4, 0.45, 0.82, shortest_um=150, mpp=WIDER_MPP, tiles=16, rounds=8),
-    "bubble": _Limits(0.35, 0.45, 0.82, shortest_um=80, mpp=WIDER_MPP, tiles=10, rounds=6),
-    "dust": _Limits(0.5, 0.4, 0.7, shortest_um=25, mpp=CLOSE_MPP, tiles=6, rounds=1),
+    "edge": _Limits(0.5, 0.4, 0.7, shortest_um=800, scales=(CLOSE_MPP,), tiles=6, rounds=1),
+    "fold": _Limits(0.4, 0.62, 0.82, shortest_um=150, scales=_BOTH, tiles=16, rounds=8),
+    "bubble": _Limits(0.35, 0.6, 0.82, shortest_um=80, scales=_BOTH, tiles=10, rounds=6),
+    "dust": _Limits(0.5, 0.4, 0.7, shortest_um=25, scales=(CLOSE_MPP,), tiles=6, rounds=1),
 }
 # Any finer, and layers of cells would pass for folds.
 FINEST_MPP = 7.5
 # A mark on this share of the tissue may hold the slide, and so must be confirmed this surely.
-_WEIGHTY_SHARE, _WEIGHTY_CONFIRMED = 0.004, 0.6
-_WEIGHTY_TILES, _MOST_WEIGHTY_TILES = 3, 24
+_WEIGHTY_SHARE, _WEIGHTY_CONFIRMED = 0.004, 0.75
 _PEAK_SIDE = 21
 _RIM_GAP_UM = 200.0
 _PIXELS_A_TILE = 60
@@ -83,23 +83,28 @@ def _confirmed(
     if not has_high_power(look.scan):
         return marks.pixels_of(large & (mean >= limits.unseen))
     rank = probability if name == "fold" else _darkness(maps) * (probability / np.float32(255)) ** 4
+    weighty = marks.area * marks.mean(tissue) > _WEIGHTY_SHARE * np.count_nonzero(tissue)
+    needed = np.where(weighty, _WEIGHTY_CONFIRMED, limits.confirmed)
 
-    def seen(importance: np.ndarray, most: int, mpp: float) -> np.ndarray:
-        close = look.of(marks, importance, rank, most, mpp)
-        return peak * np.max([close[other] for other in _ALIKE.get(name, (name,))], 0)
+    def scores(importance: np.ndarray) -> np.ndarray:
+        """NaN without a tile. A mark gets the next scale only while it could still stand."""
+        score = peak.copy()
+        for mpp in limits.scales:
+            close = look.of(marks, importance, rank, limits.tiles, mpp)
+            seen = np.max([close[other] for other in _ALIKE.get(name, (name,))], 0)
+            lost = peak * (1 - seen) / len(limits.scales)
+            score -= np.where(score < needed, 0, lost)
+            importance = importance * (score >= needed)
+        return score
 
-    waiting = (marks.area / _PIXELS_A_TILE) ** 0.25 * peak**8 * large
+    waiting = (marks.area / _PIXELS_A_TILE) ** 0.25 * peak**8 * (large & (peak >= needed))
     confirmed = np.zeros_like(large)
     for _ in range(limits.rounds):
-        score = seen(waiting, limits.tiles, limits.mpp)
-        confirmed |= (new := score >= limits.confirmed)
+        score = scores(waiting)
+        confirmed |= (new := score >= needed)
         waiting *= np.isnan(score)
         if not new.any():
             break
-    share = marks.area * marks.mean(tissue) / max(np.count_nonzero(tissue), 1)
-    if (weighty := confirmed & (share > _WEIGHTY_SHARE)).any():
-        doubted = seen(weighty * _WEIGHTY_TILES, _MOST_WEIGHTY_TILES, CLOSE_MPP) < _WEIGHTY_CONFIRMED
-        confirmed &= ~doubted
     return marks.pixels_of(confirmed)
 
 
