@@ -11,7 +11,7 @@ from stainqc.bitmaps import Bitmap, dilated
 from .marks import Marks
 from .networks.close_look import CloseLook
 from .networks.overview import OverviewMaps
-from .networks.tiles import CLOSE_MPP, has_high_power
+from .networks.tiles import CLOSE_MPP, WIDER_MPP, has_high_power
 from .shapes import Shapes, red_beside_other_ink
 
 # The mean probability of a mark on the overview. Real strokes reach the second, with their edges.
@@ -30,6 +30,7 @@ _WIDESPREAD = 0.05
 # A lesser mark this many pixels from a stroke is a dry or faint part of it.
 _BESIDE = 6
 _MOST_TILES, _PIXELS_A_TILE = 48, 400
+_MOST_GRAINS = 16
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,17 @@ def _perhaps_blood(maps: OverviewMaps, marked: Bitmap) -> Bitmap:
     return parts.pixels_of(parts.mean(maps.probabilities["ink"]) < 255 * _CERTAIN)
 
 
+def _is_dirt(
+    maps: OverviewMaps, look: CloseLook, marks: Marks, shapes: Shapes, spots: Bitmap
+) -> Bitmap:
+    """A grain is as black inside as a dot of pen, so both networks judge it by its outline."""
+    if "dust" not in maps.probabilities:
+        return np.zeros_like(spots)
+    grains = spots & (marks.mean(maps.probabilities["dust"]) > 127)
+    wider = look.of(marks, grains.astype(float), shapes.depth, _MOST_GRAINS, WIDER_MPP)
+    return wider["dust"] > np.maximum(wider["ink"], _CONFIRMED)
+
+
 def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
     if "ink" not in maps.probabilities or not (marked := maps.probabilities["ink"] > 127).any():
         return PenMarks(*[np.zeros(maps.picture.shape[:2], bool)] * 3)
@@ -71,6 +83,7 @@ def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
     )
     speck = shapes.is_spot & (shapes.width * (pixel_mm or np.inf) < _NARROWEST_DOT_MM)
     speck |= marks.area < _LEAST_PIXELS
+    speck |= _is_dirt(maps, look, marks, shapes, shapes.is_spot & ~speck)
     close = look.of(marks, np.sqrt(marks.area / _PIXELS_A_TILE) * ~speck, shapes.depth, _MOST_TILES)
     # A mark that got no tile has NaN, and so is neither of these.
     confirmed, unconfirmed = close["ink"] >= _CONFIRMED, close["ink"] < _CONFIRMED
