@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -65,6 +66,14 @@ def test_a_fault_is_located_named_and_left_out(section, check, kind, shape, word
     assert words in flag.reason
     assert flag.region.place in flag.reason
     assert truth.touches(flag.region.box)
+
+
+def test_more_bubbles_than_one_round_of_tiles_are_all_found(check):
+    glass, places = np.full((1600, 2000, 3), 243, np.uint8), np.s_[200:1600:400, 200:2000:400]
+    for y, x in np.mgrid[places].reshape(2, -1).T.tolist():
+        cv2.circle(glass, (x, y), 60, (110, 110, 110), 6, cv2.LINE_AA)
+    found = check(cv2.GaussianBlur(glass, (0, 0), 1.5), mpp=3)[0].masks["bubble"]
+    assert found.resized(glass.shape).pixels[places].all()
 
 
 def test_a_bubble_cut_by_the_frame_is_still_a_bubble(section, check):

@@ -331,3 +331,17 @@ def test_real_brown_pen_and_a_dot_are_ink(real_data, name, mpp, colour):
     findings, _ = found(real_data / "ink/assorted" / name, mpp)
     assert findings.parameters["colours"][colour] > 0.3
     assert findings.measurements["suspect_tissue_share"] < 0.001
+
+
+@pytest.mark.parametrize("is_pen", [True, False], ids=["round dot", "jagged grain"])
+def test_a_grain_of_dirt_is_told_from_a_dot_of_pen(tmp_path, is_pen):
+    def draw(picture):
+        angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+        radii = 100 if is_pen else np.random.default_rng(1).uniform(70, 115, 40)
+        outline = 200 + radii * np.array([np.cos(angles), np.sin(angles)])
+        spot = cv2.fillPoly(np.zeros(picture.shape[:2], np.float32), [outline.T.astype(int)], 1)
+        spot = cv2.GaussianBlur(spot, (0, 0), 4 if is_pen else 1.5)[..., None]
+        picture[:] = picture * (1 - spot * ((0.8, 0.7, 0.3) if is_pen else 0.88))
+
+    slide = make_slide(tmp_path / "a.png", width=2400, height=1920, mpp=2)
+    assert bool(found(redrawn(slide, draw), mpp=2)[0].masks["ink"]) == is_pen

@@ -19,7 +19,7 @@ class _Limits:
     proposed: float
     """The overview's probability from which a place is worth a closer look."""
     confirmed: float
-    """A mark stands if its peak on the overview times its mean close up is this high."""
+    """A mark stands if its peak on the overview times its mean over the scales is this high."""
     unseen: float
     """On a scan too coarse for a closer look, it stands if its mean is this high."""
     shortest_um: float
