@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from stainqc import Box, Pixels, Scan, resize
+from stainqc import Box, Mask, Pixels, Scan, resize
 from stainqc.bitmaps import Bitmap, dilated
 from stainqc.colour import USUAL_GLASS
 
@@ -30,11 +30,13 @@ _GRAIN_UM = 40.0
 
 
 class InkOnGlass:
-    def __init__(self, scan: Scan, grid: Grid, reference: Mapping[str, np.ndarray]) -> None:
+    def __init__(
+        self, scan: Scan, grid: Grid, tissue: Mask, reference: Mapping[str, np.ndarray]
+    ) -> None:
         self._grid, self._opaque = grid, scan.masks["opaque"]
         glass = reference.get("glass_map", np.full((1, 1, 3), USUAL_GLASS))
         self._glass = [scan.mask(plane.astype(np.uint8)) for plane in np.moveaxis(glass, 2, 0)]
-        ink, tissue = scan.masks["ink"], scan.masks["tissue"]
+        ink = scan.masks["ink"]
         # In a thumbnail, JPEG smears the pen's colour beyond its mask.
         self.ink = ink.grown(_MARGIN * ink.downsample) if grid.is_thumbnail else ink
         self._bare = ~tissue.grown(_MARGIN * tissue.downsample)

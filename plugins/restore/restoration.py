@@ -31,9 +31,12 @@ class Restoration:
     def __init__(
         self, scan: Scan, grid: Grid, model: Model, reference: Mapping[str, np.ndarray]
     ) -> None:
-        self._masks, self._grid = scan.masks, grid
+        tissue = scan.masks["tissue"]
+        if "missed_tissue" in reference:
+            tissue |= scan.mask(reference["missed_tissue"])
+        self._masks, self._grid = {**scan.masks, "tissue": tissue}, grid
         self._predictor = Predictor(grid, scan.masks["ink"], model, reference)
-        self._on_glass = InkOnGlass(scan, grid, reference)
+        self._on_glass = InkOnGlass(scan, grid, tissue, reference)
         self._fringe_nodes = _FRINGES * zones.fringe(scan) / grid.spacing
 
     def change(self, tile: Box, weights: np.ndarray) -> Piece:

@@ -4,13 +4,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from pydantic import FilePath
 
 from stainqc import Correction, Findings, Flag, Scan, Stage, StageSettings, check_model, review
+from stainqc.colour import USUAL_GLASS
 
 from .correction import MODEL, FieldCorrection
 from .cyclegan import correction as cyclegan
 from .layout import KIND
+from .missed_tissue import can_follow_tissue, missed_tissue
 from .reference import borrowed_reference, check_reference, own_reference
 
 _MODELS = {"field": (MODEL, KIND), "cyclegan": (cyclegan.MODEL, cyclegan.KIND)}
@@ -22,7 +25,7 @@ class Restore(Stage):
     name = "restore"
     needs = ("tissue", "ink", "opaque", "suspect")
     required = False
-    version = "5"
+    version = "6"
 
     class Settings(StageSettings):
         method: Literal["field", "cyclegan"] = "field"
@@ -54,6 +57,9 @@ class Restore(Stage):
             source = "reference"
         if "stain" not in reference:
             source = "guess" if scan.masks["tissue"] else "no tissue"
+        glass = reference.get("glass", np.full(3, USUAL_GLASS))
+        if can_follow_tissue(scan) and (missed := missed_tissue(scan, glass)):
+            reference["missed_tissue"] = missed.pixels
         return Findings(parameters={"method": "field", "stain_from": source}, arrays=reference)
 
     def judge(self, findings: Findings) -> Iterator[Flag]:

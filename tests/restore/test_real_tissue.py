@@ -6,10 +6,13 @@ import pytest
 from PIL import Image
 
 from stainqc import Box, examine, geojson, open_slide
+from stainqc.bitmaps import eroded, pieces_meeting
 from stainqc.testing import PENS
 
 HALF_WIDTH_UM = 250
 CLOT = Box(2610, 3440, 800, 800)
+CLOT_ON_GLASS = Box(4000, 3000, 1600, 800)
+DENSE_PENS = {"scarlet": (0.92, 0.1, 0.1), "crimson": (0.8, 0.02, 0.02)}
 SILVER = Box(3620, 1250, 800, 800)
 
 
@@ -19,7 +22,7 @@ def under_a_stroke(slide, box, pen, folder):
         clean, mpp = source.read(box), source.mpp
     beyond = np.abs(np.arange(box.height) - box.height / 2) * mpp - HALF_WIDTH_UM
     thickness = cv2.GaussianBlur(np.float32(beyond[:, None] < 0), (0, 0), 18 / mpp)
-    inked = np.uint8(clean * np.float32(PENS[pen]) ** thickness[..., None] + 0.5)
+    inked = np.uint8(clean * np.float32((PENS | DENSE_PENS)[pen]) ** thickness[..., None] + 0.5)
     Image.fromarray(inked).save(folder / "inked.jpg", quality=90)
     with open_slide(folder / "inked.jpg", mpp) as marked:
         ink = marked.mask(np.tile(thickness > 0.3, box.width)[::4, ::4])
@@ -109,6 +112,21 @@ def test_a_clot_under_a_stroke_stays_red_or_is_marked(real_data, tmp_path, pen):
     assert clot.sum() > 5000
     assert ((redness < was / 2) & ~marked)[clot].mean() < 0.03
     assert marked[clot].mean() < 0.25
+
+
+@pytest.mark.parametrize("pen", DENSE_PENS)
+def test_a_clot_that_runs_under_dense_pen_is_not_erased(real_data, tmp_path, pen):
+    clean, restored, beyond, _ = under_a_stroke(
+        real_data / "atlas/EAS4_HE.svs", CLOT_ON_GLASS, pen, tmp_path
+    )
+    was, now = (cv2.blur(np.float32(one), (9, 9)).min(2) for one in (clean, restored))
+    tissue = (was < 190) & (beyond < 100)[:, None]
+    # A loose crumb that lies wholly under the stroke may still be lost.
+    section = pieces_meeting(was < 222, (was < 190) & (beyond > 100)[:, None])
+    glass = eroded(was > 232, 15) & (beyond < 0)[:, None]
+    assert (tissue & section).sum() > 10_000
+    assert (now > 222)[tissue & section].mean() < 0.001
+    assert (np.abs(restored - clean).max(2) > 8)[glass].mean() < 0.01
 
 
 def test_a_silver_stain_comes_back_in_its_own_colours(real_data, tmp_path):
