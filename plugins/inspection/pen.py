@@ -30,7 +30,7 @@ _WIDESPREAD = 0.05
 # A lesser mark this many pixels from a stroke is a dry or faint part of it.
 _BESIDE = 6
 _MOST_TILES, _PIXELS_A_TILE = 48, 400
-_MOST_GRAINS = 16
+_MOST_WIDER_TILES, _TILES_AN_EDGE = 12, 4
 
 
 @dataclass(frozen=True)
@@ -61,15 +61,11 @@ def _perhaps_blood(maps: OverviewMaps, marked: Bitmap) -> Bitmap:
     return parts.pixels_of(parts.mean(maps.probabilities["ink"]) < 255 * _CERTAIN)
 
 
-def _is_dirt(
-    maps: OverviewMaps, look: CloseLook, marks: Marks, shapes: Shapes, spots: Bitmap
-) -> Bitmap:
-    """A grain is as black inside as a dot of pen, so both networks judge it by its outline."""
-    if "dust" not in maps.probabilities:
-        return np.zeros_like(spots)
-    grains = spots & (marks.mean(maps.probabilities["dust"]) > 127)
-    wider = look.of(marks, grains.astype(float), shapes.depth, _MOST_GRAINS, WIDER_MPP)
-    return wider["dust"] > np.maximum(wider["ink"], _CONFIRMED)
+def _taken_for(fault: str, maps: OverviewMaps, marks: Marks) -> Bitmap:
+    """A lab's own model may have no map of faults."""
+    if fault not in maps.probabilities:
+        return np.zeros(len(marks.area), bool)
+    return marks.mean(maps.probabilities[fault]) > 127
 
 
 def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
@@ -83,7 +79,14 @@ def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
     )
     speck = shapes.is_spot & (shapes.width * (pixel_mm or np.inf) < _NARROWEST_DOT_MM)
     speck |= marks.area < _LEAST_PIXELS
-    speck |= _is_dirt(maps, look, marks, shapes, shapes.is_spot & ~speck)
+    # Dirt and a coverslip's edge are as dark inside as pen, so wider tiles show their outlines.
+    grain = shapes.is_spot & _taken_for("dust", maps, marks)
+    # A ruled black stroke looks like a coverslip's edge too, but does not lie along the frame.
+    coverslip = (score < _SURE) | shapes.half_hidden
+    deserved = (grain + _TILES_AN_EDGE * coverslip) * ~speck * marks.area / marks.area.max()
+    wider = look.of(marks, deserved, shapes.depth, _MOST_WIDER_TILES, WIDER_MPP)
+    speck |= grain & (wider["dust"] > np.maximum(wider["ink"], _CONFIRMED))
+    coverslip &= _taken_for("edge", maps, marks) | (wider["edge"] > _CONFIRMED)
     close = look.of(marks, np.sqrt(marks.area / _PIXELS_A_TILE) * ~speck, shapes.depth, _MOST_TILES)
     # A mark that got no tile has NaN, and so is neither of these.
     confirmed, unconfirmed = close["ink"] >= _CONFIRMED, close["ink"] < _CONFIRMED
@@ -93,11 +96,6 @@ def _sort(maps: OverviewMaps, look: CloseLook) -> PenMarks:
     if maps.mpp < 1.5 * CLOSE_MPP:
         # On a small field a tile shows no more than the overview did, and cannot overrule it.
         refuted &= marks.area <= _WIDESPREAD * marked.size
-    # A ruled black stroke looks like a coverslip's edge too, but does not lie along the frame.
-    coverslip = (score < _SURE) | shapes.half_hidden
-    coverslip &= (
-        marks.mean(maps.probabilities["edge"]) > 127 if "edge" in maps.probabilities else False
-    )
 
     left = unconfirmed | coverslip | shapes.like_dye(tissue, score, pixel_mm)
     left |= shapes.like_blood(tissue) & ((score < _CERTAIN) | shapes.is_spot & ~confirmed)

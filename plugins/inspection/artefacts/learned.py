@@ -42,6 +42,8 @@ FINEST_MPP = 7.5
 # A mark on this share of the tissue may hold the slide, and so must be confirmed this surely.
 _WEIGHTY_SHARE, _WEIGHTY_CONFIRMED = 0.004, 0.75
 _PEAK_SIDE = 21
+# Training weighs a missed pixel of a fold as 2.5 false ones, so even odds read as this.
+_FOLD_OUTLINE = 0.7
 _RIM_GAP_UM = 200.0
 _PIXELS_A_TILE = 60
 # Close up, a bubble's rim and a coverslip's edge are the same dark line.
@@ -54,10 +56,14 @@ def learned_faults(
     """No pixel is blamed twice."""
     faults, taken = {}, pen
     for name, limits in _LIMITS.items():
-        proposed = _proposed(maps.probabilities[name], round(255 * limits.proposed)) & ~taken
+        probability = maps.probabilities[name]
+        proposed = _outlined(probability, 0.5) & (probability > 255 * limits.proposed) & ~taken
         found = _confirmed(
             name, proposed & tissue if name == "fold" else proposed, maps, look, tissue
         )
+        if name == "fold" and found.any():
+            cores = Marks(found & _outlined(probability, _FOLD_OUTLINE))
+            found = cores.pixels_of(cores.length * maps.mpp >= limits.shortest_um)
         if name == "bubble" and found.any():
             found = _with_insides(closed(found, round(_RIM_GAP_UM / maps.mpp / 2)))
         # A speck's rim is out of focus, and so is wider than its core.
@@ -66,10 +72,10 @@ def learned_faults(
     return {name: faults[name] for name in FAULTS}
 
 
-def _proposed(probability: np.ndarray, least: int) -> Bitmap:
-    """Outlined at half of the nearest peak: a faint fault shows, and a plain one is tight."""
+def _outlined(probability: np.ndarray, share: float) -> Bitmap:
+    """At this share of the nearest peak, so that a faint fault shows and a plain one is tight."""
     peak = cv2.dilate(probability, np.ones((_PEAK_SIDE, _PEAK_SIDE), np.uint8))
-    return probability > np.maximum(peak // 2, least)
+    return probability > cv2.convertScaleAbs(peak, alpha=share)
 
 
 def _confirmed(
