@@ -1,6 +1,6 @@
 """How much real pen on bare glass stays visible in the corrected copies of inked thumbnails.
 
-python -m benchmarks restore_glass DATA [--every 4]
+python -m benchmarks restore_glass DATA [--every 2]
 """
 
 import argparse
@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from stainqc import examine
+
+from .ink_masks_data import thumbnails
 
 _MPP = 25
 # Pen is what is this many levels darker than the glass, and it shows from the second figure.
@@ -31,9 +33,9 @@ def counted(path: Path) -> tuple[int, int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--every", type=int, default=4, help="takes one thumbnail in so many")
+    parser.add_argument("--every", type=int, default=1, help="takes one thumbnail in so many")
     given = parser.parse_args()
-    paths = sorted((given.data / "ink/mskcc").glob("*.jpg"))[:: given.every]
+    paths = thumbnails(given.data, "test")[:: given.every]
     pen, visible = np.array([counted(path) for path in paths]).T
     shares = visible / np.maximum(pen, 1)
     print(f"{len(paths)} thumbnails: {visible.sum() / pen.sum():.2%} of the pen on glass shows.")
