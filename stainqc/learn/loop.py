@@ -1,6 +1,5 @@
 """The training loop that every recipe shares: progress, checkpoints and resume."""
 
-import functools
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -35,14 +34,11 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
 
 
-def recorded(
-    work: Callable[[], None], device: torch.device, *, shared: bool = False
-) -> Callable[[], None]:
+def recorded(work: Callable[[], None], device: torch.device) -> Callable[[], None]:
     """On a GPU, the same work as a CUDA graph: small kernels take longer to launch than to run.
 
     There it is first run three times, so learning rates should still be 0. It must not wait for
     the GPU, and whatever changes between calls must be a tensor that is changed in place.
-    `shared` graphs use the same memory, so nothing that one allocates outlives its call.
     """
     if device.type != "cuda":
         return work
@@ -53,14 +49,9 @@ def recorded(
             work()
     torch.cuda.current_stream().wait_stream(stream)
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, _shared_memory() if shared else None):
+    with torch.cuda.graph(graph):
         work()
     return graph.replay
-
-
-@functools.cache
-def _shared_memory() -> Any:
-    return torch.cuda.graph_pool_handle()
 
 
 class Training:

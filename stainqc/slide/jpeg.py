@@ -136,3 +136,10 @@ def _quality(percent: float) -> int:
     """The quality at which libjpeg scales its tables by this much."""
     quality = (200 - percent) / 2 if percent <= 100 else 5000 / percent
     return min(max(round(quality), 1), 100)
+
+
+def laid_out(tiles: np.ndarray, columns: int) -> np.ndarray:
+    """Square tiles, grey or in colour and listed row by row, as one picture."""
+    _, side, _, *channels = tiles.shape
+    rows = tiles.reshape(-1, columns, side, side, *channels).swapaxes(1, 2)
+    return rows.reshape(-1, columns * side, *channels)

@@ -57,12 +57,15 @@ def learned_faults(
     faults, taken = {}, pen
     for name, limits in _LIMITS.items():
         probability = maps.probabilities[name]
-        proposed = _outlined(probability, 0.5) & (probability > 255 * limits.proposed) & ~taken
+        peaks = cv2.dilate(probability, np.ones((_PEAK_SIDE, _PEAK_SIDE), np.uint8))
+        proposed = (
+            _outlined(probability, peaks, 0.5) & (probability > 255 * limits.proposed) & ~taken
+        )
         found = _confirmed(
             name, proposed & tissue if name == "fold" else proposed, maps, look, tissue
         )
         if name == "fold" and found.any():
-            cores = Marks(found & _outlined(probability, _FOLD_OUTLINE))
+            cores = Marks(found & _outlined(probability, peaks, _FOLD_OUTLINE))
             found = cores.pixels_of(cores.length * maps.mpp >= limits.shortest_um)
         if name == "bubble" and found.any():
             found = _with_insides(closed(found, round(_RIM_GAP_UM / maps.mpp / 2)))
@@ -72,10 +75,9 @@ def learned_faults(
     return {name: faults[name] for name in FAULTS}
 
 
-def _outlined(probability: np.ndarray, share: float) -> Bitmap:
+def _outlined(probability: np.ndarray, peaks: np.ndarray, share: float) -> Bitmap:
     """At this share of the nearest peak, so that a faint fault shows and a plain one is tight."""
-    peak = cv2.dilate(probability, np.ones((_PEAK_SIDE, _PEAK_SIDE), np.uint8))
-    return probability > cv2.convertScaleAbs(peak, alpha=share)
+    return probability > cv2.convertScaleAbs(peaks, alpha=share)
 
 
 def _confirmed(
@@ -84,10 +86,10 @@ def _confirmed(
     if not proposed.any():
         return proposed
     marks, probability, limits = Marks(proposed), maps.probabilities[name], _LIMITS[name]
-    peak, mean = marks.greatest(probability) / 255, marks.mean(probability) / 255
     large = marks.length * maps.mpp >= limits.shortest_um
     if not has_high_power(look.scan):
-        return marks.pixels_of(large & (mean >= limits.unseen))
+        return marks.pixels_of(large & (marks.mean(probability) / 255 >= limits.unseen))
+    peak = marks.greatest(probability) / 255
     rank = probability if name == "fold" else _darkness(maps) * (probability / np.float32(255)) ** 4
     weighty = marks.area * marks.mean(tissue) > _WEIGHTY_SHARE * np.count_nonzero(tissue)
     needed = np.where(weighty, _WEIGHTY_CONFIRMED, limits.confirmed)

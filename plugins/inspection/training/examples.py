@@ -1,6 +1,5 @@
 """Reads a lab's folders of slides and pictures, with a label for each pixel."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -98,7 +97,7 @@ def _given(path: Path, ending: str, picture: Pixels) -> Labels | None:
         if not mask.is_file():
             continue
         try:
-            levels = functools.reduce(np.maximum, cv2.split(_picture(mask)))
+            levels = np.maximum.reduce(cv2.split(_picture(mask)))
         except StainQCError as error:
             raise UsageError(f"The mask {mask} cannot be read: {error}") from error
         (height, width), shape = levels.shape, (picture.shape[0], picture.shape[1])

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from stainqc.geometry import Box, Pixels
+from stainqc.slide.jpeg import laid_out
 from stainqc.slide.reading.direct import DirectTiles
 from stainqc.slide.reading.source import Level, Source, rescaled
 from stainqc.slide.slide import Slide
@@ -97,7 +98,7 @@ class Verifier:
                 tiles[at] = decode(stream) if stream else blank
             except ValueError:  # which is the source's to note
                 tiles[at] = _sampled(source.read(level, list(box.tiles(size))[at]), 8)
-        return tiles.reshape(-1, columns, side, side).swapaxes(1, 2).reshape(-1, columns * side)
+        return laid_out(tiles, columns)
 
 
 class _Watched:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from stainqc.geometry import Box, Pixels
-from stainqc.slide.jpeg import JpegStyle, decode_stack
+from stainqc.slide.jpeg import JpegStyle, decode_stack, laid_out
 from stainqc.slide.reading.direct import DirectTiles
 
 from .glass import find_glass
@@ -48,8 +48,8 @@ class Recolouring:
             streams, *pictures = self._recoloured_blank
             before, after = (picture.repeat(len(stored), 0) for picture in pictures)
         changed = [new is not old for new, old in zip(itertools.cycle(streams), stored)]
-        made = Block(streams, _laid_out(after, columns), np.reshape(changed, (-1, columns)))
-        return made, _laid_out(before, columns)
+        made = Block(streams, laid_out(after, columns), np.reshape(changed, (-1, columns)))
+        return made, laid_out(before, columns)
 
     @functools.cached_property
     def _recoloured_blank(self) -> tuple[list[bytes], Pixels, Pixels]:
@@ -82,8 +82,3 @@ class Recolouring:
 def _batches(places: list[int], side: int) -> list[list[int]]:
     count = max(_BATCH_PIXELS // side**2, 1)
     return [places[start : start + count] for start in range(0, len(places), count)]
-
-
-def _laid_out(tiles: Pixels, columns: int) -> Pixels:
-    side = tiles.shape[1]
-    return tiles.reshape(-1, columns, side, side, 3).swapaxes(1, 2).reshape(-1, columns * side, 3)
